@@ -1,0 +1,24 @@
+"""The one error that users are meant to see."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Something in the data or the settings must change; the message says what and how."""
+
+
+def unknown(what: str, name: object, known: Iterable[str]) -> str:
+    """Say that `name` is not one of `known`, and suggest the nearest."""
+    choices = list(known)
+    nearest = get_close_matches(str(name).lower(), choices, n=1, cutoff=0.5)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return f"Unknown {what} {name!r}.{hint} Choose from: {', '.join(choices)}."
+
+
+def check_names(what: str, names: Iterable[object], known: Iterable[str]) -> None:
+    """Refuse any of `names` that is not in `known`."""
+    choices = list(known)
+    for name in names:
+        if name not in choices:
+            raise InputError(unknown(what, name, choices))

@@ -1,0 +1,1 @@
+"""Files to validated trial tables, and schedules. Nothing here knows of models."""

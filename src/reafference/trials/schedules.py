@@ -1,0 +1,114 @@
+"""Build a schedule: a trial table with no responses."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from reafference.errors import InputError, check_names
+from reafference.trials.validate import validate
+
+Level = float | tuple[float, float]
+Gap = Literal["night", "pause"]
+SENSES = ("proprio", "visual")
+
+
+def block(
+    trials: int,
+    *,
+    rotation: Level | None = None,
+    clamp: Level | None = None,
+    feedback: bool = True,
+    force: Level = 0,
+    proprio_shift: Level = 0,
+    channel_every: int | None = None,
+    probe_every: int | None = None,
+    senses: Sequence[str] = SENSES,
+    targets: Sequence[float] | None = None,
+) -> pd.DataFrame:
+    """A run of reaches. A pair such as `rotation=(0, 30)` is a ramp from one value to the other.
+
+    Every `channel_every`th reach is in a force channel, and every `probe_every`th is followed by
+    a probe of each of `senses`. `targets` replaces the schedule's targets for this block.
+    """
+    for name, count in (
+        ("trials", trials),
+        ("channel_every", channel_every),
+        ("probe_every", probe_every),
+    ):
+        if count is not None and (count < 1 or count != int(count)):
+            raise InputError(f"A block's {name} must be a whole number from 1 up, not {count}.")
+    if (rotation is not None) + (clamp is not None) + (not feedback) > 1:
+        raise InputError("A block has a rotation, a clamp or no feedback. Choose one of them.")
+
+    def ramp(level: Level) -> np.ndarray:
+        first, last = np.broadcast_to(level, 2)
+        return np.linspace(first, last, trials)
+
+    rows = pd.DataFrame({"trial_kind": "reach", "fb_mode": "none"}, index=range(trials))
+    if clamp is not None:
+        rows = rows.assign(fb_mode="clamped", clamp=ramp(clamp))
+    elif feedback:
+        turn = ramp(0 if rotation is None else rotation)
+        rows = rows.assign(fb_mode=np.where(turn == 0, "veridical", "rotated"), rotation=turn)
+    for name, level in ("force", force), ("proprio_shift", proprio_shift):
+        if np.any(level):
+            rows[name] = ramp(level)
+    if targets is not None:
+        rows["target_angle"] = np.resize(targets, trials)
+    if channel_every:
+        rows.loc[channel_every - 1 :: channel_every, "fb_mode"] = "channel"
+    if probe_every:
+        after = rows.index[probe_every - 1 :: probe_every]
+        asked = probes(len(after), senses=senses).set_axis(after.repeat(len(senses)))
+        rows = pd.concat([rows, asked]).sort_index(kind="stable")
+    return rows
+
+
+def probes(
+    repeats: int = 1, *, senses: Sequence[str] = SENSES, proprio_shift: float = 0
+) -> pd.DataFrame:
+    """Perceptual probes: one of each of `senses` ("proprio", "visual"), `repeats` times over."""
+    check_names("sense", senses, SENSES)
+    kinds = [f"{sense}_probe" for sense in senses] * repeats
+    rows = pd.DataFrame({"trial_kind": kinds, "fb_mode": "none"})
+    return rows.assign(proprio_shift=proprio_shift) if proprio_shift else rows
+
+
+def night() -> Gap:
+    """The end of a session: what follows happens on another day."""
+    return "night"
+
+
+def pause() -> Gap:
+    """A break within a session."""
+    return "pause"
+
+
+def schedule(*parts: pd.DataFrame | Gap, targets: Sequence[float] | None = None) -> pd.DataFrame:
+    """Join blocks, probes, pauses and nights. Reaches visit `targets` in turn, a cycle a round."""
+    pieces, session, paused = [], 1, False
+    for part in parts:
+        if isinstance(part, pd.DataFrame):
+            first = np.arange(len(part)) == 0
+            pieces.append(part.assign(session=session, break_before=paused & first))
+            paused = False
+        else:
+            check_names("part of a schedule", [part], ["night", "pause"])
+            session, paused = session + (part == "night"), part == "pause"
+    if not pieces:
+        raise InputError("A schedule needs at least one block, such as rf.block(40).")
+    rows = pd.concat(pieces, ignore_index=True)
+    for name in rows.columns.intersection(["force", "proprio_shift"]):
+        rows[name] = rows[name].fillna(0)
+    if targets is not None:
+        reach = rows["trial_kind"] == "reach"
+        count = (reach.cumsum() - 1).clip(lower=0)
+        in_turn = pd.Series(np.asarray(targets, float)[count % len(targets)]).where(reach)
+        rows["target_angle"] = rows.get("target_angle", in_turn).fillna(in_turn) % 360
+        rows["cycle"] = count // len(targets) + 1
+    if not rows["break_before"].any():
+        del rows["break_before"]
+    rows.insert(0, "session", rows.pop("session"))
+    return validate(rows, "The schedule").drop(columns="subject")
