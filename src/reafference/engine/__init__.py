@@ -1,0 +1,1 @@
+"""From a model to compiled simulation, likelihood and hidden states."""

@@ -1,0 +1,29 @@
+"""Hidden states given the responses so far, and given all of them."""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+
+@njit(cache=True)
+def look_back(
+    score: Any, information: Any, carry: Any
+) -> tuple[Any, Any]:  # [event, state], [event, state, state]
+    """What each event and all later ones say about the state that enters it.
+
+    This is the Bryson-Frazier recursion. It inverts no covariance, so states without noise and
+    known starts need no special care.
+    """
+    score, information = score.copy(), information.copy()
+    for event in range(len(score) - 2, -1, -1):
+        back = carry[event].T
+        score[event] += back @ score[event + 1]
+        information[event] += back @ information[event + 1] @ carry[event]
+    return score, information
+
+
+def informed(mean: Any, covariance: Any, score: Any, information: Any) -> tuple[Any, Any]:
+    """A predicted Gaussian's mean and covariance, after evidence of this score and information."""
+    shrunk = covariance - covariance @ information @ covariance
+    return mean + np.einsum("eij,ej->ei", covariance, score), (shrunk + shrunk.mT) / 2

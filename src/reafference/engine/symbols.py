@@ -1,0 +1,215 @@
+"""Symbols that behave as numbers and remember how they were computed.
+
+Running a model's step on them gives its graph. Constants stay plain floats, and products with
+zero vanish as they are made, so sparse matrices cost nothing.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from reafference.errors import InputError
+
+Number = Any  # a Symbol or a float
+
+
+@dataclass(frozen=True)
+class Operation:
+    """Python source in the arguments {a} and {b}, and the slopes in them given the result y."""
+
+    source: str
+    slopes: Callable[[Number, Number, Number], tuple[Number, ...]]
+
+
+# Named as NumPy's functions are.
+OPERATIONS = {
+    "multiply": Operation("{a} * {b}", lambda a, b, y: (b, a)),
+    "add": Operation("{a} + {b}", lambda a, b, y: (1.0, 1.0)),
+    "subtract": Operation("{a} - {b}", lambda a, b, y: (1.0, -1.0)),
+    "divide": Operation("{a} / {b}", lambda a, b, y: (1 / b, -y / b)),
+    "power": Operation("{a} ** {b}", lambda a, b, y: (b * a ** (b - 1), y * np.log(a))),
+    "sqrt": Operation("np.sqrt({a})", lambda a, b, y: (0.5 / y,)),
+    "exp": Operation("np.exp({a})", lambda a, b, y: (y,)),
+    "log": Operation("np.log({a})", lambda a, b, y: (1 / a,)),
+    "tanh": Operation("np.tanh({a})", lambda a, b, y: (1 - y * y,)),
+    "sin": Operation("np.sin({a})", lambda a, b, y: (np.cos(a),)),
+    "cos": Operation("np.cos({a})", lambda a, b, y: (-np.sin(a),)),
+    "absolute": Operation("abs({a})", lambda a, b, y: (np.sign(a),)),
+    "less": Operation("1.0 if {a} < {b} else 0.0", lambda a, b, y: (0.0, 0.0)),
+    "maximum": Operation("{b} if {a} < {b} else {a}", lambda a, b, y: (1 - (a < b), 1.0 * (a < b))),
+}
+DERIVED: dict[str, Callable[..., Number]] = {
+    "negative": lambda a: a * -1,
+    "square": lambda a: a * a,
+    "sign": lambda a: (a > 0) - (a < 0),
+    "minimum": lambda a, b: -apply("maximum", -a, -b),
+    "clip": lambda a, low, high: np.minimum(np.maximum(a, low), high),
+    "greater": lambda a, b: apply("less", b, a),
+    "less_equal": lambda a, b: 1 - apply("less", b, a),
+    "greater_equal": lambda a, b: 1 - apply("less", a, b),
+}
+
+
+def _method(name: str, reflected: bool = False) -> Callable[..., Number]:
+    def method(self: "Symbol", *other: Number) -> Number:
+        arguments = (*other, self) if reflected else (self, *other)
+        if other and isinstance(other[0], np.ndarray):
+            return self.__array_ufunc__(getattr(np, name), "__call__", *arguments)
+        return apply(name, *arguments)
+
+    return method
+
+
+class Symbol:
+    """A variable if it has no arguments; otherwise the result of the operation `name`."""
+
+    __slots__ = ("arguments", "name")
+
+    def __init__(self, name: str, *arguments: Number) -> None:
+        self.name, self.arguments = name, arguments
+
+    def __repr__(self) -> str:
+        return f"<{self.name}>"
+
+    def __bool__(self) -> bool:
+        raise InputError(
+            "A step cannot branch on a state, a parameter or a column, because it is traced once "
+            "for all their values. A comparison is 1 or 0, so write (x > 0) * a + (x <= 0) * b, "
+            "or use np.maximum, np.minimum or np.clip."
+        )
+
+    def __float__(self) -> float:
+        raise InputError("A step's values are symbols. Use NumPy's functions on them, not math's.")
+
+    def __eq__(self, other: object) -> Number:
+        return (self <= other) * (self >= other)
+
+    def __ne__(self, other: object) -> Number:
+        return 1 - (self == other)
+
+    __hash__ = object.__hash__
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Number) -> Number:
+        each = np.frompyfunc(lambda *scalars: apply(ufunc.__name__, *scalars), len(inputs), 1)
+        return each(*(np.asarray(value, dtype=object) for value in inputs))
+
+    __add__, __radd__ = _method("add"), _method("add", True)
+    __sub__, __rsub__ = _method("subtract"), _method("subtract", True)
+    __mul__, __rmul__ = _method("multiply"), _method("multiply", True)
+    __truediv__, __rtruediv__ = _method("divide"), _method("divide", True)
+    __pow__, __rpow__ = _method("power"), _method("power", True)
+    __neg__, __abs__ = _method("negative"), _method("absolute")
+    __lt__, __le__ = _method("less"), _method("less_equal")
+    __gt__, __ge__ = _method("greater"), _method("greater_equal")
+    # NumPy calls these on the elements of an array.
+    sqrt, exp, log, tanh, sin, cos = map(_method, ("sqrt", "exp", "log", "tanh", "sin", "cos"))
+
+
+def apply(name: str, *arguments: Number) -> Number:
+    """The NumPy function `name`, on symbols or floats, simplified where a constant allows."""
+    if not any(isinstance(argument, Symbol) for argument in arguments):
+        with np.errstate(all="ignore"):
+            return float(getattr(np, name)(*map(float, arguments)))
+    if name in DERIVED:
+        return DERIVED[name](*arguments)
+    if name not in OPERATIONS:
+        known = ", ".join(sorted(OPERATIONS.keys() | DERIVED.keys()))
+        raise InputError(f"A step cannot use np.{name}. Write it in terms of: {known}.")
+    constants = [None if isinstance(value, Symbol) else float(value) for value in arguments]
+    a, b = arguments[0], arguments[-1]
+    match name, *constants:
+        case ("multiply", 0, _) | ("multiply", _, 0) | ("divide", 0, _):
+            return 0.0
+        case ("add" | "subtract", _, 0) | ("multiply" | "divide" | "power", _, 1):
+            return a
+        case ("add", 0, _) | ("multiply", 1, _):
+            return b
+        case ("subtract", 0, _):
+            return -b
+        case ("power", _, 2):
+            return a * a
+    return Symbol(name, *(v if c is None else c for v, c in zip(arguments, constants, strict=True)))
+
+
+def ancestry(values: Iterable[Number]) -> list[Symbol]:
+    """Every symbol that `values` are made from, each after its own arguments."""
+    order: list[Symbol] = []
+    visited: set[Symbol] = set()
+    stack = [(value, False) for value in reversed(list(values))]
+    while stack:
+        value, expanded = stack.pop()
+        if expanded:
+            order.append(value)
+        elif isinstance(value, Symbol) and value not in visited:
+            visited.add(value)
+            stack += [(value, True), *((argument, False) for argument in value.arguments[::-1])]
+    return order
+
+
+def depends_on(values: Iterable[Number], variables: Iterable[Symbol]) -> bool:
+    """Whether any of `values` is made from any of `variables`."""
+    return not set(variables).isdisjoint(ancestry(values))
+
+
+class Linearised:
+    """`outputs` evaluated with some variables set to `point`, and their derivative there."""
+
+    def __init__(self, outputs: Sequence[Number], point: Mapping[Symbol, Number]) -> None:
+        self._outputs, self._variables = outputs, list(point)
+        self._slopes: dict[Symbol, list[tuple[Symbol, Number]]] = {}
+        value = dict(point)
+        for node in ancestry(outputs):
+            moving = [isinstance(a, Symbol) and a in value for a in node.arguments]
+            if any(moving):
+                given = [_lookup(value, argument, argument) for argument in node.arguments]
+                value[node] = apply(node.name, *given)
+                with np.errstate(all="ignore"):  # the slope in a constant may not exist
+                    a, b, y = map(_numeric, (given[0], given[-1], value[node]))
+                    slopes = OPERATIONS[node.name].slopes(a, b, y)
+                pairs = zip(node.arguments, slopes, moving, strict=True)
+                self._slopes[node] = [(argument, slope) for argument, slope, m in pairs if m]
+        self.values = np.array([_lookup(value, out, out) for out in outputs], dtype=object)
+
+    def along(self, direction: Iterable[Number]) -> Any:
+        """The Jacobian times `direction`, without forming the Jacobian."""
+        change = dict(zip(self._variables, direction, strict=True))
+        for node, slopes in self._slopes.items():
+            terms = [slope * change[argument] for argument, slope in slopes]
+            if node.name == "subtract" and len(terms) == 2:  # one instruction, not two
+                change[node] = terms[0] - change[node.arguments[1]]
+            else:
+                change[node] = sum(terms)
+        return np.array([_lookup(change, out, 0.0) for out in self._outputs], dtype=object)
+
+    def times(self, matrix: Any) -> Any:
+        """The Jacobian times `matrix`."""
+        columns = [self.along(column) for column in matrix.T]
+        return np.array(columns, dtype=object).reshape(len(columns), len(self._outputs)).T
+
+
+def _lookup(table: Mapping[Symbol, Number], key: Number, otherwise: Number) -> Number:
+    return table.get(key, otherwise) if isinstance(key, Symbol) else otherwise
+
+
+def _numeric(value: Number) -> Number:
+    """Constants as NumPy floats, which give inf where Python's would raise."""
+    return value if isinstance(value, Symbol) else np.float64(value)
+
+
+def is_affine(outputs: Sequence[Number], variables: Sequence[Symbol]) -> bool:
+    """Whether `outputs` are sums of `variables` times things that do not involve them."""
+    moving = set(variables)
+    for node in ancestry(outputs):
+        moves = [isinstance(a, Symbol) and a in moving for a in node.arguments]
+        if any(moves):
+            moving.add(node)
+            match node.name, *moves:
+                case ("add" | "subtract", *_):
+                    pass
+                case ("multiply" | "divide", True, False) | ("multiply", False, True):
+                    pass
+                case _:
+                    return False
+    return True

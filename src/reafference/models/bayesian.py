@@ -1,0 +1,89 @@
+"""Haith & Vijayakumar's Bayesian learner.
+
+The Kalman filter here is the learner's own. The likelihood comes from a second one, the
+analyst's, which the engine runs over this learner's estimates.
+"""
+
+import numpy as np
+
+from reafference.models.disturbances import (
+    POSTER,
+    SENSES,
+    SHARP_SENSES,
+    estimates,
+    reach_and_sense,
+    report,
+)
+from reafference.models.learner import Noise, Number, Preset, State, Update, Values
+from reafference.models.matrices import inverse, steady_covariance
+from reafference.models.parameters import Parameter, Regime, retention, sd
+from reafference.models.reaching import Trial, learner
+
+# The poster lists variances, under the other model's heading.
+FITTED = Preset(
+    {"visual_sd": 0.0845**0.5, "proprio_sd": 0.0189**0.5, "motor_sd": 1.6380**0.5}
+    | {"visual_drift_sd": 0.0219**0.5, "proprio_drift_sd": 0.0144**0.5}
+    | {"motor_drift_sd": 0.0050**0.5, "retention": 0.9961, "overnight": 0.7}
+    | {"bias": 0, "report_bias": 0, "report_sd": 0},
+    source="Haith & Vijayakumar's fit to Krakauer et al. (2006), which has no probes",
+    time_unit="cycle of 8 targets",
+)
+SLOW_DRIFT = {f"{kind}_drift_sd": (0, 0.04) for kind in ("visual", "proprio", "motor")}
+
+
+def beliefs(p: Values) -> tuple[Number, Number, Number]:
+    """H, Q and R: how disturbances reach the senses, how they drift, and the senses' noise."""
+    Vv, Vp, Vu = p.visual_sd**2, p.proprio_sd**2, p.motor_sd**2
+    H = np.array([[1, 0, 1], [0, 1, 1]])
+    Q = np.diag([p.visual_drift_sd**2, p.proprio_drift_sd**2, p.motor_drift_sd**2])
+    R = np.array([[Vv + Vu, Vu], [Vu, Vp + Vu]])
+    return H, Q, R
+
+
+def lifelong_uncertainty(p: Values) -> Number:
+    """P after a lifetime of full feedback."""
+    return steady_covariance(p.retention, *beliefs(p))
+
+
+def drift(disturbance: str) -> Parameter:
+    meaning = f"believed drift of the {disturbance} disturbance"
+    return sd(meaning, typical=(0.005, 1.5), smallest=1e-5).but(knee=0.002)
+
+
+@learner(
+    "bayesian",
+    source=POSTER,
+    states=estimates(retention="retention")
+    | {"P": State("the learner's uncertainty", start=lifelong_uncertainty, covariance=True)},
+    parameters={
+        "retention": retention("share of each disturbance believed to persist").but(
+            bounds=(0, 0.9999), limits=(0, 1 - 1e-9)
+        ),
+        "visual_drift_sd": drift("visual"),
+        "proprio_drift_sd": drift("proprioceptive"),
+        "motor_drift_sd": drift("motor"),
+        **SENSES,
+    },
+    probe=report,
+    presets={"poster": FITTED},
+    starts=8,
+    regimes=[Regime(10, SHARP_SENSES | SLOW_DRIFT)],
+)
+def bayesian(state: Values, p: Values, trial: Trial, noise: Noise) -> Update:
+    """Joint Bayesian inference of the visual, proprioceptive and motor disturbances.
+
+    z = (v - command, p - command)
+    K = P H' (H P H' + R)^-1
+    r <- retention * (r + K (z - H r))
+    P <- retention^2 * (P - K H P) + Q
+    """
+    command, seen, felt = reach_and_sense(state, p, trial, noise)
+    z = np.array([seen - command, felt - command])
+    H, Q, R = beliefs(p)
+    if not trial.seen:
+        z, H, R = z[1:], H[1:], R[1:, 1:]
+
+    r, P = np.array([state.rv, state.rp, state.ru]), state.P
+    K = P @ H.T @ inverse(H @ P @ H.T + R)
+    rv, rp, ru = p.retention * (r + K @ (z - H @ r))
+    return {"rv": rv, "rp": rp, "ru": ru, "P": p.retention**2 * (P - K @ (H @ P)) + Q}

@@ -1,0 +1,81 @@
+"""What a model declares about each of its parameters."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+Spacing = Literal["even", "near_zero", "near_one", "variance"]
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One parameter, in natural units.
+
+    A fit searches within `bounds` and starts within `typical`. Where `unit` names a column, both
+    are multiples of that column's size in the person's data, so centimetres work as degrees do.
+    `limits` are the values that make sense at all, and do not scale.
+
+    `spacing` says where small changes matter. The search is logarithmic in the distance from zero
+    (or from one), and turns linear within `knee` of it, so that a bound can be reached.
+
+    `default` is a number, or another parameter's name, that serves when no value is given.
+    `at_most` names a parameter that this one may not exceed. With `distinct`, a fit that cannot
+    tell the two apart is flagged.
+    """
+
+    meaning: str
+    bounds: tuple[float, float]
+    typical: tuple[float, float] | None = None
+    limits: tuple[float, float] = (-float("inf"), float("inf"))
+    unit: str | None = None
+    spacing: Spacing = "even"
+    knee: float = 0.01
+    default: float | str | None = None
+    at_most: str | None = None
+    distinct: bool = False
+
+    def but(self, **changes: object) -> "Parameter":
+        """A copy with some fields changed."""
+        return replace(self, **changes)  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class Regime:
+    """A part of the parameter space that may hold a peak of its own, and so gets its own starts.
+
+    `ranges` replace the typical ranges of the parameters that they name. A range of no width holds
+    its parameter until the last climb.
+    """
+
+    starts: int
+    ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+
+
+def anywhere(parameters: Mapping[str, Parameter], starts: int) -> Regime:
+    """The whole of every range, except for offsets and gains, which a climb finds from afar."""
+    return Regime(starts, {k: p.bounds for k, p in parameters.items() if p.spacing != "even"})
+
+
+def retention(meaning: str, typical: tuple[float, float] = (0.6, 0.998)) -> Parameter:
+    """The share of a state that survives one trial."""
+    return Parameter(meaning, (0, 1), typical, limits=(0, 1), spacing="near_one", knee=0.003)
+
+
+def rate(meaning: str, typical: tuple[float, float] = (0.005, 0.6)) -> Parameter:
+    """The share of an error that is corrected on one trial."""
+    return Parameter(meaning, (0, 1), typical, limits=(0, 2), spacing="near_zero")
+
+
+def sd(
+    meaning: str,
+    typical: tuple[float, float] = (0.1, 2),
+    unit: str = "hand_angle",
+    smallest: float = 1e-4,
+) -> Parameter:
+    """A standard deviation. `smallest` keeps a variance that is divided by away from zero."""
+    return Parameter(meaning, (smallest, 10), typical, (0, float("inf")), unit, "variance")
+
+
+def offset(meaning: str, unit: str = "hand_angle") -> Parameter:
+    """A constant that is added to a response."""
+    return Parameter(meaning, (-5, 5), (-0.2, 0.2), unit=unit)

@@ -1,0 +1,169 @@
+"""The reaching experiment: the world that every reach learner moves in."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reafference.errors import InputError
+from reafference.models import reach_events
+from reafference.models.learner import (
+    Columns,
+    Learner,
+    Noise,
+    Number,
+    Preset,
+    State,
+    Step,
+    Update,
+    Values,
+    summary_of,
+)
+from reafference.models.parameters import Parameter, Regime, anywhere, offset, sd
+from reafference.trials.columns import PERTURBATIONS, RESPONSES
+
+WORLD = {
+    "motor_sd": sd("noise in the hand's direction", typical=(0.1, 1)),
+    "bias": offset("constant error in the recorded hand"),
+    "overnight": Parameter("share of each state kept overnight", (0, 1), (0.3, 1), (0, 1)),
+    "break_trials": Parameter(
+        "trials' worth of decay in a pause", (0, 1000), (1, 30), (0, np.inf), None, "near_zero", 1
+    ),
+    "force_gain": Parameter(
+        "the hand's displacement per unit of force",
+        (-100, 100),
+        (-1, 3),
+        unit="force_gain",
+        default=1,
+    ),
+    "compensation_gain": Parameter(
+        "compensation per unit of command",
+        (-100, 100),
+        (-2, 2),
+        unit="compensation_gain",
+        default=1,
+    ),
+    "compensation_sd": sd("noise in compensation", (0.1, 1), "compensation").but(
+        default="motor_sd"
+    ),
+}
+
+
+class Trial:
+    """One row, as a step sees it.
+
+    `kind` is "reach", "proprio_probe" or "visual_probe". `seen`, `clamped` and `channel` are plain
+    booleans, fit for an `if`. Any other attribute is that numeric column of the trial table.
+    """
+
+    def __init__(self, case: str, p: Values, column: Values, noise: Noise) -> None:
+        self.kind = case if case in reach_events.PROBES else "reach"
+        self.seen = case in ("rotated", "clamped", "channel")
+        self.clamped = case == "clamped"
+        self.channel = case == "channel"
+        self.responses: dict[str, Number] = {}
+        self._p, self._column, self._noise = p, column, noise
+
+    def __getattr__(self, name: str) -> Number:
+        return getattr(self._column, name)
+
+    def reach(self, command: Number) -> tuple[Number, Number]:
+        """Make the movement, record it, and return where the hand and the cursor went."""
+        p, noise = self._p, self._noise
+        if self.channel:
+            pressed = p.compensation_gain * command + noise(p.compensation_sd)
+            self.responses["compensation"] = pressed
+            return 0.0, 0.0
+        hand = command + p.force_gain * self.force + noise(p.motor_sd)
+        self.responses["hand_angle"] = hand + p.bias
+        return hand, (self.clamp if self.clamped else hand + self.rotation)
+
+
+@dataclass(frozen=True)
+class Reaching:
+    """Reaches go to `step` and probes to `probe`; nights and pauses only decay the states."""
+
+    states: Mapping[str, State]
+    step: Step
+    probe: Step | None
+
+    cases = reach_events.CASES
+    responses = RESPONSES
+    events = staticmethod(reach_events.events)
+    tracks = staticmethod(reach_events.tracks)
+    shares_schedule = staticmethod(reach_events.shares_schedule)
+
+    def advance(self, case: str, state: Values, p: Values, column: Values, noise: Noise) -> Update:
+        if case == "night":
+            forgetful = [name for name, kind in self.states.items() if not kind.covariance]
+            return {name: p.overnight * getattr(state, name) for name in forgetful}
+        if case == "pause":
+            return {
+                name: getattr(p, kind.retention) ** p.break_trials * getattr(state, name)
+                for name, kind in self.states.items()
+                if kind.retention
+            }
+        trial = Trial(case, p, column, noise)
+        rule = self.probe if case in reach_events.PROBES else self.step
+        if case == "idle" or rule is None:
+            return {}
+        update = rule(state, p, trial, noise)
+        if not isinstance(update, Mapping):
+            raise InputError(f"{rule.__name__} must return a dict of states and responses by name.")
+        return {**trial.responses, **update}
+
+    @staticmethod
+    def column(columns: Columns, name: str) -> NDArray[Any] | None:
+        if name not in PERTURBATIONS:
+            return columns.get(name)
+        if name not in columns:
+            return np.zeros(len(columns["trial"]))
+        return np.where(np.isnan(columns[name]), 0, columns[name])
+
+    @staticmethod
+    def scales(columns: Columns) -> dict[str, float]:
+        def size(*names: str) -> float:
+            given = [columns[name][~np.isnan(columns[name])] for name in names if name in columns]
+            return max((np.sqrt(v @ v / len(v)) for v in given if len(v)), default=0) or 1.0
+
+        hand = size("hand_angle", "hand_report", "visual_report", "rotation")
+        return dict.fromkeys(RESPONSES, hand) | {
+            "compensation": size("compensation"),
+            "force_gain": hand / size("force"),
+            "compensation_gain": size("compensation") / hand,
+        }
+
+
+def learner(
+    name: str,
+    *,
+    states: Mapping[str, State],
+    parameters: Mapping[str, Parameter],
+    probe: Step | None = None,
+    source: str = "",
+    presets: Mapping[str, Preset] | None = None,
+    starts: int = 6,
+    regimes: Sequence[Regime] = (),
+) -> Callable[[Step], Learner]:
+    """Turn `step(state, p, trial, noise)` into a model of reaching.
+
+    The step calls `trial.reach(command)` and returns the states that change, by name. `noise(sd)`
+    is a fresh Gaussian draw. `probe` has the same arguments and returns the report on a probe row.
+    The world's parameters, such as `motor_sd` and `overnight`, come with every learner.
+
+    A fit climbs from `starts` typical points, as many anywhere within the bounds, as many with no
+    motor noise, and from any further `regimes`.
+    """
+
+    def declare(step: Step) -> Learner:
+        world = {key: parameter for key, parameter in WORLD.items() if key not in parameters}
+        every = {**parameters, **world}
+        # The hand's scatter may be motor noise, or all of it may come from noisy learning.
+        steady_hand = Regime(starts, {"motor_sd": (0, 0)})
+        search = Regime(starts), anywhere(every, starts), steady_hand, *regimes
+        task = Reaching(states, step, probe)
+        return Learner(name, summary_of(step), source, states, every, task, search, presets or {})
+
+    return declare

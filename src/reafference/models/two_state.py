@@ -1,0 +1,46 @@
+"""The two-rate state-space model."""
+
+from reafference.models.learner import Noise, Preset, State, Update, Values
+from reafference.models.parameters import rate, retention, sd
+from reafference.models.reaching import Trial, learner
+
+SMITH = Preset(
+    {"fast_retention": 0.59, "fast_learning": 0.21, "slow_retention": 0.992, "slow_learning": 0.02}
+    | {"state_sd": 0, "motor_sd": 0, "bias": 0},
+    source="Smith, Ghazizadeh & Shadmehr (2006), whose model has no noise",
+)
+
+
+@learner(
+    "two-state",
+    source="Smith, Ghazizadeh & Shadmehr (2006), with noise as in Cheng & Sabes (2006)",
+    states={
+        "fast": State("fast process", retention="fast_retention"),
+        "slow": State("slow process", retention="slow_retention"),
+    },
+    parameters={
+        "fast_retention": retention("share of the fast state kept each trial", (0.2, 0.95)).but(
+            at_most="slow_retention", distinct=True
+        ),
+        "fast_learning": rate("share of the error that the fast state corrects", (0.02, 0.6)),
+        "slow_retention": retention("share of the slow state kept each trial", (0.9, 0.9995)),
+        "slow_learning": rate("share of the error that the slow state corrects", (0.002, 0.2)).but(
+            at_most="fast_learning"
+        ),
+        "state_sd": sd("noise added to each state on each reach", (0.01, 0.3), smallest=0),
+    },
+    presets={"smith2006": SMITH},
+    starts=2,
+)
+def two_state(state: Values, p: Values, trial: Trial, noise: Noise) -> Update:
+    """A fast process that learns and forgets quickly, beside a slow one.
+
+    command = fast + slow
+    each state <- its retention * state - its learning * seen * cursor + N(state_sd)
+    """
+    _hand, cursor = trial.reach(command=state.fast + state.slow)
+    error = trial.seen * cursor
+    return {
+        "fast": p.fast_retention * state.fast - p.fast_learning * error + noise(p.state_sd),
+        "slow": p.slow_retention * state.slow - p.slow_learning * error + noise(p.state_sd),
+    }
