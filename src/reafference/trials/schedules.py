@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reafference.errors import InputError, check_names
+from reafference.trials.columns import RESPONSES
 from reafference.trials.validate import validate
 
 Level = float | tuple[float, float]
@@ -112,3 +113,9 @@ def schedule(*parts: pd.DataFrame | Gap, targets: Sequence[float] | None = None)
         del rows["break_before"]
     rows.insert(0, "session", rows.pop("session"))
     return validate(rows, "The schedule").drop(columns="subject")
+
+
+def without_responses(table: pd.DataFrame) -> pd.DataFrame:
+    """The schedule that a trial table followed: no responses, and none of their masks."""
+    masks = [name for name in table if name == "excluded_by_authors" or "outlier" in str(name)]
+    return table.drop(columns=[*RESPONSES, *masks], errors="ignore")

@@ -1,0 +1,1 @@
+"""Fitting, intervals and comparison, written once for every family of models."""

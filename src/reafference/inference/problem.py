@@ -1,0 +1,75 @@
+"""One person's fit, posed as a height to climb over a unit cube."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from reafference.engine.engines import engine_for
+from reafference.engine.protocol import Array, Columns
+from reafference.inference.search import Peak, search
+from reafference.inference.space import Range, Space
+from reafference.inference.squares import Squares
+from reafference.inference.values import completed, matters
+from reafference.models.catalogue import Model
+
+Method = Literal["ml", "lsq"]
+Average = Literal["cycle", "group"]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Everything but the data that decides a fit."""
+
+    method: Method
+    responses: tuple[str, ...]
+    fix: Mapping[str, float] = field(default_factory=dict)
+    bounds: Mapping[str, Range] = field(default_factory=dict)
+    average: Average | None = None
+    effort: int = 1
+
+
+class Problem:
+    """Parameters that these trials cannot inform are held at harmless values, as `idle`."""
+
+    def __init__(self, model: Model, settings: Settings, columns: Columns, separate: bool) -> None:
+        self.model, self.settings, engine = model, settings, engine_for(model)
+        self.responses = engine.responses
+        self.bound = engine.bind(columns, settings.responses, separate)
+        self.squares = Squares(self.bound, self.responses, columns, settings.average is not None)
+        self.objective = self.squares.height if settings.method == "lsq" else self.bound.loglik
+
+        given = np.array([settings.fix.get(name, np.nan) for name in model.parameters])
+        free = matters(model, self.bound.scales, self.objective, given) if self.squares.n else []
+        held = {
+            k: v
+            for k, v in zip(model.parameters, completed(model, given), strict=True)
+            if k not in free
+        }
+        self.idle = [name for name in held if name not in settings.fix]
+        # An idle parameter's value is arbitrary, so it must not cap another or be capped.
+        parameters = {
+            name: p.but(at_most=None) if p.at_most and {name, p.at_most} & {*self.idle} else p
+            for name, p in model.parameters.items()
+        }
+        ranges = {**settings.bounds, **{name: (value, value) for name, value in held.items()}}
+        self.space = Space(parameters, self.bound.scales, ranges)
+
+    def height(self, points: Array) -> Array:
+        return self.objective(self.space.values(points))
+
+    def peaks(self) -> list[Peak]:
+        """The maxima found from every regime that the model names, highest first."""
+        effort = self.settings.effort
+        regions = [(self.space.box(r.ranges), r.starts * effort) for r in self.model.regimes]
+        return search(self.height, regions)
+
+    def fingerprint(self) -> str:
+        """Equal for two problems only if they score the same observations."""
+        digest = hashlib.sha256(repr(self.settings.average).encode())
+        for name, values in sorted(zip(self.responses, self.bound.observed.T, strict=True)):
+            scored = values[~np.isnan(values)]
+            digest.update(name.encode() + scored.tobytes() if scored.size else b"")
+        return digest.hexdigest()

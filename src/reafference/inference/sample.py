@@ -1,0 +1,89 @@
+"""The people in a trial table, each bound to a model."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from copy import copy
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from reafference.engine.engines import engine_for
+from reafference.engine.protocol import Bound
+from reafference.errors import InputError, check_names
+from reafference.models.catalogue import Model, get_model
+from reafference.trials.people import people
+from reafference.trials.validate import validate
+
+Targets = Literal["pooled", "separate"]
+
+
+class Sample:
+    """A validated table, as one model sees it.
+
+    By default the responses are all that the model predicts and the table holds, and a person's
+    targets are pooled only if they share one schedule.
+    """
+
+    def __init__(
+        self,
+        model: str | Model,
+        trials: pd.DataFrame,
+        responses: str | Sequence[str] | None = None,
+        targets: Targets | None = None,
+    ) -> None:
+        self.model = get_model(model)
+        self.engine = engine_for(self.model)
+        self.table = validate(trials)
+        self.people = people(self.table)
+        self.responses = self._responses([responses] if isinstance(responses, str) else responses)
+        if targets is not None:
+            check_names("targets setting", [targets], ["pooled", "separate"])
+        self.separated = set()
+        for subject, columns in self.people.items():
+            with self.naming(subject):
+                if targets == "separate" or not (targets or self.engine.shares_schedule(columns)):
+                    self.separated.add(subject)
+
+    def _responses(self, asked: Sequence[str] | None) -> tuple[str, ...]:
+        if asked is not None:
+            check_names(f"response of {self.model.name}", asked, self.engine.responses)
+        held = [r for r in self.engine.responses if r in self.table and self._scores(r)]
+        for response in set(asked or []).difference(held):
+            raise InputError(f"The table has no {response} that {self.model.name} can score.")
+        return tuple(r for r in held if asked is None or r in asked)
+
+    def _scores(self, response: str) -> bool:
+        for subject, columns in self.people.items():
+            if not np.isnan(columns[response]).all():
+                with self.naming(subject):
+                    if not np.isnan(self.engine.bind(columns, [response], False).observed).all():
+                        return True
+        return False
+
+    def scoring(self, responses: tuple[str, ...]) -> "Sample":
+        """The same people, with other responses scored."""
+        other = copy(self)
+        other.responses = responses
+        return other
+
+    def require_responses(self) -> None:
+        if not self.responses:
+            raise InputError(
+                f"The table has none of the responses that {self.model.name} predicts "
+                f"({', '.join(self.engine.responses)}). If one is there under another name, read "
+                "the file with --column hand_angle=NAME, or columns={'hand_angle': 'NAME'}."
+            )
+
+    def bind(self, subject: Hashable) -> Bound:
+        with self.naming(subject):
+            return self.engine.bind(self.people[subject], self.responses, subject in self.separated)
+
+    @contextmanager
+    def naming(self, subject: Hashable) -> Iterator[None]:
+        """Say whose rows an error is about."""
+        try:
+            yield
+        except InputError as error:
+            source = "".join(f"{path}, " for path in self.table.attrs.get("sources", [])[:1])
+            raise InputError(f"{source}subject {subject}, {error}") from None

@@ -1,0 +1,144 @@
+"""Results as versioned JSON. Loading reads data only: a model is named, never stored."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+
+from reafference.errors import InputError
+from reafference.files import PathLike, check_outputs, write_files
+from reafference.inference.analysis import Analysis, Result, as_analysis
+from reafference.inference.problem import Settings
+from reafference.inference.results import Fit
+from reafference.models.catalogue import MODELS, Model
+from reafference.models.learner import Learner
+
+FORMAT, VERSION = "reafference result", 1
+LARGEST_FILE = 2 * 1024**3
+
+
+def save(result: Result, path: PathLike) -> None:
+    """Write a fit or an analysis, with its trials and settings, as JSON."""
+    check_outputs([Path(path)], sources(as_analysis(result)))
+    write_files({Path(path): to_json(result)})
+
+
+def load(path: PathLike, models: Sequence[Model] = ()) -> Fit | Analysis:
+    """Read back what `save` or the command line wrote. Pass your own `models` to use them again."""
+    try:
+        if Path(path).stat().st_size > LARGEST_FILE:
+            raise InputError(f"{path} is over the limit of 2 GB for a result file.")
+        stored = json.loads(Path(path).read_bytes())
+        if stored["format"] != FORMAT:
+            raise ValueError(stored["format"])
+        if stored["version"] > VERSION:
+            raise InputError(f"{path} was written by a later reafference. Upgrade to read it.")
+        tables = [_read_table(table) for table in stored["trials"]]
+        fits = [_read_fit(one, tables, models) for one in stored["fits"]]
+        return fits[0] if stored["single"] else as_analysis(fits)
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise InputError(
+            f"{path} is not a reafference result, or is damaged ({type(error).__name__}: {error}). "
+            "Give the result.json that a fit wrote."
+        ) from None
+
+
+def sources(analysis: Analysis) -> list[Path]:
+    """The files that the trials were read from."""
+    return [Path(path) for one in analysis.fits for path in one.trials.attrs.get("sources", [])]
+
+
+def to_json(result: Result) -> str:
+    tables: list[pd.DataFrame] = []
+    fits = []
+    for one in as_analysis(result).fits:
+        place = next((i for i, table in enumerate(tables) if table.equals(one.trials)), len(tables))
+        if place == len(tables):
+            tables.append(one.trials)
+        fits.append(
+            {
+                "model": {key: getattr(one.model, key) for key in ("name", "summary", "source")},
+                "built_in": MODELS.get(one.model.name) is one.model,
+                "settings": asdict(one.settings),
+                "targets": one.targets,
+                "separated": one.table.index.get_indexer(one.separated).tolist(),
+                "observations": one.observations,
+                "exact": one.exact,
+                "table": _written(one.table.reset_index()),
+                "trials": place,
+            }
+        )
+    header = {"format": FORMAT, "version": VERSION, "reafference": version("reafference")}
+    body = {"single": isinstance(result, Fit), "fits": fits, "trials": list(map(_written, tables))}
+    return json.dumps(header | body, allow_nan=False, separators=(",", ":"), default=str)
+
+
+def _written(table: pd.DataFrame) -> dict[str, Any]:
+    """Columns of numbers as lists, with null for an empty cell; others as labels and codes."""
+    columns = []
+    for name, column in table.items():
+        entry = {"name": name, "type": str(column.dtype)}
+        if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+            values = column.to_numpy(object, na_value=None, copy=True)
+            values[np.isinf(column)] = column[np.isinf(column)].astype(str)
+            columns.append(entry | {"values": values.tolist()})
+        else:
+            coded = column.astype("category").cat
+            columns.append(
+                entry | {"labels": coded.categories.tolist(), "codes": coded.codes.tolist()}
+            )
+    # Paths belong to one computer, and a result is meant to be passed on.
+    return {"columns": columns, "notes": {k: v for k, v in table.attrs.items() if k != "sources"}}
+
+
+def _read_table(stored: dict[str, Any]) -> pd.DataFrame:
+    columns = {}
+    for column in stored["columns"]:
+        if "values" in column:
+            columns[column["name"]] = np.array(column["values"], column["type"])
+        else:
+            coded = pd.Categorical.from_codes(column["codes"], column["labels"])
+            columns[column["name"]] = pd.Series(coded).astype(column["type"])
+    table = pd.DataFrame(columns)
+    table.attrs = stored["notes"]
+    return table
+
+
+def _read_fit(stored: dict[str, Any], tables: list[pd.DataFrame], models: Sequence[Model]) -> Fit:
+    known = (MODELS if stored["built_in"] else {}) | {model.name: model for model in models}
+    name = stored["model"]["name"]
+    settings = Settings(**stored["settings"])
+    bounds = {key: (low, high) for key, (low, high) in settings.bounds.items()}
+    table = _read_table(stored["table"]).set_index("subject")
+    return Fit(
+        model=known.get(name)
+        or Learner(**stored["model"], states={}, parameters={}, task=_Absent(name), regimes=()),
+        settings=replace(settings, responses=tuple(settings.responses), bounds=bounds),
+        table=table,
+        trials=tables[stored["trials"]],
+        separated=tuple(table.index[stored["separated"]].tolist()),
+        observations=stored["observations"],
+        exact=stored["exact"],
+    )
+
+
+class _Absent:
+    """Stands in for the equations of a user's model, so that its estimates still open."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __getattr__(self, attribute: str) -> NoReturn:
+        raise InputError(
+            f"This needs the equations of the model {self._name!r}, which a result does not hold. "
+            "Load it with rf.load(path, models=[your_model])."
+        )

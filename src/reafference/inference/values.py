@@ -1,0 +1,101 @@
+"""Parameter values as users give them: a dict, or a table with a row for each subject."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from reafference.engine.protocol import Array
+from reafference.errors import InputError, check_names
+from reafference.models.catalogue import Model
+
+Params = Mapping[str, float] | pd.Series | pd.DataFrame
+
+STATISTICS = ("loglik", "mse", "n", "aic", "bic", "status")
+LABELS = ("model", "responses", "group")
+
+
+def check_value(model: Model, name: str, value: object) -> float:
+    """`value` as a number, if it makes sense for this parameter."""
+    check_names(f"parameter of {model.name}", [name], model.parameters)
+    try:
+        number = float(value)  # type: ignore[arg-type]
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be a number, not {value!r}.") from None
+    low, high = model.parameters[name].limits
+    if not (low <= number <= high and np.isfinite(number)):
+        raise InputError(
+            f"{name} must be a finite number from {low:.10g} to {high:.10g}, not {value}."
+        )
+    return number
+
+
+def as_table(params: pd.DataFrame) -> pd.DataFrame:
+    """A parameter table indexed by subject, without a fit's other columns."""
+    table = params.set_index("subject") if "subject" in params else params
+    if table.index.has_duplicates:
+        twice = table.index[table.index.duplicated()][0]
+        raise InputError(f"Subject {twice} has several rows of parameters. Keep one model's rows.")
+    return table.drop(columns=[*STATISTICS, *LABELS], errors="ignore").dropna(axis=1, how="all")
+
+
+def as_matrix(model: Model, params: Params, subjects: Sequence[Hashable]) -> Array:
+    """[subject, parameter], with defaults filled in and NaN where there is no value."""
+    if isinstance(params, pd.DataFrame):
+        table = as_table(params)
+        for subject in pd.Index(subjects).difference(table.index):
+            raise InputError(f"The parameter table has no row for subject {subject}. Add one.")
+        rows = [_row(model, row) for row in table.loc[list(subjects)].to_dict("records")]
+        return np.array(rows)
+    if not isinstance(params, Mapping | pd.Series):
+        raise InputError("params must be a dict, or a table with a row for each subject.")
+    given = {name: value for name, value in params.items() if name not in STATISTICS}
+    return np.tile(_row(model, given), (len(subjects), 1))
+
+
+def _row(model: Model, given: Mapping[str, object]) -> list[float]:
+    values = {k: check_value(model, k, v) for k, v in given.items() if not pd.isna(v)}
+    for name, parameter in model.parameters.items():
+        default = parameter.default
+        default = values.get(default) if isinstance(default, str) else default
+        values.setdefault(name, np.nan if default is None else default)
+    return [values[name] for name in model.parameters]
+
+
+def _generic(model: Model, scales: Mapping[str, float], share: float) -> Array:
+    """Unremarkable values, so that no effect is hidden by a zero or a tie."""
+    values = []
+    for place, p in enumerate(model.parameters.values()):
+        low, high = np.multiply(p.typical or p.bounds, scales[p.unit] if p.unit else 1)
+        values.append(low + (high - low) * (share + 0.1 / (place + 2)))
+    return np.array(values)
+
+
+def matters(
+    model: Model, scales: Mapping[str, float], result: Callable[[Array], Array], given: Array
+) -> list[str]:
+    """Which parameters that are NaN in `given` can change `result`, whose last axis is the set.
+
+    The test is to change them. It needs no knowledge of the model, and is right about a night
+    that no response follows or a force that is always zero.
+    """
+    open_places = np.flatnonzero(np.isnan(given))
+    sets = np.tile(
+        np.where(np.isnan(given), _generic(model, scales, 0.3), given), (len(open_places) + 1, 1)
+    )
+    sets[np.arange(len(open_places)), open_places] = _generic(model, scales, 0.6)[open_places]
+    results = result(sets).reshape(-1, len(sets))
+    same = np.isclose(results[:, :-1], results[:, -1:], rtol=1e-12, atol=0, equal_nan=True)
+    return [list(model.parameters)[place] for place in open_places[~same.all(axis=0)]]
+
+
+def completed(model: Model, values: Array) -> Array:
+    """`values` with something harmless for the parameters that do not matter."""
+    unit_sizes = {p.unit: 1.0 for p in model.parameters.values() if p.unit}
+    return np.where(np.isnan(values), _generic(model, unit_sizes, 0.3), values)
+
+
+def require(model: Model, needed: Sequence[str]) -> None:
+    if needed:
+        listed = "; ".join(f"{name} ({model.parameters[name].meaning})" for name in needed)
+        raise InputError(f"On these trials {model.name} also needs a value for: {listed}.")
