@@ -13,6 +13,13 @@ if TYPE_CHECKING:
 
 PathLike = str | os.PathLike[str]
 
+# How text starts that a spreadsheet would run. Text that looks guarded already is guarded again,
+# so that reading can always take one apostrophe off.
+FORMULA = r"'*[=+\-@\t\r]"
+
+# Settings that a trial table must be read with again: a key of its attrs, and a column of its file.
+READ_WITH = "read_with"
+
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path] = ()) -> None:
     """Refuse outputs that would replace an input or cannot be files."""
@@ -44,9 +51,14 @@ def write_files(contents: Mapping[Path, str | bytes]) -> None:
 
 def as_csv(table: "pd.DataFrame") -> str:
     """CSV in which an apostrophe keeps a spreadsheet from running text as a formula."""
-    formula = r"^(?=[=+\-@\t\r])"
-    safe = table.copy()
+
+    def guarded(texts: "pd.Series | pd.Index") -> "pd.Series | pd.Index":
+        return texts.astype("str").str.replace(f"^({FORMULA})", r"'\1", regex=True)
+
+    safe = table.copy(deep=False)
     for name in table.select_dtypes(exclude=["number", "bool"]):
-        safe[name] = table[name].astype("str").str.replace(formula, "'", regex=True)
-    safe.columns = table.columns.astype("str").str.replace(formula, "'", regex=True)
+        safe[name] = guarded(table[name])
+    if table.attrs.get(READ_WITH) and "trial" in table:
+        safe[READ_WITH] = "; ".join(f"{k}: {v}" for k, v in table.attrs[READ_WITH].items())
+    safe.columns = guarded(safe.columns)
     return safe.to_csv(index=False, lineterminator="\n")

@@ -1,4 +1,11 @@
-"""The trial table's columns and the words that they may hold."""
+"""The columns of the three kinds of table, and the words that they may hold."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import Literal
+
+Kind = Literal["reach", "localisation", "arm"]
 
 WORDS = {
     "trial_kind": (
@@ -20,5 +27,75 @@ RESPONSES = ("hand_angle", "hand_report", "visual_report", "aim_report", "compen
 NUMBERS = ("trial", "cycle", "target_angle", *PERTURBATIONS, *RESPONSES)
 FLAGS = ("break_before", "excluded_by_authors")
 LABELS = ("subject", "group", "session")
+CONDITIONS = ("block", "phase", "condition")
+ARM = ("duration", "force", "error")
 
-KNOWN = (*LABELS, *WORDS, *NUMBERS, *FLAGS)
+# In a localisation table these take the name of a cue: cue_visual, report_auditory.
+CUE_STIMULI = ("cue_", "reliability_")
+CUE_RESPONSES = ("report_", "right_")
+PAIR_RESPONSES = ("report", "right", "same")
+
+KNOWN = (*LABELS, *WORDS, *NUMBERS, *FLAGS, *CONDITIONS, "duration", "error", *PAIR_RESPONSES)
+_ONLY_REACH = {*RESPONSES, "rotation", "clamp", "proprio_shift", "fb_mode", "trial_kind"}
+
+
+def kind_of(names: Iterable[str]) -> Kind:
+    """The kind of a table, or of a list of column names."""
+    names = set(map(str, names))
+    if names & _ONLY_REACH:
+        return "reach"
+    if any(name.startswith("cue_") for name in names):
+        return "localisation"
+    return "arm" if "duration" in names and names & {"force", "error"} else "reach"
+
+
+def responses_of(names: Iterable[str]) -> list[str]:
+    """The response columns of a table."""
+    names = list(map(str, names))
+    match kind_of(names):
+        case "reach":
+            return [name for name in names if name in RESPONSES]
+        case "arm":
+            return [name for name in names if name == "error"]
+        case "localisation":
+            return [n for n in names if n in PAIR_RESPONSES or n.startswith(CUE_RESPONSES)]
+
+
+def stimuli_of(names: Iterable[str]) -> list[str]:
+    """The numeric columns that say what was done to the person."""
+    names = list(map(str, names))
+    match kind_of(names):
+        case "reach":
+            return [name for name in names if name in PERTURBATIONS]
+        case "arm":
+            return [name for name in names if name in ("duration", "force")]
+        case "localisation":
+            return [name for name in names if name.startswith("cue_")]
+
+
+def numbers_of(names: Iterable[str]) -> list[str]:
+    """The columns of a table that must hold numbers."""
+    names = list(map(str, names))
+    numbers = {"trial", "cycle", "target_angle", *stimuli_of(names), *responses_of(names)}
+    return [name for name in names if name in numbers]
+
+
+def outlier_column(response: str) -> str:
+    """The column that marks a response's outliers."""
+    return f"outlier_{response}"
+
+
+def letters(name: object) -> str:
+    """A name without its case, spaces or punctuation, so that "Hand Angle" is hand_angle."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", str(name)).casefold())
+
+
+_BY_LETTERS = {letters(name): name for name in (*KNOWN, *map(outlier_column, RESPONSES))}
+
+
+def ours(name: object) -> str | None:
+    """Our column that `name` spells, if any."""
+    words = re.sub(r"[\s-]+", "_", str(name).strip().lower())
+    if re.fullmatch(rf"({'|'.join(CUE_STIMULI + CUE_RESPONSES)})\w+", words):
+        return words
+    return _BY_LETTERS.get(letters(name))

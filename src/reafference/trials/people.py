@@ -7,26 +7,30 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from reafference.trials.columns import RESPONSES
+from reafference.trials.columns import outlier_column, responses_of
 
 Columns = dict[str, NDArray[np.generic]]
 
 
 def counted(table: pd.DataFrame, response: str) -> pd.Series:
-    """A response column, empty wherever it is masked."""
-    if "excluded_by_authors" in table:
-        return table[response].mask(table["excluded_by_authors"])
-    return table[response]
+    """A response column, empty wherever the authors excluded it or it is marked as an outlier."""
+    values = table[response]
+    for mask in ("excluded_by_authors", outlier_column(response)):
+        if mask in table:
+            values = values.mask(table[mask].to_numpy())
+    return values
 
 
 def people(table: pd.DataFrame) -> dict[Hashable, Columns]:
     """Each subject's columns, as views. Masked responses are NaN; words and labels are codes.
 
-    A word's code is its place in `columns.WORDS`.
+    A word's code is its place in `columns.WORDS`. A reliability level that is text has its place
+    among its column's categories, and -1 where the cell is empty.
     """
     arrays = {}
+    responses = responses_of(table)
     for name, column in table.items():
-        if name in RESPONSES:
+        if name in responses:
             arrays[name] = counted(table, name).to_numpy()
         elif isinstance(column.dtype, pd.CategoricalDtype):
             arrays[name] = column.cat.codes.to_numpy()

@@ -1,16 +1,30 @@
 """Check a trial table and put it in standard form, without changing what it says."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from reafference.errors import InputError, unknown
-from reafference.trials.columns import FLAGS, LABELS, MOVEMENTS, NUMBERS, RESPONSES, WORDS
+from reafference.trials.columns import (
+    CUE_RESPONSES,
+    FLAGS,
+    LABELS,
+    MOVEMENTS,
+    WORDS,
+    kind_of,
+    numbers_of,
+    outlier_column,
+    responses_of,
+    stimuli_of,
+)
 
 TRUTH = {"true": True, "1": True, "1.0": True, "yes": True}
 TRUTH |= {"false": False, "0": False, "0.0": False, "no": False, "": False}
+
+# While files are being read, this column names the one that each row came from.
+ORIGIN = "read from"
 
 
 @dataclass
@@ -19,17 +33,22 @@ class Checked:
 
     table: pd.DataFrame
     source: str
+    theirs: dict[str, str] = field(default_factory=dict)  # what the file calls our columns
+    partial_feedback: bool = False  # rules set some of fb_mode, and the rest is to be implied
 
     def refuse(self, wrong: ArrayLike, column: str, problem: str) -> None:
         """Stop at the first row where `wrong` holds. `problem` may mention the cell as {cell}."""
         rows = np.flatnonzero(wrong)
         if rows.size:
-            row = self.table.iloc[rows[0]]
+            row = self.table.iloc[rows[:1]].astype(object).iloc[0]
             who = f" (subject {row['subject']})" if pd.notna(row.get("subject")) else ""
             more = f" {rows.size - 1} more rows have this problem." if rows.size > 1 else ""
-            problem = problem.replace("{cell}", repr(str(row.get(column))))
+            theirs = self.theirs.get(column, column)
+            named = repr(column) if theirs == column else f"{theirs!r} ({column})"
+            problem = problem.replace("{cell}", repr(str(row.get(column)).removesuffix(".0")))
             raise InputError(
-                f"{self.source}, row {row.name}{who}, column {column!r}: {problem}{more}"
+                f"{row.get(ORIGIN, self.source)}, row {row.name}{who}, column {named}: "
+                f"{problem}{more}"
             )
 
 
@@ -40,15 +59,22 @@ def validate(table: pd.DataFrame, source: str = "The table") -> pd.DataFrame:
             f"Expected a trial table (a DataFrame), not {type(table).__name__}. "
             "Use rf.read to load a file."
         )
+    checked = Checked(table.copy(deep=False), source)
+    standardise(checked)
+    return checked.table.reset_index(drop=True)
+
+
+def standardise(checked: Checked) -> None:
+    """Validate in place, keeping the row numbers for later checks to name."""
+    table = checked.table
     if table.empty:
-        raise InputError(f"{source} has no trials.")
+        raise InputError(f"{checked.source} has no trials.")
     if table.columns.has_duplicates:
         twice = table.columns[table.columns.duplicated()][0]
-        raise InputError(f"{source} has two columns named {twice!r}. Rename or remove one.")
-    checked = Checked(table.copy(deep=False), source)
-    for step in (_labels, _flags, _numbers, _words, _feedback):
+        raise InputError(f"{checked.source} has two columns named {twice!r}. Rename or remove one.")
+    particular = {"reach": (_words, _feedback, _loads), "localisation": (_cues,), "arm": (_arm,)}
+    for step in (_labels, _flags, _numbers, *particular[kind_of(table)], _order):
         step(checked)
-    return _in_order(checked).reset_index(drop=True)
 
 
 def _labels(checked: Checked) -> None:
@@ -59,32 +85,53 @@ def _labels(checked: Checked) -> None:
         if name in table and name != "subject" and table[name].isna().all():
             del table[name]
         elif name in table:
-            checked.refuse(table[name].isna(), name, "the cell is empty. Fill it on every row.")
-    if "group" in table and (table.groupby("subject")["group"].nunique() > 1).any():
-        # Numbers that restart in each group belong to different people.
-        table["subject"] = table["group"].astype(str) + "/" + table["subject"].astype(str)
+            checked.refuse(
+                table[name].isna(),
+                name,
+                "the cell is empty. Fill it on every row, and delete rows of units or notes.",
+            )
+    if "group" in table:
+        person, group = pd.factorize(table["subject"])[0], pd.factorize(table["group"])[0]
+        one_each = np.empty(person.max() + 1, int)
+        one_each[person] = group
+        if (one_each[person] != group).any():
+            # Numbers that restart in each group belong to different people.
+            table["subject"] = table["group"].astype(str) + "/" + table["subject"].astype(str)
 
 
 def _flags(checked: Checked) -> None:
     table = checked.table
-    for name in FLAGS:
+    for name in (*FLAGS, *map(outlier_column, responses_of(table))):
         if name in table and table[name].dtype != bool:
             truth = _spelling(table[name]).map(TRUTH)
-            checked.refuse(truth.isna(), name, "{cell} is not true or false. Write 1 or 0.")
+            checked.refuse(
+                truth.isna(), name, "{cell} is not true or false. Write 1 or 0, or use `recode`."
+            )
             table[name] = truth.astype(bool)
 
 
 def _numbers(checked: Checked) -> None:
     table = checked.table
-    for name in table.columns.intersection(NUMBERS):
-        numbers = pd.to_numeric(table[name], errors="coerce").astype(float) + 0.0  # no -0.0
+    responses = responses_of(table)
+    for name in numbers_of(table):
+        column = table[name]
+        if name in ("trial", "cycle") and column.dtype == np.int64:
+            continue
+        if column.dtype.kind not in "biuf":  # as objects, dates do not pass for numbers
+            column = pd.to_numeric(column.astype(object), errors="coerce")
+        numbers = column.astype(float) + 0.0  # no -0.0
         wrong = table[name].notna() & ~np.isfinite(numbers)
-        if name in RESPONSES:
+        if name in responses:
             numbers = numbers.mask(wrong)
             wrong &= ~table.get("excluded_by_authors", np.False_)
-        checked.refuse(wrong, name, "{cell} is not a number. Correct it, or leave the cell empty.")
-        whole = name in ("trial", "cycle") and (numbers % 1 == 0).all()
-        table[name] = numbers.astype(int) if whole else numbers
+        checked.refuse(
+            wrong,
+            name,
+            "{cell} is not a number. Write it like -1234.5, leave the cell empty, or delete the "
+            "row if it holds units or notes.",
+        )
+        whole = name in ("trial", "cycle") and ((numbers % 1 == 0) & (numbers.abs() < 2**53)).all()
+        table[name] = numbers.astype(np.int64) if whole else numbers
     if "trial" in table:
         checked.refuse(table["trial"].isna(), "trial", "the cell is empty. Number every trial.")
 
@@ -92,12 +139,16 @@ def _numbers(checked: Checked) -> None:
 def _words(checked: Checked) -> None:
     table = checked.table
     if "trial_kind" not in table:
-        table["trial_kind"] = pd.Categorical.from_codes(np.zeros(len(table), int), ["reach"])
+        table["trial_kind"] = pd.Categorical.from_codes(np.zeros(len(table), np.int8), ["reach"])
     for name in table.columns.intersection(list(WORDS)):
-        words = _spelling(table[name])
+        column = table[name]
+        if column.dtype == "category" and tuple(column.cat.categories) == WORDS[name]:
+            continue
+        words = _spelling(column)
         wrong = ~words.isin([*WORDS[name], ""])
         if wrong.any():
-            checked.refuse(wrong, name, unknown("value", words[wrong].iloc[0], WORDS[name]))
+            problem = unknown("value", words[wrong].iloc[0].removesuffix(".0"), WORDS[name])
+            checked.refuse(wrong, name, f"{problem} The setting `recode` translates a lab's codes.")
         table[name] = words.cat.set_categories(WORDS[name])
     checked.refuse(
         table["trial_kind"].isna(), "trial_kind", "the cell is empty. Write reach or the probe."
@@ -121,9 +172,13 @@ def _feedback(checked: Checked) -> None:
     rotation, clamp = table.get("rotation", empty), table.get("clamp", empty)
     moved = table["trial_kind"].isin(MOVEMENTS)
     turned = rotation.fillna(0) != 0
-    if "fb_mode" not in table:
+    if "fb_mode" not in table or checked.partial_feedback:
         table["fb_mode"] = _implied_feedback(checked, moved, turned, clamp.notna())
-    mode = table["fb_mode"] = table["fb_mode"].mask(~moved & table["fb_mode"].isna(), "none")
+    mode = table["fb_mode"]
+    if mode.hasnans:
+        mode = mode.mask(mode.isna() & ~moved, "none")
+        lost = table["trial_kind"] == "missing"
+        mode = table["fb_mode"] = mode.mask(mode.isna() & lost, "unknown")
     checked.refuse(
         mode.isna(), "fb_mode", "the cell is empty. Write veridical, rotated, clamped or none."
     )
@@ -136,46 +191,118 @@ def _feedback(checked: Checked) -> None:
     checked.refuse(
         moved & (mode == "veridical") & turned,
         "rotation",
-        "the feedback is veridical but the rotation is {cell}. Set fb_mode to rotated, or this to 0.",
+        "the feedback is veridical but the rotation is {cell}. Set fb_mode to rotated, or this "
+        "to 0.",
     )
 
 
 def _implied_feedback(
     checked: Checked, moved: pd.Series, turned: pd.Series, clamped: pd.Series
 ) -> pd.Categorical:
-    table = checked.table
+    table, modes = checked.table, WORDS["fb_mode"]
+    given = table["fb_mode"].cat.codes.to_numpy() if "fb_mode" in table else np.full(len(table), -1)
+    unsaid = moved & (given < 0)
     checked.refuse(
-        moved & turned & clamped,
+        unsaid & turned & clamped,
         "clamp",
-        "the trial has both a rotation and a clamp. Empty one, or add an fb_mode column.",
+        "the trial has both a rotation and a clamp. Empty one, or add an fb_mode column. If this "
+        'column is only a flag, set ignore = ["clamp"] and add a rule for where it is 1.',
     )
+    blank = np.zeros(len(table), bool)
     if "rotation" in table or "clamp" in table:
+        name = "rotation" if "rotation" in table else "clamp"
+        blank = unsaid & ~clamped & table[name].isna()
+        theirs = checked.theirs.get(name)
+        where = f'where = {{ "{theirs}" = "" }}' if theirs else "these `trials`"
         checked.refuse(
-            moved & ~clamped & table.get("rotation", table.get("clamp")).isna(),
-            "rotation" if "rotation" in table else "clamp",
-            "the cell is empty, which may mean a clamp, no feedback or true feedback. "
-            "Fill it in, or add an fb_mode column.",
+            blank & (table["trial_kind"] == "reach"),
+            name,
+            "the cell is empty, which may mean a clamp, no feedback or true feedback. Fill it in, "
+            f"add an fb_mode column, or add a rule with {where} and set = {{ clamp = 0 }}, "
+            '{ fb_mode = "none" } or { rotation = 0 }.',
         )
-    modes = WORDS["fb_mode"]
+    implied = {"none": ~moved, "unknown": blank, "clamped": clamped, "rotated": turned}
     codes = np.select(
-        [~moved, clamped, turned],
-        [modes.index("none"), modes.index("clamped"), modes.index("rotated")],
+        [given >= 0, *implied.values()],
+        [given, *map(modes.index, implied)],
         modes.index("veridical"),
     )
     return pd.Categorical.from_codes(codes, modes)
 
 
-def _in_order(checked: Checked) -> pd.DataFrame:
+def _loads(checked: Checked) -> None:
+    table = checked.table
+    for name in table.columns.intersection(["force", "proprio_shift"]):
+        if table[name].hasnans:
+            felt = (table["trial_kind"] == "reach") & (table["fb_mode"] != "channel")
+            checked.refuse(
+                felt & table[name].isna(),
+                name,
+                f"the cell is empty. Write 0 where there was none, or set recode.{name} = "
+                '{ "" = 0 }.',
+            )
+            table[name] = table[name].fillna(0)
+
+
+def _cues(checked: Checked) -> None:
+    table = checked.table
+    shown = table[stimuli_of(table)].notna()
+    checked.refuse(
+        ~shown.any(axis=1), shown.columns[0], "no cue was shown. Give a position, or drop the row."
+    )
+    levels = [name for name in map(str, table) if name.startswith("reliability_")]
+    for name in (*levels, *responses_of(table)):
+        given = table[name].notna()
+        cue = f"cue_{name.partition('_')[2]}"
+        if "_" in name and cue not in table:
+            raise InputError(
+                f"{checked.source} has a column {name!r} but no {cue!r}. Name the cue's column, "
+                f'or set ignore = ["{name}"].'
+            )
+        if name in levels and table[name].dtype.kind not in "biuf":
+            table[name] = table[name].astype("category")
+        elif name.startswith(CUE_RESPONSES):
+            checked.refuse(
+                given & ~shown[cue], name, f"there is a response, but {cue} is empty. Correct one."
+            )
+        elif name == "same":
+            checked.refuse(
+                given & (shown.sum(axis=1) < 2), name, "only one cue was shown. Empty the cell."
+            )
+        if name.partition("_")[0] in ("right", "same"):
+            checked.refuse(
+                given & ~table[name].isin([0, 1]) & ~table.get("excluded_by_authors", np.False_),
+                name,
+                f"{{cell}} is not 0 or 1. Say which code means what with recode.{name}.",
+            )
+
+
+def _arm(checked: Checked) -> None:
+    table = checked.table
+    checked.refuse(
+        ~(table["duration"] >= 0), "duration", "{cell} is not a duration. Give it on every row."
+    )
+    if "force" in table:
+        checked.refuse(
+            table["force"].isna(), "force", "the cell is empty. Write 0 where there was none."
+        )
+
+
+def _order(checked: Checked) -> None:
     table = checked.table
     person = pd.factorize(table["subject"])[0]
     if "trial" not in table:
         table.insert(1, "trial", table.groupby(person).cumcount().to_numpy() + 1)
     trial = table["trial"].to_numpy()
-    if np.all((np.diff(person) > 0) | ((np.diff(person) == 0) & (np.diff(trial) > 0))):
-        return table
     # A reach and its probe may share a number, and numbers may restart with each session.
-    keys = pd.DataFrame({"person": person, "session": 0, "trial": trial})
-    keys["kind"] = table["trial_kind"].cat.codes.to_numpy()
+    kind = np.zeros(len(table), np.int8)
+    if kind_of(table) == "reach":
+        kind = table["trial_kind"].cat.codes.where(~table["trial_kind"].isin(MOVEMENTS), 0)
+    steps = np.diff(trial)
+    later = (steps > 0) | ((steps == 0) & (np.diff(kind) > 0))
+    if np.all((np.diff(person) > 0) | ((np.diff(person) == 0) & later)):
+        return
+    keys = pd.DataFrame({"person": person, "session": 0, "trial": trial, "kind": np.asarray(kind)})
     if "session" in table:
         restarts = keys.duplicated().groupby(person).transform("any")
         numbered = pd.api.types.is_numeric_dtype(table["session"])
@@ -183,7 +310,9 @@ def _in_order(checked: Checked) -> pd.DataFrame:
     checked.refuse(
         keys.duplicated(),
         "trial",
-        "trial {cell} appears twice. Remove the duplicate; or, if the numbers restart, add the "
-        "group or session column that tells the runs apart.",
+        "trial {cell} appears twice. Remove the duplicate. If these are different people or days, "
+        "name the subject, group or session column that tells them apart. If the numbers restart "
+        f'in each block, set ignore = ["{checked.theirs.get("trial", "trial")}"] to use the order '
+        "of the rows.",
     )
-    return table.iloc[np.lexsort((trial, keys["session"], person))]
+    checked.table = table.iloc[np.lexsort((trial, keys["session"], person))]

@@ -1,0 +1,96 @@
+"""`reafference read`: say what a file was understood to hold, draw it, and write it clean."""
+
+import io
+import os
+import sys
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from reafference.commands.reading_options import Column, Outliers, column_names
+from reafference.files import as_csv, check_outputs, write_files
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def read(
+    source: Annotated[Path, typer.Argument(help="A data file or a study file (.toml).")],
+    column: Column = None,
+    outliers: Outliers = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            help="A folder for the clean table (trials.csv) and its figure (overview.png), or "
+            "the name of a .csv file, which gets a .png beside it."
+        ),
+    ] = None,
+) -> None:
+    """Say what a file holds, draw it, and write it as a clean trial table."""
+    from reafference.trials.describe import describe
+    from reafference.trials.draft import Unfamiliar
+    from reafference.trials.read import read as read_trials
+
+    try:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # `describe` has them
+            trials = read_trials(source, column_names(column), outliers)
+    except Unfamiliar as unfamiliar:
+        if source.suffix.lower() != ".toml":
+            _offer_draft(unfamiliar.table, source, out)
+        raise
+    _say(describe(trials))
+    if out is None:
+        _say("\nAdd --out FOLDER to write the clean table and a figure.")
+    else:
+        _say("\nWrote {} and {}.".format(*_write(trials, out)))
+
+
+def _places(out: Path) -> tuple[Path, Path, Path]:
+    """Where the table, the figure and a drafted study file go."""
+    if out.suffix.lower() == ".csv":
+        return out, out.with_suffix(".png"), out.with_suffix(".toml")
+    return out / "trials.csv", out / "overview.png", out / "study.toml"
+
+
+def _write(trials: "pd.DataFrame", out: Path) -> tuple[Path, Path]:
+    from reafference.report.overview import overview
+
+    table, figure, _ = _places(out)
+    check_outputs([table, figure], map(Path, trials.attrs["sources"]))
+    image = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in a script the font lacks
+        overview(trials).savefig(image, format="png", dpi=130)
+    write_files({table: as_csv(trials), figure: image.getvalue()})
+    return table, figure
+
+
+def _offer_draft(table: "pd.DataFrame", source: Path, out: Path | None) -> None:
+    from reafference.trials.draft import draft
+
+    study = None if out is None else _places(out)[2]
+    text = draft(table, _seen_from(Path() if study is None else study.parent, source))
+    _say(text)
+    if study is None:
+        _say("Save the lines above as study.toml, edit them, and read that file.")
+    elif study.exists():
+        _say(f"{study} exists and was left as it is.")
+    else:
+        check_outputs([study], [source])
+        write_files({study: text})
+        _say(f"Wrote this draft to {study}. Edit it, and read that file.")
+
+
+def _seen_from(folder: Path, file: Path) -> str:
+    folder, file = folder.resolve(), file.resolve()
+    on_one_drive = folder.anchor == file.anchor
+    return Path(os.path.relpath(file, folder) if on_one_drive else file).as_posix()
+
+
+def _say(text: str) -> None:
+    """Print users' text as text: with no markup, no terminal codes, and in any locale."""
+    plain = "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+    encoding = sys.stdout.encoding or "utf-8"
+    print(plain.encode(encoding, "backslashreplace").decode(encoding))

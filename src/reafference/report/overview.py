@@ -1,0 +1,124 @@
+"""A first look at a trial table: the schedule and the mean responses, before any model."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from reafference.trials.columns import kind_of, responses_of, stimuli_of
+from reafference.trials.describe import Cohort, cohorts
+from reafference.trials.people import counted
+from reafference.trials.runs import felt, is_word
+from reafference.trials.validate import validate
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+COLOURS = ("#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+INK, MASKED = "#333333", "#D55E00"
+SHADES = {"clamped": "#F6E7B0", "none": "#DDDDDD", "channel": "#D5E8F5"}
+SHADE_NAMES = {"clamped": "clamped", "none": "no feedback", "channel": "force channel"}
+MOST_MARKS = 2000
+
+
+def overview(trials: pd.DataFrame) -> Figure:
+    """Each common schedule with its mean responses; for other tables, response against stimulus."""
+    table = validate(trials)
+    unit = trials.attrs.get("unit", "degrees")
+    if kind_of(table) != "reach":
+        return _by_stimulus(table, unit)
+    shown, total = cohorts(table)
+    figure = Figure(figsize=(10, 0.6 + 2.9 * len(shown)), layout="constrained")
+    for axes, cohort in zip(figure.subplots(len(shown), squeeze=False).flat, shown, strict=True):
+        _schedule(axes, cohort)
+        _mean_responses(axes, cohort.rows)
+        step = "Cycle" if trials.attrs.get("time_unit") == "cycle" else "Reach"
+        _finish(axes, cohort.title[0].upper() + cohort.title[1:], step, unit)
+    if total > len(shown):
+        figure.suptitle(f"The commonest {len(shown)} of {total:,} schedules")
+    return figure
+
+
+def _schedule(axes: Axes, cohort: Cohort) -> None:
+    schedule = cohort.schedule
+    edges = np.arange(len(schedule) + 1) + 0.5
+    for mode, shade in SHADES.items():
+        if (rows := is_word(schedule, "fb_mode", mode)).any():
+            axes.stairs(
+                rows * 1.0, edges, fill=True, color=shade, linewidth=0, label=SHADE_NAMES[mode],
+                transform=axes.get_xaxis_transform(), zorder=0,
+            )  # fmt: skip
+    styles = {"rotation": "-", "clamp": "--", "force": "-.", "proprio_shift": ":"}
+    for name, style in styles.items():
+        if (values := felt(schedule, name)).any():
+            untold = is_word(schedule, "fb_mode", "channel" if name == "force" else "none")
+            values = np.where(untold, np.nan, values)
+            axes.stairs(values, edges, baseline=None, color=INK, linestyle=style, label=name)
+    axes.set_xlim(0.5, max(1.5, edges[-1]))
+
+
+def _mean_responses(axes: Axes, rows: pd.DataFrame) -> None:
+    masked = []
+    for name, colour in zip(responses_of(rows), COLOURS, strict=False):
+        values = counted(rows, name)
+        masked.append(rows[name].where(values.isna()).set_axis(rows["reach"]).dropna())
+        if name == "hand_angle":
+            values = values.mask(is_word(rows, "fb_mode", "channel"))
+        means = values.groupby(rows["reach"]).agg(["mean", "sem"]).dropna(subset="mean")
+        if len(means):
+            axes.plot(
+                means["mean"], color=colour, linewidth=1, label=name, marker="." * (len(means) < 60)
+            )
+            band = means["mean"] - means["sem"], means["mean"] + means["sem"]
+            axes.fill_between(means.index, *band, color=colour, alpha=0.25, linewidth=0)
+    if masked and len(marks := pd.concat(masked)):
+        # Wild values are drawn at the edge, so that they do not flatten the curves.
+        low, high = axes.get_ylim()
+        drawn = marks.iloc[:: 1 + len(marks) // MOST_MARKS].clip(low, high)
+        axes.plot(drawn, "x", color=MASKED, markersize=3, alpha=0.6, label=f"{len(marks):,} masked")
+
+
+def _by_stimulus(table: pd.DataFrame, unit: str) -> Figure:
+    responses = [name for name in responses_of(table) if counted(table, name).count()]
+    panels = responses or stimuli_of(table)
+    across = min(2, len(panels))
+    down = -(-len(panels) // across)
+    figure = Figure(figsize=(5.5 * across + 1, 3.4 * down), layout="constrained")
+    for place, name in enumerate(panels, 1):
+        axes = figure.add_subplot(down, across, place)
+        if not responses:
+            axes.hist(table[name].dropna(), bins=30, color=COLOURS[0])
+            _finish(axes, "Schedule", name, "trials")
+            continue
+        stimulus, called, condition = _stimulus_for(table, name)
+        if stimulus.nunique() > 25:
+            stimulus = stimulus.groupby(pd.qcut(stimulus, 15, duplicates="drop")).transform("mean")
+        levels = list(counted(table, name).dropna().groupby(condition))
+        for (level, values), colour in zip(levels, COLOURS * 2, strict=False):
+            axes.plot(values.groupby(stimulus).mean(), ".-", color=colour, label=level)
+        chance = name.partition("_")[0] in ("right", "same")
+        _finish(axes, f"Mean {name}", called, "share of trials" if chance else unit)
+    return figure
+
+
+def _stimulus_for(table: pd.DataFrame, response: str) -> tuple[pd.Series, str, pd.Series]:
+    """What a response is drawn against, its name, and the condition that splits the curves."""
+    if response == "error":
+        force = table.get("force", 0 * table["duration"])
+        return table["duration"], "duration", force.map("force {:g}".format)
+    cues = table[stimuli_of(table)]
+    condition = cues.count(axis=1).map({1: "one cue"}).fillna("both cues")
+    own = f"cue_{response.partition('_')[2]}"
+    if response == "same" and cues.shape[1] > 1:
+        return cues.iloc[:, 0] - cues.iloc[:, 1], " - ".join(cues.columns[:2]), condition
+    if own in cues:
+        return cues[own], own, condition
+    return cues.mean(axis=1), "mean position of the cues", condition
+
+
+def _finish(axes: Axes, title: str, across: str, up: str) -> None:
+    # Names come from users' files, in which a dollar sign is not mathematics.
+    axes.set_title(title, loc="left", fontsize=11, parse_math=False)
+    axes.set_xlabel(across, parse_math=False)
+    axes.set_ylabel(up, parse_math=False)
+    axes.spines[["top", "right"]].set_visible(False)
+    if axes.get_legend_handles_labels()[0]:
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)

@@ -1,0 +1,199 @@
+"""What a trial table holds, in plain words."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from reafference.trials.cells import label
+from reafference.trials.columns import (
+    MOVEMENTS,
+    PERTURBATIONS,
+    kind_of,
+    ours,
+    responses_of,
+    stimuli_of,
+)
+from reafference.trials.draft import contents
+from reafference.trials.people import counted
+from reafference.trials.runs import (
+    Runs,
+    count,
+    direction_of,
+    felt,
+    is_word,
+    some,
+    subject_codes,
+)
+
+FEEDBACK = {"veridical": "true feedback", "none": "no feedback", "channel": "force channel"}
+MOST_BLOCKS = 12
+MOST_SCHEDULES = 4
+
+
+class Cohort(NamedTuple):
+    """The people who share a schedule, but for its direction."""
+
+    rows: pd.DataFrame  # mirrored where need be, with `reach` counting each person's reaches
+    people: int
+    mirrored: int  # how many of them had the opposite direction
+
+    @property
+    def schedule(self) -> pd.DataFrame:
+        """The first person's reaches."""
+        first = self.rows[self.rows["subject"] == self.rows["subject"].iloc[0]]
+        return first[is_word(first, "trial_kind", *MOVEMENTS)]
+
+    @property
+    def title(self) -> str:
+        who = count(self.people, "person", "people")
+        if self.people == 1:
+            who = f"subject {self.rows['subject'].iloc[0]}"
+        elif "group" in self.rows:
+            who += f" (group {some(self.rows['group'].unique(), 3)})"
+        return who + (f", {self.mirrored} of them mirrored to match" if self.mirrored else "")
+
+
+def cohorts(table: pd.DataFrame) -> tuple[list[Cohort], int]:
+    """The commonest schedules, and how many there are. Stray unperturbed test trials may differ."""
+    people = Runs(subject_codes(table))
+    moved = is_word(table, "trial_kind", *MOVEMENTS)
+    reach = np.cumsum(moved)
+    reach -= people.spread((reach - moved)[people.starts])
+    direction = direction_of(table)
+    direction = np.where(direction, direction, 1)
+    facts = {name: felt(table, name) for name in ("rotation", "clamp", "force")}
+    # A channel or a reach without feedback is within its block, whatever the file says of it.
+    testing = is_word(table, "fb_mode", "none", "channel")
+    signed = {}
+    for name, values in facts.items():
+        stated = table[name].fillna(0).to_numpy() if name in table else values
+        signed[name] = np.where(testing, stated, values) * direction + 0.0
+    signed |= {"reach": reach, "clamped": is_word(table, "fb_mode", "clamped")}
+    hashes = pd.util.hash_pandas_object(pd.DataFrame(signed), index=False).to_numpy()
+    schedule = pd.Series(people.sums(hashes * moved))
+    sizes = schedule.value_counts()
+    found = []
+    for key, size in sizes.head(MOST_SCHEDULES).items():
+        within = people.spread((schedule == key).to_numpy())
+        rows = table[within].assign(reach=reach[within])
+        mirror = direction[within] * direction[within][0]
+        for name in (*stimuli_of(rows), *responses_of(rows)):
+            rows[name] = rows[name] * mirror + 0.0
+        found.append(Cohort(rows, size, rows["subject"][mirror < 0].nunique()))
+    return found, len(sizes)
+
+
+def describe(trials: pd.DataFrame) -> str:
+    """The people, trials, schedules and responses of a table that `read` returned."""
+    kind = kind_of(trials)
+    lengths = trials.groupby("subject", sort=False).size()
+    each = f"{lengths.min():,}" + f" to {lengths.max():,}" * (lengths.nunique() > 1)
+    what = {"reach": "reaching", "localisation": "localisation", "arm": "locating the arm"}[kind]
+    unit = trials.attrs.get("time_unit", "trial")
+    lines = [
+        f"{count(len(lengths), 'person', 'people')} and {count(len(trials), unit)} of {what} "
+        f"({each} each), in {trials.attrs.get('unit', 'degrees')}.",
+        f"People: {some(lengths.index)}.",
+    ]
+    if "group" in trials:
+        sizes = trials.groupby("group", sort=False)["subject"].nunique()
+        lines.append(f"Groups: {some(f'{name} ({size})' for name, size in sizes.items())}.")
+    if "session" in trials:
+        lines.append(f"Sessions: {some(trials['session'].unique())}.")
+    if kind == "reach":
+        lines += _reaches(trials)
+    else:
+        stimuli = [*stimuli_of(trials), *trials.filter(regex="^reliability_")]
+        lines += [f"{name}: {contents(trials[name])}." for name in stimuli]
+    lines += ["", *_responses(trials)]
+    if others := [name for name in trials if not ours(name)]:
+        lines += ["", f"Other columns, kept as they are: {some(others, 20)}."]
+    if preparation := trials.attrs.get("preparation"):
+        lines += ["", "Preparation:", *(f"  {sentence}" for sentence in preparation)]
+    return "\n".join(lines)
+
+
+def _tally(column: pd.Series) -> str:
+    return ", ".join(f"{n:,} {word}" for word, n in column.value_counts().items() if n)
+
+
+def _reaches(table: pd.DataFrame) -> list[str]:
+    lines = [f"Kinds of trial: {_tally(table['trial_kind'])}."]
+    moved = is_word(table, "trial_kind", *MOVEMENTS)
+    if not moved.any():
+        return lines
+    lines.append(f"Feedback on reaches: {_tally(table['fb_mode'][moved])}.")
+    if "target_angle" in table and table["target_angle"].count():
+        lines.append(f"Targets: {contents(table['target_angle'].dropna())}.")
+    if "break_before" in table:
+        lines.append(f"Breaks: {table['break_before'].sum():,} in all.")
+    shown, total = cohorts(table)
+    for cohort in shown:
+        lines += ["", f"Schedule of {cohort.title}:", *_blocks(cohort)]
+    if total > len(shown):
+        lines += ["", f"There are {count(total - len(shown), 'more schedule')}."]
+    return lines
+
+
+def _blocks(cohort: Cohort) -> list[str]:
+    """A line for each block, with the mean hand over its second half."""
+    schedule = cohort.schedule
+    mode = schedule["fb_mode"].astype(str).to_numpy()
+    levels = np.column_stack([felt(schedule, name) for name in PERTURBATIONS])
+    # Test trials that are scattered singly belong to the block around them.
+    tests = np.isin(mode, ["none", "channel"])
+    scattered = tests & Runs(tests).spread(Runs(tests).lengths < 5) & (not tests.all())
+    like = pd.Series(np.arange(len(mode))).mask(scattered).ffill().bfill().to_numpy(int)
+    mode, levels = mode[like], levels[like]
+    # Trials whose size changes every time, as in a ramp, are one block.
+    steady = Runs(mode, *levels.T)
+    varying = steady.spread(steady.lengths == 1)
+    blocks = Runs(mode, varying, np.where(varying, 0, steady.spread(steady.starts)))
+    rows = cohort.rows
+    hand = None
+    if "hand_angle" in rows:
+        hand = counted(rows, "hand_angle")[~is_word(rows, "fb_mode", "channel")]
+        hand = hand.groupby(rows["reach"]).mean()
+
+    lines = []
+    for start, length in zip(blocks.starts[:MOST_BLOCKS], blocks.lengths, strict=False):
+        block = slice(start, start + length)
+        words = (
+            []
+            if mode[start] in ("rotated", "clamped")
+            else [FEEDBACK.get(mode[start], mode[start])]
+        )
+        for name, values in zip(PERTURBATIONS, levels[block].T, strict=True):
+            if values.any() or (name, mode[start]) in (
+                ("clamp", "clamped"),
+                ("rotation", "rotated"),
+            ):
+                ends = dict.fromkeys(
+                    label(round(end, 2) + 0.0) for end in (min(values), max(values))
+                )
+                words.append(f"{name} {' to '.join(ends)}")
+        if scattered[block].any():
+            words.append(f"with {count(scattered[block].sum(), 'test trial')}")
+        line = f"  {f'{start + 1}-{start + length}':>11}  {', '.join(words):<44}"
+        late = np.nan if hand is None else hand.loc[start + 1 + length // 2 : start + length].mean()
+        lines.append(line.rstrip() if np.isnan(late) else f"{line} late hand {late:+.1f}")
+    if len(blocks.starts) > MOST_BLOCKS:
+        lines.append(f"  and {count(len(blocks.starts) - MOST_BLOCKS, 'more block')}")
+    return lines
+
+
+def _responses(table: pd.DataFrame) -> list[str]:
+    lines = []
+    for name in responses_of(table):
+        recorded = table[name].notna().to_numpy()
+        if not recorded.any():
+            continue
+        line = f"{name}: {recorded.sum():,} recorded"
+        if kind_of(table) == "reach":
+            # It was due on the kinds of trial that ever have it.
+            kind = table["trial_kind"].replace("missing", "reach").cat.codes.to_numpy()
+            case = 2 * kind + is_word(table, "fb_mode", "channel")
+            line += f", {(np.isin(case, pd.unique(case[recorded])) & ~recorded).sum():,} lost"
+        lines.append(f"{line}, {recorded.sum() - counted(table, name).count():,} masked.")
+    return lines or ["No column is known to be a response, so this is a schedule."]

@@ -1,0 +1,1 @@
+"""Files to plain tables, under the lab's own column names. Libraries do the decoding."""

@@ -1,0 +1,88 @@
+"""Find the table in a grid of cells: below any title, with or without a header."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import pandas as pd
+
+from reafference.errors import InputError
+from reafference.trials.cells import EMPTY, NUMBER, tidy
+from reafference.trials.formats.request import Request
+
+SAMPLE = 100  # rows that are looked at
+Rows = Sequence[Sequence[str]]
+
+
+class Header(NamedTuple):
+    names: list[str]  # "" where a column has none
+    start: int  # the first row of data, from 0
+
+
+def find_header(rows: Rows, request: Request, source: str) -> Header:
+    """The column names, and where the data begin."""
+    width = max(map(len, rows), default=0)
+    filled = [sum(map(bool, row)) for row in rows]
+    if not any(filled):
+        raise InputError(f"{source} has no trials.")
+    full = [i for i, count in enumerate(filled) if 2 * count > max(filled)]
+    if type(request.header) is int:
+        if request.header > len(rows):
+            raise InputError(f"{source} has no row {request.header} to take the header from.")
+        place: int | None = request.header - 1
+    elif request.header is False:
+        place = None
+    else:
+        place = _likeliest(rows, full, request)
+        if place is None and request.header is True:
+            place = full[0]
+    names = (
+        [] if place is None else [tidy(name) if name.strip("\0") else "" for name in rows[place]]
+    )
+    if isinstance(request.header, list):
+        names = request.header
+        used = max(i + 1 for row in rows for i, cell in enumerate(row) if cell)
+        if len(names) != used:
+            raise InputError(f"{source} has {used} columns, but `header` names {len(names)}.")
+    start = _first_data(rows, full[0]) if place is None else place + 1
+    return Header([*names, *[""] * (width - len(names))], start)
+
+
+def _is_text(cell: str) -> bool:
+    return cell not in EMPTY and not NUMBER.fullmatch(cell)
+
+
+def _first_data(rows: Rows, full: int) -> int:
+    """A row with most cells empty is a title if it has text, and otherwise a trial."""
+    data = (i for i, row in enumerate(rows[:full]) if any(row) and not any(map(_is_text, row)))
+    return next(data, full)
+
+
+def _likeliest(rows: Rows, full: list[int], request: Request) -> int | None:
+    """The row with the most names that we expect; failing that, the fullest row of text."""
+    seen = Counter(cell for row in rows for cell in row)
+    scores = {}
+    for i in full:
+        words = [cell for cell in rows[i] if _is_text(cell)]
+        # A word that recurs, such as "rotation" in a column of phases, is a value.
+        expected = sum(seen[word] == 1 and request.expects(word) for word in words)
+        all_text = len(words) == sum(map(bool, rows[i]))
+        if expected or all_text:
+            scores[i] = (expected, len(words))
+        elif scores or len(words) < 1:
+            break
+    return max(scores, key=scores.__getitem__, default=None)
+
+
+def with_names(body: pd.DataFrame, header: Header, source: str) -> pd.DataFrame:
+    """Name the columns, and number the rows as a spreadsheet does."""
+    body.index = pd.RangeIndex(header.start + 1, header.start + 1 + len(body))
+    body.columns = [name or str(i + 1) for i, name in enumerate(header.names)]
+    body = body.loc[
+        :, [bool(name) or body.iloc[:, i].notna().any() for i, name in enumerate(header.names)]
+    ]
+    if body.columns.has_duplicates:
+        twice = body.columns[body.columns.duplicated()][0]
+        raise InputError(f"{source} has two columns named {twice!r}. Rename or remove one.")
+    body.attrs["headerless"] = not any(header.names)
+    return body

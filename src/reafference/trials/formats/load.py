@@ -1,0 +1,145 @@
+"""Open a file by its extension, and pick the tables that are meant."""
+
+import bz2
+import gzip
+import lzma
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+
+import pandas as pd
+
+from reafference.errors import InputError
+from reafference.trials.columns import ours, responses_of, stimuli_of
+from reafference.trials.formats.nested import rows_of
+from reafference.trials.formats.request import Request, chosen, several
+from reafference.trials.formats.text import read_text
+from reafference.trials.limits import check_shape, check_unpacked, unpacked_limit
+
+TEXT = (".csv", ".tsv", ".txt", ".dat")
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+OTHERS = (".mat", ".rda", ".rdata", ".rds", ".parquet", ".zip", ".gz", ".bz2", ".xz")
+PACKERS: dict[bytes, Callable[[Path], gzip.GzipFile | bz2.BZ2File | lzma.LZMAFile]] = {
+    b"\x1f\x8b\x08": gzip.GzipFile,
+    b"BZh": bz2.BZ2File,
+    b"\xfd7z": lzma.LZMAFile,
+}
+
+# Each table is under the name that messages call it by.
+Tables = dict[str, pd.DataFrame]
+
+
+def load(path: Path, request: Request, source: str) -> Tables:
+    """The tables in a file. Each format's library is imported only when it is needed."""
+    suffix = path.suffix.lower()
+    if suffix not in (*TEXT, *WORKBOOKS, *OTHERS):
+        raise InputError(
+            f"{source} is not a kind of file that can be read. Save it as one of: "
+            f"{', '.join([*TEXT, *WORKBOOKS, *OTHERS])}."
+        )
+    with _decoding(source):
+        if suffix in (*WORKBOOKS, ".zip") and zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                check_unpacked(sum(member.file_size for member in archive.infolist()), path)
+        if suffix in WORKBOOKS:
+            return _workbook(path, request, source)
+        if suffix == ".zip":
+            return _zipped(path, request, source)
+        if suffix == ".mat":
+            from reafference.trials.formats.matlab import load_matlab
+
+            return {source: rows_of(load_matlab(path), request.table, request, source)}
+        if suffix in (".rda", ".rdata", ".rds"):
+            from reafference.trials.formats.r import load_r
+
+            return {source: rows_of(load_r(_unpacked(path)), request.table, request, source)}
+        if request.table:
+            raise InputError(f"{source} holds one table only. Remove the setting `table`.")
+        if suffix == ".parquet":
+            return {source: _parquet(path, source)}
+        return {source: read_text(_unpacked(path), request, source)}
+
+
+@contextmanager
+def _decoding(source: str) -> Iterator[None]:
+    """Each library has errors of its own for a damaged file, with no common base."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as problem:
+        raise InputError(
+            f"{source} cannot be read: {str(problem).strip() or type(problem).__name__}. Check "
+            "that it opens, and that it is the kind of file that its name says."
+        ) from problem
+
+
+def _unpacked(path: Path) -> bytes:
+    with path.open("rb") as file:
+        packer = PACKERS.get(file.read(3))
+    if packer is None:
+        return path.read_bytes()
+    with packer(path) as stream:
+        data = stream.read(unpacked_limit(path.stat().st_size) + 1)
+    check_unpacked(len(data), path)
+    return data
+
+
+def _parquet(path: Path, source: str) -> pd.DataFrame:
+    from pyarrow import parquet
+
+    about = parquet.read_metadata(path)
+    check_shape(about.num_rows, about.num_columns, source)
+    groups = map(about.row_group, range(about.num_row_groups))
+    check_unpacked(sum(group.total_byte_size for group in groups), path)
+    table = pd.read_parquet(path)
+    table = table.reset_index(drop=not any(table.index.names))
+    return table.set_axis(table.index + 1)
+
+
+def _workbook(path: Path, request: Request, source: str) -> Tables:
+    from reafference.trials.formats.workbook import read_sheet, sheet_names
+
+    return _pick(
+        sheet_names(path), lambda name, at: read_sheet(path, name, request, at), request, source
+    )
+
+
+def _zipped(path: Path, request: Request, source: str) -> Tables:
+    with zipfile.ZipFile(path) as archive:
+        members = [PurePosixPath(name) for name in archive.namelist()]
+        names = [str(m) for m in members if m.suffix.lower() in TEXT and m.name[0] != "."]
+        return _pick(
+            names, lambda name, at: read_text(archive.read(name), request, at), request, source
+        )
+
+
+def _pick(
+    names: list[str], read: Callable[[str, str], pd.DataFrame], request: Request, source: str
+) -> Tables:
+    """The tables that are asked for; otherwise the only one that is not notes or a key."""
+    if request.table:
+        return {
+            f"{source} ({name})": read(name, f"{source} ({name})").assign(**captured)
+            for name, captured in chosen(request.table, names, source).items()
+        }
+    if len(names) == 1:
+        return {source: read(names[0], source)}
+    filled, likely = {}, {}
+    for name in names:
+        try:
+            table = read(name, f"{source} ({name})")
+        except InputError:
+            if PurePosixPath(name).stem.lower() in ("readme", "license", "licence", "notes"):
+                continue
+            raise
+        known = [ours(column) or "" for column in table]
+        asked = [column for column in table if request.expects(column) and not ours(column)]
+        if len(table):
+            filled[name] = table
+            if asked or responses_of(known) or stimuli_of(known):
+                likely[name] = table
+    if len(found := likely or filled) != 1:
+        raise several(found, source)
+    return {f"{source} ({name})": table for name, table in found.items()}

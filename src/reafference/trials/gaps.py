@@ -1,0 +1,205 @@
+"""Put back the trials that a lab deleted. They happened, and the person learned from them."""
+
+import numpy as np
+import pandas as pd
+
+from reafference.trials.columns import FLAGS, MOVEMENTS, PERTURBATIONS, outlier_column, responses_of
+from reafference.trials.runs import Array, Runs, count, is_word, some, subject_codes, targets_of
+from reafference.trials.validate import ORIGIN, Checked
+
+SCHEDULE = ("trial_kind", "fb_mode", *PERTURBATIONS, "session", "instr_strategy")
+SHORT = 5  # the longest gap that the trials on either side can vouch for
+PEERS = 50  # people on either side in the table whose schedules are compared
+ABSENT = -1
+
+
+def restore_gaps(checked: Checked, assume_previous: bool) -> list[str]:
+    """Add a row for each skipped trial number, and give `missing` rows their schedule."""
+    table = checked.table
+    moved = is_word(table, "trial_kind", *MOVEMENTS)
+    person, trial = subject_codes(table), table["trial"].to_numpy()
+    blank = is_word(table, "trial_kind", "missing") & is_word(table, "fb_mode", "unknown")
+    if trial.dtype.kind != "i" or not moved.any():
+        return []
+    sequence = np.cumsum((np.diff(person, prepend=-1) != 0) | (np.diff(trial, prepend=0) < 0))
+    steps = np.diff(trial)[np.diff(sequence) == 0]
+    firsts = trial[Runs(sequence).starts]
+    if not blank.any() and steps.max(initial=1) == 1 and firsts.min() == firsts.max():
+        return []
+    # Where a probe shares its reach's number, the numbers count reaches.
+    rows = np.flatnonzero(~blank & (moved | (steps.min(initial=1) > 0)))
+    if not rows.size:
+        return []
+    stride = 1 if len(steps) < 10 else max(1, int(np.gcd.reduce(steps)))  # 2, 4, 6 skips nothing
+    finder = _Finder(checked, rows, sequence[rows], stride, assume_previous)
+    placeholders = pd.DataFrame({"sequence": sequence, "trial": trial})[blank]
+    found = finder.search(placeholders.groupby("sequence")["trial"].agg(list).to_dict())
+    notes = _insert(checked, found, sequence, blank) if len(found) else []
+    if assume_previous and notes:
+        notes.append("Where it was not certain, such a trial was taken to be like the one before.")
+    return notes
+
+
+class _Finder:
+    """Finds, for each absent trial, a row that shows what it was."""
+
+    def __init__(
+        self, checked: Checked, rows: Array, sequence: Array, stride: int, assume_previous: bool
+    ) -> None:
+        self.checked, self.rows, self.stride = checked, rows, stride
+        self.assume_previous = assume_previous
+        table = checked.table
+        self.runs = Runs(sequence)
+        self.sequences = sequence[self.runs.starts]
+        self.trial = table["trial"].to_numpy()
+        schedule = table[table.columns.intersection(SCHEDULE)].iloc[rows]
+        schedule["trial_kind"] = schedule["trial_kind"].replace("missing", "reach")
+        self.schedule = np.full(len(table) + 1, ABSENT)  # the last is for row ABSENT
+        self.schedule[rows] = pd.factorize(pd.util.hash_pandas_object(schedule, index=False))[0]
+        self.target = np.r_[targets_of(table, 0.01), ABSENT]
+        self.session = pd.factorize(table["session"])[0] if "session" in table else 0 * self.trial
+
+    def search(self, placeholders: dict[int, list[int]]) -> pd.DataFrame:
+        """A row for each absent trial: its sequence, number, model row, and what that row shows."""
+        found = []
+        own_rows = np.split(self.rows, self.runs.starts[1:])
+        for block in range(0, len(own_rows), PEERS):
+            low = max(0, block - PEERS)
+            near = own_rows[low : block + 2 * PEERS]
+            # A grid of rows: a line for each sequence, and a column for each trial number in use.
+            rows = np.concatenate(near)
+            column, numbers = pd.factorize(self.trial[rows], sort=True)
+            grid = np.full((len(near), len(numbers)), ABSENT)
+            grid[np.repeat(np.arange(len(near)), list(map(len, near))), column] = rows
+            schedules, targets = self.schedule[grid], self.target[grid]
+            for i, own in enumerate(own_rows[block : block + PEERS], block):
+                blanks = placeholders.get(self.sequences[i], [])
+                shown = self._from_peers(i - low, grid, schedules, targets, numbers, own, blanks)
+                beside = self._from_neighbours(own, shown, blanks, numbers, len(near))
+                found += [(self.sequences[i], t, *what) for t, what in (shown | beside).items()]
+        return pd.DataFrame(found, columns=["sequence", "trial", "row", "by peer", "same target"])
+
+    def _from_peers(
+        self,
+        line: int,
+        grid: Array,
+        schedules: Array,
+        targets: Array,
+        numbers: Array,
+        own: Array,
+        blanks: list[int],
+    ) -> dict[int, tuple[int, bool, bool]]:
+        """Trials on which everyone agrees whose schedule is otherwise this person's."""
+        mine = grid[line] != ABSENT
+        first, last = self.trial[own[[0, -1]]]
+        lacking = ~mine & (numbers < last) & (numbers >= first - SHORT * self.stride)
+        lacking |= np.isin(numbers, blanks)
+        if not lacking.any():
+            return {}
+        shared = (grid != ABSENT) & mine
+        peers = ~(shared & (schedules != schedules[line])).any(1) & (2 * shared.sum(1) > len(own))
+        same_targets = peers & ~(shared & (targets != targets[line])).any(1)
+        shown = {}
+        for column in np.flatnonzero(lacking):
+            has = peers & (grid[:, column] != ABSENT)
+            if len(set(schedules[has, column])) == 1:
+                aimed_alike = len(set(targets[has & same_targets, column])) == 1
+                row = grid[has & same_targets if aimed_alike else has, column][0]
+                shown[numbers[column]] = (row, True, aimed_alike)
+        return shown
+
+    def _from_neighbours(
+        self, own: Array, shown: dict[int, tuple[int, bool, bool]], blanks: list[int],
+        numbers: Array, people: int,
+    ) -> dict[int, tuple[int, bool, bool]]:  # fmt: skip
+        """Short gaps inside a block, for a person whose schedule has no stray single trials."""
+        trial, schedule = self.trial[own], self.schedule[own]
+        sizes = np.diff(trial) // self.stride - 1
+        gaps = np.flatnonzero(sizes > 0)
+        if not gaps.size:
+            return {}
+        blocks = Runs(schedule).lengths
+        longest = min(SHORT, blocks.min() - 1)
+        one_target = len(set(self.target[own])) == 1
+        found: dict[int, tuple[int, bool, bool]] = {}
+        for gap in gaps:
+            before, after = own[gap], own[gap + 1]
+            between = range(trial[gap] + self.stride, trial[gap + 1], self.stride)
+            if len(between) > len(own) + len(blanks):  # more than there are: it is the numbering
+                if self.session[before] == self.session[after]:
+                    self._refuse(after, between, "ignore")
+                continue
+            absent = [number for number in between if number not in shown]
+            certain = schedule[gap] == schedule[gap + 1] and len(between) <= longest
+            # Bad trials fall anywhere. Gaps that everybody shares were left out by design.
+            certain &= people < 3 or len(gaps) < 3 or bool(np.isin(between, numbers).any())
+            if certain or self.assume_previous:
+                found |= dict.fromkeys(absent, (before, False, one_target))
+            elif set(absent) - set(blanks) and self.session[before] == self.session[after]:
+                self._refuse(after, between, "previous")
+        return found
+
+    def _refuse(self, row: int, absent: range, remedy: str) -> None:
+        which = (
+            f"trial {absent[0]} is"
+            if len(absent) == 1
+            else f"trials {absent[0]} to {absent[-1]} are"
+        )
+        assume = 'gaps = "previous" to take each as like the trial before, or '
+        self.checked.refuse(
+            np.arange(len(self.trial)) == row,
+            "trial",
+            f"{which} absent, and neither the neighbouring trials nor other people show what "
+            f"feedback was given. Put the rows back with empty responses, or set "
+            f'{assume * (remedy == "previous")}gaps = "ignore" if the numbers merely skip.',
+        )
+
+
+def _insert(checked: Checked, found: pd.DataFrame, sequence: Array, blank: Array) -> list[str]:
+    table = checked.table
+    trial = table["trial"].to_numpy()
+    # Each new row goes before the first of its sequence that does not have a lower number.
+    numbers = np.unique(np.r_[pd.unique(trial), found["trial"]])
+    keys = sequence * len(numbers) + np.searchsorted(numbers, trial)
+    new_keys = found["sequence"].to_numpy() * len(numbers) + np.searchsorted(
+        numbers, found["trial"]
+    )
+    place = np.searchsorted(keys, new_keys)
+    # The last trials of one day's sequence are not the first of the next day's.
+    later = place.clip(max=len(table) - 1)
+    exists = (keys[later] == new_keys) & blank[later]
+    earlier = np.where(sequence[place - 1] == found["sequence"], (place - 1).clip(0), later)
+
+    model, before = table.iloc[found["row"]], table.iloc[earlier]
+    new = table.iloc[later].copy()
+    for name in table.columns.difference([*SCHEDULE, "subject", ORIGIN, "trial"]):
+        if table[name].dtype == bool and (name in FLAGS or name.startswith(outlier_column(""))):
+            values = model[name].to_numpy() & found["by peer"].to_numpy() & (name == "break_before")
+        elif name == "target_angle":
+            values = model[name].where(found["same target"].to_numpy()).array
+        elif name == "cycle":
+            values = np.where(found["by peer"], model[name], before[name])
+        else:  # what holds on both sides of the gap, such as the group, holds within it
+            steady = before[name].to_numpy() == new[name].to_numpy()
+            steady &= (earlier != later) | (name == "group")
+            values = new[name].where(steady & (name not in responses_of(table))).array
+        new[name] = values
+    for name in table.columns.intersection(SCHEDULE):
+        new[name] = model[name].array
+        column = table[name].array.copy()
+        column[later[exists]] = model[name].array[exists]
+        table[name] = table[name] if name == "trial_kind" else column
+    new["trial_kind"] = new["trial_kind"].replace("reach", "missing")
+    new["trial"] = found["trial"].to_numpy()
+    order = np.argsort(np.r_[new_keys[~exists], keys], kind="stable")
+    checked.table = pd.concat([new[~exists], table]).iloc[order]
+
+    return [
+        f"{did} {count(rows.sum(), 'trial')} {which}, from other people's schedules or the trials "
+        f"on either side. Subjects: {some(new['subject'][rows].unique())}."
+        for rows, did, which in (
+            (~exists, "Restored, with no response,", "that the numbering skips"),
+            (exists, "Filled in the schedule of", "marked missing"),
+        )
+        if rows.any()
+    ]

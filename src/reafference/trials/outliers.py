@@ -1,0 +1,181 @@
+"""Find responses that no learner would have made, and spare the jumps that learners do make.
+
+A running median alone takes the first trials of a block for outliers. So the part of each
+person's responses that their schedule explains is fitted and removed first.
+"""
+
+import numpy as np
+import pandas as pd
+
+from reafference.trials.columns import MOVEMENTS, outlier_column
+from reafference.trials.runs import (
+    Array,
+    Runs,
+    count,
+    felt,
+    in_batches,
+    is_word,
+    subject_codes,
+    targets_of,
+    wrap,
+)
+
+# Aims are chosen, not made with noise: a jump in one is real.
+SCREENED = ("hand_angle", "hand_report", "visual_report", "compensation")
+
+LIMIT = 4.5  # robust SDs
+WILD = 90  # degrees from the neighbours, which no noise explains
+HALF = 3  # responses on each side in the running median
+FEWEST = 10  # responses from which a person's noise can be judged
+MEMORIES = (0.2, 0.6, 0.88)  # the share of a jump that is still to come after each trial
+SD_PER_STEP = 1.4826 / np.sqrt(2)  # from the median difference between neighbours
+
+
+def mask_outliers(table: pd.DataFrame, in_degrees: bool) -> list[str]:
+    """Add a column of flags for each screened response, and say what was done."""
+    counts = []
+    for response in SCREENED:
+        if response in table and (recorded := table[response].count()):
+            angular = in_degrees and response != "compensation"
+            found = np.concatenate([_outliers(b, response, angular) for b in in_batches(table)])
+            name = outlier_column(response)
+            masked = table[name] = found | np.asarray(table.get(name, False))
+            counts.append(
+                f"{masked.sum():,} of {count(recorded, 'value')} of {response} "
+                f"({masked.sum() / recorded:.2%})"
+            )
+    if not counts:
+        return []
+    wild = f" or {WILD} degrees" if in_degrees else ""
+    return [
+        f"Masked as outliers: {'; '.join(counts)}. An outlier lies more than {LIMIT} of the "
+        f"person's robust SDs{wild} from the running median of {2 * HALF + 1} responses, after "
+        "allowing for the jumps that the schedule explains. Its trial still counts as experience."
+    ]
+
+
+def _outliers(table: pd.DataFrame, response: str, angular: bool) -> Array:
+    values = table[response].to_numpy()
+    scored = ~np.isnan(values) & ~np.asarray(table.get("excluded_by_authors", False))
+    if response in ("hand_angle", "compensation"):
+        scored &= is_word(table, "fb_mode", "channel") == (response == "compensation")
+    rows, found = np.flatnonzero(scored), np.zeros(len(table), bool)
+    if not rows.size:
+        return found
+    person = subject_codes(table)
+    values, people = values[rows], Runs(person[rows])
+
+    wild = np.zeros(len(rows), bool)
+    tamed = values
+    if angular:
+        neighbours = people.running_median(values, HALF)
+        wild = abs(values - neighbours) > WILD
+        tamed = np.where(wild, neighbours, values)
+    explained = _explained(tamed, _features(table, person)[rows], people)
+    rest = values - explained
+    usual = people.running_median(rest, HALF)
+    enough = people.spread(people.lengths >= FEWEST)
+    expected = usual + explained
+    off = values - expected
+    if angular and response == "hand_angle":
+        off = wrap(off)  # a hand that is meant to be near 180 may be written as -179
+    # After a pause or a change of conditions, any amount of forgetting is real.
+    off = np.where(_unsettled(table, person)[rows], _beyond(off, -expected), off)
+
+    allowed = _allowance(tamed - explained, explained, people)
+    odd = enough & (abs(off) > allowed)
+    if odd.any() and "target_angle" in table:
+        odd &= _odd_for_its_target(rest, person[rows], targets_of(table, 5)[rows], allowed)
+    found[rows] = odd | (wild & (abs(off) > WILD) & people.spread(people.lengths > HALF))
+    return found
+
+
+def _beyond(values: Array, end: Array) -> Array:
+    """How far values lie outside the stretch from 0 to `end`."""
+    return values - np.clip(values, np.minimum(end, 0), np.maximum(end, 0))
+
+
+def _allowance(rest: Array, explained: Array, people: Runs) -> Array:
+    """How far from its expected value a response may lie."""
+    steps = abs(people.steps(rest))
+    overall = people.spread(people.medians(steps))
+    # People are noisier while they search for a strategy, and few responses tell little.
+    local = 0.7 * people.running_median(np.nan_to_num(steps), 12)
+    noise = SD_PER_STEP * np.maximum(overall, local) * people.spread(1 + 10 / people.lengths)
+    jump = np.nan_to_num(abs(people.steps(explained)))
+    # With next to no noise, or responses on a coarse scale, there is no SD to judge by.
+    size = people.spread(people.sums(abs(rest + explained)) / people.lengths)
+    judged = overall > 1e-3 * size
+    allowed = np.hypot(LIMIT * noise, 0.5 * np.maximum(jump, np.roll(jump, -1)))
+    return np.where(judged, np.maximum(allowed, 0.1 * size), np.inf)
+
+
+def _features(table: pd.DataFrame, person: Array) -> Array:
+    """For each row: the loads on it, and each perturbation's history at several speeds."""
+    moved = is_word(table, "trial_kind", *MOVEMENTS)
+    features = []
+    for name, teaching in (
+        ("rotation", is_word(table, "fb_mode", "rotated", "veridical")),
+        ("clamp", is_word(table, "fb_mode", "rotated", "veridical", "clamped")),
+        ("force", ~is_word(table, "fb_mode", "channel")),
+        ("proprio_shift", moved),
+    ):
+        if name in ("force", "proprio_shift") and name in table:
+            features.append(table[name].to_numpy())
+        perturbation = felt(table, name)
+        if not perturbation.any():
+            continue
+        taught = teaching & moved
+        previous = np.cumsum(taught) - taught - 1  # the last trial before each row that taught
+        own = (previous >= 0) & (person[taught][previous] == person)
+        place = Runs(person[taught]).places()
+        for memory in MEMORIES:
+            history = perturbation[taught] * (1 - memory)
+            for lag in 1, 2, 4, 8, 16, 32:  # an exponential filter, by doubling
+                history[lag:] += memory**lag * history[:-lag] * (place[lag:] >= lag)
+            features.append(history[previous] * own)
+    return np.column_stack(features) if features else np.zeros((len(table), 1))
+
+
+def _explained(values: Array, features: Array, people: Runs) -> Array:
+    """Each person's robust regression of changes in response on changes in the features."""
+    change = np.nan_to_num(people.steps(values))
+    causes = np.diff(features, axis=0, prepend=features[:1]) * ~people.first[:, None]
+    both = np.vstack([causes.T, change])
+    size = len(both) - 1
+    weight = np.ones(len(values))
+    for _ in range(3):
+        moments = np.stack(
+            [np.add.reduceat(both * (c * weight), people.starts, 1) for c in both[:-1]]
+        )
+        gram, pull = moments[:, :size].transpose(2, 0, 1), moments[:, size].T
+        # The ridge keeps a few trials from being fitted by large terms that cancel.
+        gram = gram * (1 + 0.02 * np.eye(size)) + 1e-12 * np.eye(size)
+        gains = people.spread(np.linalg.solve(gram, pull[..., None])[..., 0])
+        miss = abs(change - np.einsum("ij,ij->i", causes, gains))
+        usual = people.spread(people.sums(miss) / people.lengths) + 1e-12
+        weight = 1 / (1 + (miss / (2 * usual)) ** 2)
+    return np.einsum("ij,ij->i", features, gains)
+
+
+def _unsettled(table: pd.DataFrame, person: Array) -> Array:
+    """The first trials after a pause, a new session or instruction, or a switch of feedback."""
+    moved = is_word(table, "trial_kind", *MOVEMENTS)
+    keys = [person, is_word(table, "fb_mode", "none")]
+    keys += [
+        pd.factorize(table[name])[0] for name in ("session", "instr_strategy") if name in table
+    ]
+    if "break_before" in table:
+        keys.append(np.cumsum(table["break_before"].to_numpy()))
+    early = np.r_[False, Runs(*(key[moved] for key in keys)).places() < HALF]
+    return early[np.cumsum(moved)]
+
+
+def _odd_for_its_target(rest: Array, person: Array, target: Array, allowed: Array) -> Array:
+    """People adapt and err differently at each target, so its own reaches must disagree too."""
+    order = np.lexsort((target, person))
+    runs = Runs(person[order], target[order])
+    agrees = abs(rest[order] - runs.running_median(rest[order], 2)) <= allowed[order] * 2 / 3
+    odd = np.empty(len(rest), bool)
+    odd[order] = ~agrees | runs.spread(runs.lengths < 3)
+    return odd

@@ -1,0 +1,63 @@
+"""Names with wildcards: `p*` matches many, and `s{subject}_day{session}` says what each part is."""
+
+import glob
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from reafference.errors import InputError, check_names
+from reafference.trials.columns import KNOWN
+from reafference.trials.limits import check_file
+
+WILDCARD = re.compile(r"(\*|\{\w+\})")
+Captured = dict[str, str]
+
+
+def is_pattern(name: str) -> bool:
+    return WILDCARD.search(name) is not None
+
+
+def matching(pattern: str, names: Iterable[str]) -> dict[str, Captured]:
+    """The names that fit, each with what its {placeholders} stand for."""
+    expression, seen = "", set()
+    for piece in WILDCARD.split(pattern):
+        if piece == "*":
+            expression += "[^/]*"
+        elif WILDCARD.fullmatch(piece):
+            column = piece[1:-1]
+            check_names(f"placeholder in {pattern!r},", [column], KNOWN)
+            expression += f"(?P={column})" if column in seen else f"(?P<{column}>[^/]+?)"
+            seen.add(column)
+        else:
+            expression += re.escape(piece)
+    fits = re.compile(expression, re.IGNORECASE).fullmatch
+    return {name: found.groupdict() for name in names if (found := fits(name))}
+
+
+def files_named(pattern: str, folder: Path) -> dict[Path, Captured]:
+    """The files that a path or a pattern names, in natural order: s2 comes before s10."""
+    whole = folder / Path(pattern).expanduser()
+    if not whole.is_file():
+        whole = folder / Path(pattern.replace("\\", "/")).expanduser()
+    if whole.is_file() or not is_pattern(pattern):
+        check_file(whole)
+        return {whole: {}}
+    first = next(i for i, step in enumerate(whole.parts) if is_pattern(step))
+    root, rest = Path(*whole.parts[:first]), "/".join(whole.parts[first:])
+    wild = re.sub(r"\*+", "*", WILDCARD.sub("*", glob.escape(rest).replace("[*]", "*")))
+    # Hidden files and Excel's lock files lie beside the data, and are none of it.
+    names = [
+        path.relative_to(root).as_posix()
+        for path in root.glob(wild)
+        if path.is_file() and not path.name.startswith((".", "~$"))
+    ]
+    found = matching(rest, sorted(names, key=_natural))
+    if not found:
+        raise InputError(f"No file matches {whole}. Check the folder and the spelling.")
+    for name in found:
+        check_file(root / name)
+    return {root / name: captured for name, captured in found.items()}
+
+
+def _natural(name: str) -> list[str]:
+    return [piece.zfill(20) if piece.isdigit() else piece for piece in re.split(r"(\d+)", name)]
