@@ -2,7 +2,6 @@
 
 import io
 import os
-import sys
 import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -90,7 +89,5 @@ def _seen_from(folder: Path, file: Path) -> str:
 
 
 def _say(text: str) -> None:
-    """Print users' text as text: with no markup, no terminal codes, and in any locale."""
-    plain = "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
-    encoding = sys.stdout.encoding or "utf-8"
-    print(plain.encode(encoding, "backslashreplace").decode(encoding))
+    """Print users' text as text: with no markup and no terminal codes."""
+    print("".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text))

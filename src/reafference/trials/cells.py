@@ -21,12 +21,13 @@ PLAIN_INTEGER = re.compile(r"(0|-?[1-9]\d{0,14})(\.0+)?")
 
 def each_value(column: pd.Series, change: Callable[[Any], Any]) -> pd.Series:
     """Apply `change` once to each distinct value. Text comes back as categories."""
-    codes, values = pd.factorize(column, use_na_sentinel=False)
+    codes, values = pd.factorize(column)
+    values = [*values, np.nan] if codes.min(initial=0) < 0 else values  # an empty cell has code -1
     changed = pd.Series([change(value) for value in values], dtype=object)
     changed = changed.where(changed.notna(), np.nan).infer_objects()
     if changed.dtype.kind not in "biuf":
         merged, distinct = pd.factorize(changed)
-        return pd.Series(pd.Categorical.from_codes(merged[codes], distinct), index=column.index)
+        return pd.Series(pd.Categorical.from_codes(merged, distinct)[codes], index=column.index)
     return pd.Series(changed.to_numpy()[codes], index=column.index)
 
 
@@ -43,7 +44,8 @@ def tidied(column: pd.Series) -> pd.Series:
     if column.dtype.kind != "O":
         return column
     odd = r"^$|^[ ']| $|[^ -~]"
-    if column.dtype == "str" and not pd.Series(column.unique()).str.contains(odd).any():
+    distinct = pd.Series(np.asarray(column.unique()) if column.dtype != "str" else column.unique())
+    if distinct.dtype == "str" and not distinct.str.contains(odd).any():
         return column
     return each_value(column, tidy)
 
@@ -80,7 +82,7 @@ def as_labels(column: pd.Series) -> pd.Series:
     """Labels as integers where all are plain integers, and otherwise as text, so 007 stays 007."""
     if column.dtype.kind in "iu":
         return column.astype(float if column.hasnans else np.int64)
-    if all(PLAIN_INTEGER.fullmatch(str(value)) for value in column.dropna().unique()):
+    if all(PLAIN_INTEGER.fullmatch(str(value)) for value in column.unique() if pd.notna(value)):
         return each_value(column, lambda value: value if pd.isna(value) else int(float(value)))
     return each_value(column, lambda value: value if pd.isna(value) else label(value))
 

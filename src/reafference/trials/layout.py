@@ -37,7 +37,7 @@ def column_named(name: str, columns: Iterable[str], source: str) -> str:
 def long_rows(table: pd.DataFrame, part: Part, source: str) -> pd.DataFrame:
     """Tidy a table's text, leave out its empty rows, and unfold it if it is wide."""
     headerless = table.attrs.get("headerless") and part.header is None
-    table = pd.DataFrame({name: tidied(column) for name, column in table.items()})
+    table = pd.DataFrame({name: tidied(column) for name, column in table.items()}, copy=False)
     patterns = [name for name in part.named() if is_pattern(name) and name not in table]
     if patterns and headerless:
         raise InputError(

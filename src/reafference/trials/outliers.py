@@ -11,6 +11,7 @@ from reafference.trials.columns import MOVEMENTS, outlier_column
 from reafference.trials.runs import (
     Array,
     Runs,
+    by_target,
     count,
     felt,
     in_batches,
@@ -23,7 +24,7 @@ from reafference.trials.runs import (
 # Aims are chosen, not made with noise: a jump in one is real.
 SCREENED = ("hand_angle", "hand_report", "visual_report", "compensation")
 
-LIMIT = 4.5  # robust SDs
+LIMIT = 4  # robust SDs
 WILD = 90  # degrees from the neighbours, which no noise explains
 HALF = 3  # responses on each side in the running median
 FEWEST = 10  # responses from which a person's noise can be judged
@@ -65,12 +66,9 @@ def _outliers(table: pd.DataFrame, response: str, angular: bool) -> Array:
     person = subject_codes(table)
     values, people = values[rows], Runs(person[rows])
 
-    wild = np.zeros(len(rows), bool)
-    tamed = values
-    if angular:
-        neighbours = people.running_median(values, HALF)
-        wild = abs(values - neighbours) > WILD
-        tamed = np.where(wild, neighbours, values)
+    neighbours = people.running_median(values, HALF)
+    wild = angular & (abs(values - neighbours) > WILD)
+    tamed = np.where(wild, neighbours, values)
     explained = _explained(tamed, _features(table, person)[rows], people)
     rest = values - explained
     usual = people.running_median(rest, HALF)
@@ -84,6 +82,11 @@ def _outliers(table: pd.DataFrame, response: str, angular: bool) -> Array:
 
     allowed = _allowance(tamed - explained, explained, people)
     odd = enough & (abs(off) > allowed)
+    # Early in a block, a leap that a neighbour shares is a change of aim, or savings.
+    rise = np.nan_to_num(people.steps(values), nan=np.inf)
+    alone = np.min(np.abs([rise, np.roll(rise, -1), values - neighbours]), axis=0) > allowed / 2
+    changes = [person, *(felt(table, name) for name in ("rotation", "clamp", "force"))]
+    odd &= alone | ~_early(table, changes, 2 * HALF)[rows]
     if odd.any() and "target_angle" in table:
         odd &= _odd_for_its_target(rest, person[rows], targets_of(table, 5)[rows], allowed)
     found[rows] = odd | (wild & (abs(off) > WILD) & people.spread(people.lengths > HALF))
@@ -98,16 +101,17 @@ def _beyond(values: Array, end: Array) -> Array:
 def _allowance(rest: Array, explained: Array, people: Runs) -> Array:
     """How far from its expected value a response may lie."""
     steps = abs(people.steps(rest))
-    overall = people.spread(people.medians(steps))
+    # Drift widens the longer steps, and a quick learner's corrections the shorter ones.
+    overall = people.spread(np.minimum(*map(people.median_sizes, (steps, people.steps(rest, 2)))))
     # People are noisier while they search for a strategy, and few responses tell little.
-    local = 0.7 * people.running_median(np.nan_to_num(steps), 12)
-    noise = SD_PER_STEP * np.maximum(overall, local) * people.spread(1 + 10 / people.lengths)
-    jump = np.nan_to_num(abs(people.steps(explained)))
+    local = 0.55 * people.running_median(np.nan_to_num(steps), 12)
+    noise = SD_PER_STEP * np.maximum(overall, local) * people.spread(1 + 8 / people.lengths)
+    # People differ from the fit most where it moves fastest.
+    jump = np.nan_to_num(abs(people.steps(explained, 2)))
+    allowed = np.hypot(LIMIT * noise, 0.4 * np.maximum(jump, np.roll(jump, -2)))
     # With next to no noise, or responses on a coarse scale, there is no SD to judge by.
-    size = people.spread(people.sums(abs(rest + explained)) / people.lengths)
-    judged = overall > 1e-3 * size
-    allowed = np.hypot(LIMIT * noise, 0.5 * np.maximum(jump, np.roll(jump, -1)))
-    return np.where(judged, np.maximum(allowed, 0.1 * size), np.inf)
+    size = people.spread(np.maximum.reduceat(abs(rest + explained), people.starts))
+    return np.where(overall > 1e-3 * size, np.maximum(allowed, 0.04 * size), np.inf)
 
 
 def _features(table: pd.DataFrame, person: Array) -> Array:
@@ -160,22 +164,27 @@ def _explained(values: Array, features: Array, people: Runs) -> Array:
 
 def _unsettled(table: pd.DataFrame, person: Array) -> Array:
     """The first trials after a pause, a new session or instruction, or a switch of feedback."""
-    moved = is_word(table, "trial_kind", *MOVEMENTS)
     keys = [person, is_word(table, "fb_mode", "none")]
     keys += [
         pd.factorize(table[name])[0] for name in ("session", "instr_strategy") if name in table
     ]
     if "break_before" in table:
         keys.append(np.cumsum(table["break_before"].to_numpy()))
-    early = np.r_[False, Runs(*(key[moved] for key in keys)).places() < HALF]
-    return early[np.cumsum(moved)]
+    return _early(table, keys, HALF)
+
+
+def _early(table: pd.DataFrame, keys: list[Array], trials: int) -> Array:
+    """The first reaches after any of `keys` changes, and the probes that follow them."""
+    moved = is_word(table, "trial_kind", *MOVEMENTS)
+    early = Runs(*(key[moved] for key in keys)).places() < trials
+    return np.r_[False, early][np.cumsum(moved)]
 
 
 def _odd_for_its_target(rest: Array, person: Array, target: Array, allowed: Array) -> Array:
     """People adapt and err differently at each target, so its own reaches must disagree too."""
-    order = np.lexsort((target, person))
+    order = by_target(person, target)
     runs = Runs(person[order], target[order])
-    agrees = abs(rest[order] - runs.running_median(rest[order], 2)) <= allowed[order] * 2 / 3
+    agrees = abs(rest[order] - runs.running_median(rest[order], 2)) <= allowed[order] * 0.6
     odd = np.empty(len(rest), bool)
     odd[order] = ~agrees | runs.spread(runs.lengths < 3)
     return odd

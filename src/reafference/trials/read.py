@@ -1,5 +1,6 @@
 """From a lab's files to a trial table."""
 
+import os
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -91,7 +92,7 @@ def _gather(source: object, settings: dict[str, Any]) -> tuple[Study, Assembled]
             table = table.reset_index(drop=True)
         if table.columns.has_duplicates or table.empty:
             standardise(Assembled(table, name))  # which says so
-    elif isinstance(source, PathLike):
+    elif isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
         name = path.name
         if path.suffix.lower() == ".toml":

@@ -35,22 +35,32 @@ class Runs:
     def sums(self, values: Array) -> Array:
         return np.add.reduceat(values, self.starts)
 
-    def medians(self, values: Array) -> Array:
-        """Each run's median, leaving out NaN."""
-        return pd.Series(values).groupby(self.spread(self.starts), sort=False).median().to_numpy()
+    def median_sizes(self, values: Array) -> Array:
+        """Each run's median absolute value, in single precision, leaving out NaN."""
+        # Positive floats sort as their bits do, so one sort of integers orders every run.
+        bits = abs(values).astype(np.float32).view(np.uint32)
+        ordered = np.sort(self.spread(self.starts << 32) | bits).astype(np.uint32).view(np.float32)
+        known = self.sums(~np.isnan(values) * 1).clip(1)
+        return (ordered[self.starts + (known - 1) // 2] + ordered[self.starts + known // 2]) / 2.0
 
     def steps(self, values: Array, lag: int = 1) -> Array:
         """Each row minus the one `lag` before it in its run, or NaN if there is none."""
-        return np.where(self.places() >= lag, values - np.roll(values, lag), np.nan)
+        steps = values - np.roll(values, lag)
+        for place in range(lag):
+            steps[(self.starts + place)[self.lengths > place]] = np.nan
+        return steps
 
     def running_median(self, values: Array, half: int) -> Array:
         """The median of each row and `half` on either side, mirrored at the ends of its run."""
-        padded = self.lengths + 2 * half
-        place = np.arange(padded.sum()) - np.repeat(np.cumsum(padded) - padded + half, padded)
-        last = np.repeat(self.lengths - 1, padded)
-        mirrored = (last - abs(last - abs(place))).clip(0)
-        medians = median_filter(values[np.repeat(self.starts, padded) + mirrored], 2 * half + 1)
-        return medians[(place >= 0) & (place <= last)]
+        last, beyond = self.lengths[:, None] - 1, np.arange(1, half + 1)
+        mirrored = np.hstack([np.minimum(beyond[::-1], last), np.maximum(last - beyond, 0)])
+        edge = np.full_like(last, half)
+        real = np.repeat(
+            np.tile([False, True, False], len(last)), np.hstack([edge, last + 1, edge]).ravel()
+        )
+        padded = np.empty(len(real))
+        padded[real], padded[~real] = values, values[self.starts[:, None] + mirrored].ravel()
+        return median_filter(padded, 2 * half + 1)[real]
 
 
 def wrap(degrees: Array) -> Array:
@@ -59,7 +69,9 @@ def wrap(degrees: Array) -> Array:
 
 
 def subject_codes(table: pd.DataFrame) -> Array:
-    return pd.factorize(table["subject"])[0]
+    """Each row's person in a validated table, counted from 0."""
+    subject = table["subject"].array
+    return np.r_[0, np.cumsum(np.asarray(subject[1:] != subject[:-1]))]
 
 
 def in_batches(table: pd.DataFrame, rows: int = 100_000) -> Iterator[pd.DataFrame]:
@@ -96,11 +108,16 @@ def direction_of(table: pd.DataFrame) -> Array:
 
 
 def targets_of(table: pd.DataFrame, width: float = 1) -> Array:
-    """Each row's target, rounded to `width` degrees and counted in such steps; -1 for none."""
+    """Each row's target, from 0 to 360, in steps of `width` degrees; -1 for none."""
     if "target_angle" not in table:
         return np.full(len(table), -1)
-    steps = np.round(table["target_angle"].to_numpy() / width) % round(360 / width)
-    return np.nan_to_num(steps, nan=-1).astype(int)
+    steps = np.round(table["target_angle"].to_numpy() / width)
+    return np.where((steps >= 0) & (steps < 360 / width), steps, -1 * np.isnan(steps)).astype(int)
+
+
+def by_target(person: Array, target: Array) -> Array:
+    """The order that puts each person's rows for each target together, still in time."""
+    return np.sort((person * 400 + target + 1) << 32 | np.arange(len(person))).astype(np.uint32)
 
 
 def some(labels: Any, most: int = 8) -> str:

@@ -9,6 +9,7 @@ from reafference.trials.people import counted
 from reafference.trials.runs import (
     Array,
     Runs,
+    by_target,
     felt,
     in_batches,
     is_word,
@@ -79,7 +80,7 @@ def _following(table: pd.DataFrame) -> pd.DataFrame:
     seen = is_word(table, "fb_mode", "veridical", "rotated", "clamped")
     rows = np.flatnonzero(seen & ~np.isnan(hand) & (felt(table, "force") == 0))
     person, target = subject_codes(table), targets_of(table, 10)
-    rows = rows[np.lexsort((target[rows], person[rows]))]
+    rows = rows[by_target(person[rows], target[rows])]
     clamp = felt(table, "clamp")[rows]
     turn = felt(table, "rotation")[rows] + clamp
     if not turn.any():
@@ -109,7 +110,7 @@ def _following(table: pd.DataFrame) -> pd.DataFrame:
             "size": weight * blocks.sums(abs(turn)) / blocks.lengths,
             "noise": weight * np.sqrt(noise / 2),
             "weight": weight,
-            "subject": table["subject"].to_numpy()[rows[start]],
+            "subject": table["subject"].iloc[rows[start]].to_numpy(),
             "sign": sign,
         }
     )
@@ -125,4 +126,4 @@ def _following(table: pd.DataFrame) -> pd.DataFrame:
 def _variance(steps: Array, person: Array) -> Array:
     """On each row, the robust variance of the person's steps."""
     people = Runs(person)
-    return people.spread(np.nan_to_num(1.4826 * people.medians(abs(steps)), nan=1e9) ** 2)
+    return people.spread(np.nan_to_num(1.4826 * people.median_sizes(steps), nan=1e9) ** 2)

@@ -33,7 +33,9 @@ def translate(raw: pd.DataFrame, part: Part, source: str) -> Translated:
     """Apply a part's settings in the order that `docs/study-file.md` gives."""
     ignored = [column_named(name, raw, source) for name in part.ignore]
     theirs = _pair_names([name for name in raw if name not in ignored], raw, part, source)
-    table = pd.DataFrame({name: raw[their] for name, their in theirs.items()}, index=raw.index)
+    table = pd.DataFrame(
+        {name: raw[their] for name, their in theirs.items()}, index=raw.index, copy=False
+    )
     for name, value in part.set.items():
         table[name] = np.nan if value == "" else value
     whole = list(table)

@@ -13,7 +13,7 @@ from reafference.errors import InputError
 from reafference.trials.cells import EMPTY, NUMBER, has_decimal_commas
 from reafference.trials.formats.grid import SAMPLE, Header, Rows, find_header, with_names
 from reafference.trials.formats.request import Request
-from reafference.trials.limits import check_shape
+from reafference.trials.limits import CELLS, ROWS, check_shape
 
 # A comma comes after the others because it may be a decimal one.
 SEPARATORS = ("\t", ";", "|", ",", " ")
@@ -30,14 +30,15 @@ def encoding_of(data: bytes, source: str) -> str:
 
 def read_text(data: bytes, request: Request, source: str) -> pd.DataFrame:
     """The table in a text file."""
-    check_shape(max(data.count(b"\n"), data.count(b"\r")), 1, source)
     encoding = request.encoding or encoding_of(data, source)
     head = data[:HEAD].decode(encoding, errors="ignore").removeprefix("\ufeff")
     if "\0" in head[:4] or "\0\0\0" in head[:200].partition("\n")[0]:
         raise InputError(f"{source} is not plain text. Save it as CSV in UTF-8, or set `encoding`.")
-    separator, rows = _first_rows(head if len(data) <= HEAD else re.sub(r"[^\r\n]*\Z", "", head))
+    separator, rows = _first_rows(head, whole=len(data) <= HEAD)
     header = _without_overhang(find_header(rows, request, source), rows, source)
-    check_shape(data.count(b"\n"), len(header.names), source)
+    # Rows are counted exactly once they are read. Twice the limit shows from the start of the file.
+    lines = max(head.count("\n"), head.count("\r")) * max(1, len(data) / HEAD)
+    check_shape(int(lines / 2), len(header.names), source)
     sample = rows[header.start :]
     texts = [
         i
@@ -58,6 +59,7 @@ def read_text(data: bytes, request: Request, source: str) -> pd.DataFrame:
             decimal="," if commas else ".",
             names=range(len(header.names)),
             index_col=False,
+            nrows=min(ROWS, CELLS // len(header.names)) + 1,
             skiprows=header.start,
             skip_blank_lines=False,  # keeps the row numbers true
             skipinitialspace=separator != "\t",
@@ -65,14 +67,16 @@ def read_text(data: bytes, request: Request, source: str) -> pd.DataFrame:
             na_values={i: [""] if i in texts else EMPTY for i in range(len(header.names))},
             dtype=dict.fromkeys(texts, "category"),
         )
+    check_shape(len(body), len(header.names), source)
     body = with_names(body, header, source)
     body.attrs["encoding"] = encoding
     return body
 
 
-def _first_rows(head: str) -> tuple[str, Rows]:
+def _first_rows(head: str, whole: bool) -> tuple[str, Rows]:
     """The separator that splits most lines, and the first rows."""
     lines = list(islice(io.StringIO(head, newline=None), SAMPLE))
+    lines = lines if whole else lines[:-1]  # the last may have been cut
     splits = {}
     for separator in SEPARATORS:
         trimmed = [" ".join(line.split()) for line in lines] if separator == " " else lines
