@@ -49,7 +49,7 @@ class LearnerEngine:
 
     @cached_property
     def curve(self) -> Machine:
-        return Machine(self._programs.simulation(noisy=False), native=False)
+        return Machine(self._programs.simulation(noisy=False), native=True)
 
     @cached_property
     def simulation(self) -> Machine:

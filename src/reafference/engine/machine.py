@@ -4,13 +4,11 @@ from typing import Any
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
 from reafference.engine.lanes import LANES, call
 from reafference.engine.native import compiled, interpreter, straight_line
 from reafference.engine.program import Program, tape
-
-Array = NDArray[np.float64]
+from reafference.engine.protocol import Array
 
 # Compiling takes about a second for every few hundred instructions, so rare events and the large
 # blocks of models with tens of states are interpreted.
@@ -32,7 +30,7 @@ class Machine:
             [native and 0 < len(b) <= MOST_INSTRUCTIONS for b in program.blocks]
         )
 
-    def load(self, blocks: NDArray[np.int64], inputs: Array) -> "Run":
+    def load(self, blocks: Array, inputs: Array) -> "Run":
         """Prepare to run these blocks in order, each on its row of `inputs`."""
         common = np.bincount(blocks, minlength=len(self._waiting)) >= FEWEST_USES
         for index in np.flatnonzero(common & self._waiting):

@@ -45,7 +45,6 @@ DERIVED: dict[str, Callable[..., Number]] = {
     "square": lambda a: a * a,
     "sign": lambda a: (a > 0) - (a < 0),
     "minimum": lambda a, b: -apply("maximum", -a, -b),
-    "clip": lambda a, low, high: np.minimum(np.maximum(a, low), high),
     "greater": lambda a, b: apply("less", b, a),
     "less_equal": lambda a, b: 1 - apply("less", b, a),
     "greater_equal": lambda a, b: 1 - apply("less", a, b),
@@ -94,6 +93,9 @@ class Symbol:
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Number) -> Number:
         each = np.frompyfunc(lambda *scalars: apply(ufunc.__name__, *scalars), len(inputs), 1)
         return each(*(np.asarray(value, dtype=object) for value in inputs))
+
+    def clip(self, low: Number, high: Number, out: None = None) -> Number:
+        return apply("minimum", apply("maximum", self, low), high)
 
     __add__, __radd__ = _method("add"), _method("add", True)
     __sub__, __rsub__ = _method("subtract"), _method("subtract", True)

@@ -64,7 +64,7 @@ class Traced:
         """The variable, or the array of variables, that holds a state."""
         state = self.learner.states[name]
         start = np.asarray(state.start(self._p), dtype=object)
-        variables = np.empty(start.shape, dtype=object)
+        variables: Number = np.empty(start.shape, dtype=object)
         for index in np.ndindex(start.shape):
             if state.covariance and index > index[::-1]:
                 variables[index] = variables[index[::-1]]
@@ -88,7 +88,8 @@ class Traced:
 
         column = Names(lambda name: self.columns.setdefault(name, Symbol(name)))
         state = _known("state", self._state)
-        update = self.learner.task.advance(case, state, self._p, column, noise)
+        with np.errstate(all="ignore"):  # this case may never occur in the data
+            update = self.learner.task.advance(case, state, self._p, column, noise)
 
         responses: dict[str, Number] = {}
         changes: dict[Symbol, Number] = {}

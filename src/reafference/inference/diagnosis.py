@@ -13,14 +13,16 @@ EDGE = 1e-6  # of an axis
 DISTINCT = 3.0
 
 
-def status(problem: Problem, peak: Peak, mse: float) -> str:
+def status(problem: Problem, peak: Peak) -> str:
     """ "ok", or each trouble in turn."""
     scored = [values[~np.isnan(values)] for values in problem.bound.observed.T]
     if all(np.ptp(values) == 0 for values in scored if values.size):
         return "constant responses"
     if not np.isfinite(peak.height):
         return "failed: the model gives these responses no finite likelihood"
-    if problem.settings.method == "ml" and mse < (1e-3 * problem.squares.size) ** 2:
+    # A density this high means that each response is predicted to a few parts in a thousand.
+    sharp = -np.log(0.01 * problem.squares.size)
+    if problem.settings.method != "lsq" and peak.height / problem.squares.n > sharp:
         return "noiseless responses"
     troubles = [] if peak.converged else ["not converged"]
     lost = unidentified(problem, peak)

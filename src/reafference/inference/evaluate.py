@@ -1,15 +1,16 @@
 """What a model says at given parameters: likelihood, predictions and hidden states."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Literal
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from reafference.engine.protocol import Array, Bound
 from reafference.errors import check_names
 from reafference.inference.sample import Sample, Targets
-from reafference.inference.values import Params, as_matrix, completed, matters, require
+from reafference.inference.values import Params, as_grid, as_matrix, completed, matters, require
 from reafference.models.catalogue import Model
 
 Given = Literal["predicted", "filtered", "smoothed"]
@@ -29,6 +30,35 @@ def loglik(
     sample.require_responses()
     values = {who: bound.loglik(p[None])[0] for who, bound, p in _each(sample, params)}
     return pd.Series(values, name="loglik").rename_axis("subject")
+
+
+def likelihood(
+    model: str | Model,
+    trials: pd.DataFrame,
+    *,
+    responses: str | Sequence[str] | None = None,
+    targets: Targets | None = None,
+) -> Callable[..., Array]:
+    """The log-likelihood of all these trials as a fast function, for a grid or your own sampler.
+
+    It takes parameters by name. Arrays broadcast against each other, and give an array.
+    """
+    sample = Sample(model, trials, responses, targets)
+    sample.require_responses()
+    chosen, people = sample.model, [sample.bind(subject) for subject in sample.people]
+    checked = set()
+
+    def evaluate(**params: ArrayLike) -> Array:
+        values = as_grid(chosen, params)
+        sets = values.reshape(-1, values.shape[-1])
+        if frozenset(params) not in checked:
+            for bound in people:
+                require(chosen, matters(chosen, bound.scales, bound.loglik, sets[0]))
+            checked.add(frozenset(params))
+        sets = completed(chosen, sets)
+        return np.sum([bound.loglik(sets) for bound in people], 0).reshape(values.shape[:-1])[()]
+
+    return evaluate
 
 
 def predict(

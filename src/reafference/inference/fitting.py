@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -33,6 +33,7 @@ def fit(
     average: Average | None = None,
     effort: int = 1,
     jobs: int | None = None,
+    **misspelt: NoReturn,
 ) -> Fit:
     """Fit `model` to each subject, by maximum likelihood ("ml") or least squares ("lsq").
 
@@ -40,6 +41,7 @@ def fit(
     means: of each person's cycles (`average="cycle"`), or of each group's (`average="group"`).
     `effort` multiplies the number of starts. The result is the same for any number of `jobs`.
     """
+    check_names("option", misspelt, fit.__kwdefaults__ or {})
     sample = Sample(model, trials, responses, targets)
     sample.require_responses()
     fix, bounds = _constraints(sample.model, fix or {}, bounds or {})
@@ -122,4 +124,4 @@ def _fit_person(
     if settings.method == "ml":
         deviance = -2 * best.height
         row |= {"loglik": best.height, "aic": deviance + 2 * k, "bic": deviance + k * np.log(n)}
-    return row | {"mse": mse, "status": status(problem, best, mse)}
+    return row | {"mse": mse, "status": status(problem, best)}

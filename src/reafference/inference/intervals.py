@@ -42,7 +42,7 @@ def profile_intervals(
 
 
 def _limit(problem: Problem, name: str, inside: Array, end: int, best: Peak, floor: float) -> float:
-    """Walk from `inside` towards one end of the parameter's axis until the profile meets `floor`."""
+    """Walk from `inside` towards one end of the axis until the profile meets `floor`."""
     axis, place = problem.space.alone(name), problem.space.names.index(name)
     accepted = [inside]
 

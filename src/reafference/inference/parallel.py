@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import Any, TypeVar
 
 import joblib
 from rich.console import Console
 from rich.markup import escape
 from rich.progress import track
+from threadpoolctl import ThreadpoolController
 
 from reafference.errors import InputError
 
@@ -38,7 +40,7 @@ def _results(
     done, quickest = 0, float("inf")
     for task in tasks:
         began = time.perf_counter()
-        yield work(*task)
+        yield from _all(work, [task])
         done, quickest = done + 1, min(quickest, time.perf_counter() - began)
         long = done >= 3 and quickest * (len(tasks) - done) > WORTH_SHARING
         if jobs != 1 and (jobs or long):
@@ -54,4 +56,9 @@ def _results(
 
 
 def _all(work: Callable[..., Result], tasks: Sequence[tuple[Any, ...]]) -> list[Result]:
-    return [work(*task) for task in tasks]
+    # Threads only slow such small matrices, and their number would change the last digits.
+    with _libraries().limit(limits=1):
+        return [work(*task) for task in tasks]
+
+
+_libraries = cache(ThreadpoolController)

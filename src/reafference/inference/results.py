@@ -1,6 +1,6 @@
 """A fitted model."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -76,15 +76,13 @@ class Fit:
 
     def predict(self) -> pd.DataFrame:
         """As `rf.predict`. Least squares fits no noise, so it predicts its curve and has no SD."""
-        table = predictions(self._sample, self._people(self._sample))
+        table = predictions(self._sample, self.people())
         return table.assign(predicted=table["curve"], sd=np.nan) if self.method == "lsq" else table
 
     def states(self, given: Given = "smoothed") -> pd.DataFrame:
         """As `rf.states`. After least squares, these are the states behind the noiseless curve."""
-        if self.method == "ml":
-            return hidden_states(self._sample, self._people(self._sample), given)
-        unscored = self._sample.scoring(())
-        return hidden_states(unscored, self._people(unscored), given).assign(sd=np.nan)
+        table = hidden_states(self._sample, self.people(scored=self.method != "lsq"), given)
+        return table.assign(sd=np.nan) if self.method == "lsq" else table
 
     @cached_property
     def _sample(self) -> Sample:
@@ -92,8 +90,12 @@ class Fit:
         sample.separated = set(self.separated)
         return sample
 
-    def _people(self, sample: Sample) -> Iterator[Person]:
-        subjects = list(self.estimates.index)
+    def people(
+        self, subjects: Sequence[Hashable] | None = None, scored: bool = True
+    ) -> Iterator[Person]:
+        """Each fitted subject, the model bound to their rows, and their parameters as an array."""
+        sample = self._sample if scored else self._sample.scoring(())
+        subjects = list(self.estimates.index if subjects is None else subjects)
         values = completed(self.model, as_matrix(self.model, self.table, subjects))
         return zip(subjects, map(sample.bind, subjects), values, strict=True)
 

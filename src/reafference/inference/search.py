@@ -11,7 +11,7 @@ from scipy.stats import qmc
 
 from reafference.engine.protocol import Array
 
-# A log-likelihood, or something on its scale, at many points of the unit cube: [set, axis] -> [set].
+# A log-likelihood, or something on its scale, over the unit cube: [set, axis] -> [set].
 Height = Callable[[Array], Array]
 Box = tuple[Array, Array]
 
@@ -37,8 +37,19 @@ def search(height: Height, regions: Sequence[tuple[Box, int]]) -> list[Peak]:
         points = low + (high - low) * _sobol(len(low), SCREENED_PER_START * starts, index)
         best = np.argsort(-height(points), kind="stable")[:starts]
         peaks += [climb_along(height, point, low != high, ROUGH) for point in points[best]]
+    peaks += _on_near_faces(height, max(peaks, key=lambda peak: peak.height))
     peaks.sort(key=lambda peak: -peak.height)
     return [summit(height, peaks[0]), *peaks[1:]]
+
+
+def _on_near_faces(height: Height, peak: Peak) -> list[Peak]:
+    """Where a bound is nearly as high as the peak, a shallow dip may hide a higher peak on it."""
+    moved = np.tile(np.eye(len(peak.point), dtype=bool), (2, 1))
+    points = np.where(moved, np.repeat([0, 1], len(peak.point))[:, None], peak.point)
+    near = (height(points) > peak.height - 2) & (np.abs(points - peak.point).sum(1) > 0.02)
+    return [
+        climb_along(height, p, ~m, ROUGH) for p, m in zip(points[near], moved[near], strict=True)
+    ]
 
 
 def summit(height: Height, peak: Peak) -> Peak:
@@ -69,7 +80,7 @@ def climb(height: Height, start: Array, tolerance: float) -> Peak:
     slopes = np.zeros(len(start))
 
     def depth(x: Array) -> float:
-        point = (x / stretch).clip(0, 1)
+        point = (x / stretch).round(14).clip(0, 1)  # so that a bound is met exactly
         inward = np.copysign(1, 0.5 - point)
         heights = height(point + steps * inward)
         if heights[0] > best[1]:

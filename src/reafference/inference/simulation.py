@@ -34,7 +34,8 @@ def simulate(
     if seed is not None and not (isinstance(seed, int | np.integer) and seed >= 0):
         raise InputError(f"The seed must be a whole number from 0 up, not {seed!r}.")
     sample = Sample(model, without_responses(validate(schedule, "The schedule")), targets=targets)
-    table, names = sample.table, list(sample.people)
+    table = sample.table
+    names: Sequence[Hashable] = list(sample.people)
     shared = "subject" not in schedule or (len(names) == 1 and subjects not in (None, 1))
     if shared:
         names = _names(params, subjects, len(table))

@@ -66,7 +66,9 @@ def to_json(result: Result) -> str:
             tables.append(one.trials)
         fits.append(
             {
-                "model": {key: getattr(one.model, key) for key in ("name", "summary", "source")},
+                "model": {
+                    key: getattr(one.model, key) for key in ("name", "description", "source")
+                },
                 "built_in": MODELS.get(one.model.name) is one.model,
                 "settings": asdict(one.settings),
                 "targets": one.targets,

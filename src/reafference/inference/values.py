@@ -1,6 +1,7 @@
 """Parameter values as users give them: a dict, or a table with a row for each subject."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from reafference.engine.protocol import Array
 from reafference.errors import InputError, check_names
 from reafference.models.catalogue import Model
 
-Params = Mapping[str, float] | pd.Series | pd.DataFrame
+Params: TypeAlias = Mapping[str, float] | pd.Series | pd.DataFrame
 
 STATISTICS = ("loglik", "mse", "n", "aic", "bic", "status")
 LABELS = ("model", "responses", "group")
@@ -53,8 +54,21 @@ def as_matrix(model: Model, params: Params, subjects: Sequence[Hashable]) -> Arr
     return np.tile(_row(model, given), (len(subjects), 1))
 
 
+def as_grid(model: Model, params: Mapping[str, Any]) -> Array:
+    """[..., parameter], from arrays that broadcast against each other."""
+    for name, values in params.items():
+        check_value(model, name, np.min(values))
+        check_value(model, name, np.max(values))
+    return np.stack(np.broadcast_arrays(*_with_defaults(model, params)), -1, dtype=float)
+
+
 def _row(model: Model, given: Mapping[str, object]) -> list[float]:
-    values = {k: check_value(model, k, v) for k, v in given.items() if not pd.isna(v)}
+    values = {k: check_value(model, k, v) for k, v in given.items() if pd.isna(v) is not True}
+    return _with_defaults(model, values)
+
+
+def _with_defaults(model: Model, given: Mapping[str, Any]) -> list[Any]:
+    values = dict(given)
     for name, parameter in model.parameters.items():
         default = parameter.default
         default = values.get(default) if isinstance(default, str) else default

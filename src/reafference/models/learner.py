@@ -1,6 +1,5 @@
 """How a learner is declared: its states, its parameters and one plain step."""
 
-import inspect
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -76,7 +75,7 @@ class Learner:
     """A model whose hidden state changes from trial to trial."""
 
     name: str
-    summary: str
+    description: str
     source: str
     states: Mapping[str, State]
     parameters: Mapping[str, Parameter]
@@ -91,10 +90,15 @@ class Learner:
         if clash := set(self.states) & set(self.parameters):
             raise InputError(f"{clash.pop()!r} names both a state and a parameter. Rename one.")
 
+    @property
+    def summary(self) -> str:
+        """The description's first paragraph."""
+        return " ".join(self.description.partition("\n\n")[0].split())
+
+    @property
+    def equations(self) -> str:
+        """The rest of the description."""
+        return self.description.partition("\n\n")[2]
+
     def __repr__(self) -> str:
         return f"<model {self.name!r}: {self.summary}>"
-
-
-def summary_of(step: Step) -> str:
-    """The first line of a step's docstring."""
-    return (inspect.getdoc(step) or "").partition("\n")[0]

@@ -78,7 +78,7 @@ def _refuse_new_instructions(columns: Columns) -> None:
 
 
 def tracks(columns: Columns, rows: NDArray[Any], cases: NDArray[Any]) -> list[Any]:
-    """For each target, its own rows and every night and pause. A probe goes with the last target."""
+    """For each target, its rows and every night and pause. A probe keeps the last target."""
     angles = _targets(columns)
     known = np.flatnonzero(~np.isnan(angles))
     if not known.size:

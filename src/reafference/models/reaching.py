@@ -1,5 +1,6 @@
 """The reaching experiment: the world that every reach learner moves in."""
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -19,7 +20,6 @@ from reafference.models.learner import (
     Step,
     Update,
     Values,
-    summary_of,
 )
 from reafference.models.parameters import Parameter, Regime, anywhere, offset, sd
 from reafference.trials.columns import PERTURBATIONS, RESPONSES
@@ -75,7 +75,7 @@ class Trial:
         if self.channel:
             pressed = p.compensation_gain * command + noise(p.compensation_sd)
             self.responses["compensation"] = pressed
-            return 0.0, 0.0
+            return np.float64(0), np.float64(0)  # which a rule may divide by without raising
         hand = command + p.force_gain * self.force + noise(p.motor_sd)
         self.responses["hand_angle"] = hand + p.bias
         return hand, (self.clamp if self.clamped else hand + self.rotation)
@@ -164,6 +164,8 @@ def learner(
         steady_hand = Regime(starts, {"motor_sd": (0, 0)})
         search = Regime(starts), anywhere(every, starts), steady_hand, *regimes
         task = Reaching(states, step, probe)
-        return Learner(name, summary_of(step), source, states, every, task, search, presets or {})
+        return Learner(
+            name, inspect.getdoc(step) or "", source, states, every, task, search, presets or {}
+        )
 
     return declare

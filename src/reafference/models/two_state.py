@@ -6,8 +6,8 @@ from reafference.models.reaching import Trial, learner
 
 SMITH = Preset(
     {"fast_retention": 0.59, "fast_learning": 0.21, "slow_retention": 0.992, "slow_learning": 0.02}
-    | {"state_sd": 0, "motor_sd": 0, "bias": 0},
-    source="Smith, Ghazizadeh & Shadmehr (2006), whose model has no noise",
+    | {"state_sd": 0, "motor_sd": 0, "bias": 0, "overnight": 1},
+    source="Smith, Ghazizadeh & Shadmehr (2006), whose model has no noise and no overnight loss",
 )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reafference.errors import InputError, check_names
-from reafference.trials.columns import RESPONSES
+from reafference.trials.columns import outlier_column, responses_of
 from reafference.trials.validate import validate
 
 Level = float | tuple[float, float]
@@ -117,5 +117,21 @@ def schedule(*parts: pd.DataFrame | Gap, targets: Sequence[float] | None = None)
 
 def without_responses(table: pd.DataFrame) -> pd.DataFrame:
     """The schedule that a trial table followed: no responses, and none of their masks."""
-    masks = [name for name in table if name == "excluded_by_authors" or "outlier" in str(name)]
-    return table.drop(columns=[*RESPONSES, *masks], errors="ignore")
+    responses = responses_of(table)
+    masks = ["excluded_by_authors", *map(outlier_column, responses)]
+    return table.drop(columns=[*responses, *masks], errors="ignore")
+
+
+def two_day_schedule(rotation: float = 30) -> pd.DataFrame:
+    """Learn a rotation at eight targets; the next day relearn it, hold it in a clamp, wash out."""
+    return schedule(
+        probes(2),
+        block(48, probe_every=8),
+        block(160, rotation=rotation, probe_every=8),
+        night(),
+        block(96, rotation=rotation, probe_every=8),
+        block(32, clamp=0, probe_every=8),
+        block(16, feedback=False, probe_every=8),
+        block(48, probe_every=8),
+        targets=range(0, 360, 45),
+    )

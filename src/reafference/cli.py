@@ -1,0 +1,59 @@
+"""The command line. Each command is one call in Python; this file lists them and tidies errors."""
+
+import sys
+import warnings
+from typing import Annotated, Any
+
+import typer
+
+from reafference.commands.demo import demo
+from reafference.commands.fit import fit
+from reafference.commands.models import models
+from reafference.commands.read import read
+from reafference.commands.simulate import simulate
+from reafference.errors import InputError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in demo, models, read, simulate, fit:
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"reafference {version('reafference')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Simulate, fit and compare models of sensorimotor integration and adaptation."""
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    print(f"Warning: {message}", file=sys.stderr)
+
+
+def main() -> None:
+    warnings.showwarning = _show_warning
+    # A Windows pipe may not be able to encode a subject's name.
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        app()
+    except InputError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(
+            f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}"
+        )

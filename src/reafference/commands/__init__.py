@@ -1,0 +1,1 @@
+"""The commands. Each is one call in Python, and imports nothing heavy until it runs."""

@@ -1,0 +1,47 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import reafference as rf
+from reafference.commands.common import Targets, assignments
+from reafference.commands.reading_options import Column, column_names
+
+
+def simulate(
+    model: Annotated[str, Option(help="The model to simulate.", metavar="NAME")],
+    schedule: Annotated[
+        Path | None, Argument(help="A schedule, trial table or study file. [default: the demo's]")
+    ] = None,
+    out: Annotated[Path, Option(help="A .csv file, or a folder to hold trials.csv.")] = Path(
+        "simulated"
+    ),
+    preset: Annotated[str | None, Option(help="A published parameter set.", metavar="NAME")] = None,
+    params: Annotated[
+        Path | None, Option(help="A table with a row for each subject, such as a fits.csv.")
+    ] = None,
+    set_: Annotated[
+        list[str] | None,
+        Option("--set", help="A parameter's value, for everyone.", metavar="NAME=VALUE"),
+    ] = None,
+    subjects: Annotated[
+        int | None, Option(help="How many people to simulate. [default: 1]")
+    ] = None,
+    seed: Annotated[int, Option(help="The same seed gives the same people.")] = 0,
+    targets: Targets = None,
+    column: Column = None,
+) -> None:
+    """Simulate people on a schedule, and write their trial table."""
+    written = rf.write_simulation(
+        model,
+        schedule,
+        out,
+        values=assignments("--set", set_),
+        preset=preset,
+        params=params,
+        reading={"columns": column_names(column), "outliers": "keep"},
+        subjects=subjects,
+        seed=seed,
+        targets=targets,
+    )
+    print(f"Simulated trials: {written}")

@@ -1,0 +1,56 @@
+"""How columns and models are called, and coloured, for a reader."""
+
+from collections.abc import Iterable, Sequence
+
+import pandas as pd
+
+from reafference.inference.comparison import labels
+from reafference.inference.results import Fit
+from reafference.report.panels import COLOURS
+
+# Each response in a sentence, and on an axis.
+RESPONSES = {
+    "hand_angle": ("reaches", "hand"),
+    "compensation": ("channel forces", "compensation"),
+    "aim_report": ("aim reports", "aim"),
+    "hand_report": ("felt-hand reports", "felt − true hand"),
+    "visual_report": ("visual reports", "seen − true"),
+}
+PROBES = ("hand_report", "visual_report")
+
+
+def listed(words: Iterable[str]) -> str:
+    *first, last = words
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def spoken(responses: Iterable[str]) -> str:
+    names = list(responses)
+    if set(PROBES) <= set(names):
+        names = [*(name for name in names if name not in PROBES), "probes"]
+    return listed(RESPONSES.get(name, (name,))[0] for name in names)
+
+
+def counted_as(count: int, one: str, many: str) -> str:
+    return f"{count:,} {one if count == 1 else many}"
+
+
+def unit(trials: pd.DataFrame) -> str:
+    return trials.attrs.get("unit", "degrees")
+
+
+def axis_label(response: str, trials: pd.DataFrame) -> str:
+    name = RESPONSES.get(response, (response,))[-1]
+    return (
+        name if response == "compensation" else f"{name} ({unit(trials).replace('degrees', '°')})"
+    )
+
+
+def short(text: object, most: int = 34) -> str:
+    """A user's label, cut to fit above a panel."""
+    words = " ".join("".join(c if c.isprintable() else " " for c in str(text)).split())
+    return words if len(words) <= most else words[: most - 1] + "…"
+
+
+def colours(fits: Sequence[Fit]) -> dict[str, str]:
+    return {name: COLOURS[place % len(COLOURS)] for place, name in enumerate(labels(fits))}

@@ -1,0 +1,93 @@
+"""One self-contained HTML page."""
+
+import base64
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from reafference.inference.analysis import Analysis
+from reafference.inference.comparison import compare, labels
+from reafference.inference.results import Fit
+from reafference.report import prose
+from reafference.report.estimates import flagged
+from reafference.report.names import colours, counted_as, listed, spoken, unit
+from reafference.report.panels import Panel, Section, as_bytes, as_figure
+from reafference.trials.columns import responses_of
+from reafference.trials.people import counted
+
+
+def render(template: str, **values: Any) -> str:
+    pages = Environment(
+        loader=PackageLoader("reafference.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters |= {"image": _image, "number": _number}
+    return pages.get_template(template).render(**values)
+
+
+def report(analysis: Analysis, sections: dict[str, Section]) -> str:
+    fits, trials = analysis.fullest, analysis.fits[0].trials
+    rounds = [
+        {"answer": prose.answer(own), "table": compare(own), "data": spoken(own[0].responses)}
+        for own in analysis.rounds
+    ]
+    return render(
+        "report.html",
+        rounds=rounds,
+        sections=sections,
+        colours=colours(fits),
+        models=[_model(name, fit) for name, fit in zip(labels(fits), fits, strict=True)],
+        size=[prose.whom(fits[0], len(fits[0].table)), counted_as(len(trials), "trial", "trials")],
+        simulated=listed(map(str, trials["simulated"].unique()[:3]))
+        if "simulated" in trials
+        else "",
+        unit=unit(trials),
+        responses=_responses(trials),
+        preparation=trials.attrs.get("preparation", []),
+        methods=prose.methods(analysis),
+    )
+
+
+def _model(name: str, fit: Fit) -> dict[str, Any]:
+    quartiles = fit.estimates.quantile([0.25, 0.5, 0.75])
+    return {
+        "name": name,
+        "summary": fit.model.summary,
+        "equations": fit.model.equations,
+        "data": spoken(fit.responses),
+        "ok": (fit.table["status"] == "ok").sum(),
+        "people": len(fit.table),
+        "troubles": prose.troubles(fit),
+        "parameters": [
+            (key, fit.model.parameters[key].meaning, *values, flagged(fit, key).sum())
+            for key, values in quartiles.items()
+            if len(fit.estimates)
+        ],
+    }
+
+
+def _responses(trials: pd.DataFrame) -> list[tuple[str, int, int]]:
+    """Each response, how many count, and how many are masked."""
+    counts = {name: counted(trials, name).count() for name in responses_of(trials)}
+    return [(spoken([name]), kept, trials[name].count() - kept) for name, kept in counts.items()]
+
+
+def _image(panel: Panel) -> str:
+    # As an image, an SVG can neither run scripts nor clash with another's ids.
+    return (
+        "data:image/svg+xml;base64,"
+        + base64.b64encode(as_bytes(as_figure([panel]), "svg")).decode()
+    )
+
+
+def _number(value: float, decimals: int | None = None) -> str:
+    """With so many decimals, or else with enough digits to tell a retention from 1."""
+    if pd.isna(value):
+        return "–"
+    if decimals is None and abs(value) < 1000:
+        return f"{value:.{4 if 0.99 < value < 1 else 3}g}".replace("-", "−")
+    return f"{value:,.{decimals or 0}f}".replace("-", "−")

@@ -1,0 +1,88 @@
+"""Figures as sets of small panels, which a page can reflow and a file can hold as a grid."""
+
+import io
+import math
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure, FigureBase
+
+INK, GREY, FAINT, ALERT = "#22262b", "#8a9099", "#e0e3e7", "#c0262d"
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a5195", "#999933")
+
+STYLE: Any = {
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.prop_cycle": f"cycler(color={COLOURS})",
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    "lines.linewidth": 1.3,
+    "text.parse_math": False,  # a subject may be called $x_
+    "svg.fonttype": "none",
+    "svg.hashsalt": "reafference",
+    "pdf.fonttype": 42,
+}
+
+
+@dataclass(frozen=True)
+class Panel:
+    """`draw` fills a figure, or a part of one. `label` describes it to a screen reader."""
+
+    label: str
+    draw: Callable[[FigureBase], None]
+    height: float = 2.7  # inches
+    width: float = 4.8
+
+
+@dataclass(frozen=True)
+class Section:
+    """One figure of the report."""
+
+    title: str
+    caption: str
+    panels: Sequence[Panel]
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        # Text is stored as text, so the reader's own fonts can show any script.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+def as_figure(panels: Sequence[Panel]) -> Figure:
+    """The panels in a grid, two or three abreast."""
+    columns = min(len(panels), 2 if len(panels) <= 8 else 3)
+    rows = math.ceil(len(panels) / columns)
+    size = panels[0].width * columns, max(panel.height for panel in panels) * rows
+    with styled():
+        figure = Figure(size, layout="constrained")
+        places = (
+            figure.subfigures(rows, columns, squeeze=False).flat if len(panels) > 1 else [figure]
+        )
+        for panel, place in zip(panels, places, strict=False):
+            panel.draw(place)
+    return figure
+
+
+def as_bytes(figure: Figure, kind: str) -> bytes:
+    """The figure as an "svg" or "pdf" file, undated so that equal results give equal files."""
+    file = io.BytesIO()
+    with styled():
+        undated = {"Date": None} if kind == "svg" else {"CreationDate": None}
+        figure.savefig(file, format=kind, dpi=170, metadata=undated)
+    return file.getvalue()

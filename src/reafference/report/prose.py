@@ -1,0 +1,140 @@
+"""The report's sentences: the answer, the troubles and the methods."""
+
+from collections import Counter
+from collections.abc import Sequence
+from importlib.metadata import version
+from textwrap import fill
+
+from reafference.inference.analysis import Analysis
+from reafference.inference.comparison import compare, labels
+from reafference.inference.results import Fit
+from reafference.report.names import counted_as, listed, spoken
+
+# A smaller difference in BIC is less than strong evidence on Kass and Raftery's (1995) scale.
+CLEAR = 6
+
+
+def whom(fit: Fit, count: int) -> str:
+    if fit.settings.average == "group":
+        return counted_as(count, "group mean", "group means")
+    return counted_as(count, "person", "people")
+
+
+def answer(fits: Sequence[Fit]) -> tuple[str, str]:
+    """What one round shows: a headline, and the evidence for it."""
+    table, data = compare(fits), spoken(fits[0].responses)
+    best, name = table.iloc[0], table.index[0]
+    scope = counted_as(best["n"], "observation", "observations")
+    scope += f" from {whom(fits[0], best['people'])}"
+    if not best["people"]:
+        return f"Nobody could be fitted on the {data}", "The fits' statuses below say why."
+    if len(fits) == 1:
+        return (
+            f"The {name} model was fitted to the {data}",
+            f"That is {scope}. No rival was scored on these.",
+        )
+    rival, second = table.iloc[1], table.index[1]
+    if fits[0].method == "lsq":
+        return f"The {name} model lies closest to the {data}", (
+            f"Over {scope}, its mean squared error is {best['mse']:.4g}, against "
+            f"{rival['mse']:.4g} for {second}. Least squares does not penalise extra parameters; "
+            "fit by maximum likelihood to choose between models."
+        )
+    evidence = (
+        f"Over {scope}, {name} has a BIC {rival['delta_bic']:,.1f} lower than {second}, and is "
+        f"the best model for {best['wins_bic']:,} of the {best['people']:,}. "
+    )
+    by_aic, by_count = table["aic"].idxmin(), table["wins_bic"].idxmax()
+    evidence += (
+        "AIC agrees." if by_aic == name else f"AIC, which is more lenient, prefers {by_aic}."
+    )
+    if by_count != name:
+        evidence += f" More individuals ({table.at[by_count, 'wins_bic']:,}) favour {by_count}."
+    if rival["delta_bic"] < CLEAR or name != by_aic or name != by_count:
+        other = next(model for model in (by_aic, by_count, second) if model != name)
+        return f"The {data} do not clearly separate {name} from {other}", evidence
+    return (
+        f"The {name} model explains the {data} {'best' if fits[2:] else f'better than {second}'}",
+        evidence,
+    )
+
+
+def summary(analysis: Analysis) -> str:
+    """The answer in plain text, with each round's table and any troubles."""
+    parts = []
+    for fits in analysis.rounds:
+        table = compare(fits).drop(columns=["responses", "people", "n"]).rename_axis(None)
+        shown = table.drop(columns=["mse", "aic", "bic"]) if "bic" in table else table
+        parts += [
+            fill(". ".join(answer(fits)), 100),
+            shown.to_string(float_format="{:.1f}".format if "bic" in table else "{:.4g}".format),
+        ]
+    fits = analysis.fullest
+    counts = {
+        name: (f.table["status"] != "ok").sum() for name, f in zip(labels(fits), fits, strict=True)
+    }
+    if doubtful := [f"{count:,} of {name}" for name, count in counts.items() if count]:
+        parts.append(fill(f"Some fits have a status to read in fits.csv: {listed(doubtful)}.", 100))
+    return "\n\n".join(parts)
+
+
+def troubles(fit: Fit) -> list[str]:
+    """Each trouble that a status names, with how many people have it."""
+    counts = Counter(part for status in fit.table["status"] for part in status.split("; "))
+    return [f"{trouble} ({count:,})" for trouble, count in counts.most_common() if trouble != "ok"]
+
+
+def methods(analysis: Analysis) -> str:
+    """A paragraph to adapt for a paper."""
+    fits = analysis.fullest
+    first, named = fits[0], dict(zip(labels(fits), fits, strict=True))
+    by_source: dict[str, list[str]] = {}
+    for name, fit in named.items():
+        by_source.setdefault(fit.model.source or "the analyst's own definition", []).append(name)
+    said = [f"Models were fitted with reafference {version('reafference')}."]
+    said += [
+        f"The equations of {listed(names)} follow {source}." for source, names in by_source.items()
+    ]
+    step = first.trials.attrs.get("time_unit", "trial")
+    said.append(f"One step of a learner is one {step}, and every state starts at zero.")
+
+    if first.method == "lsq":
+        target = {
+            None: "each person's trials",
+            "cycle": "each person's cycle means",
+            "group": "each group's cycle means, with counterbalanced directions aligned",
+        }[first.settings.average]
+        said.append(f"The noiseless curve was fitted by least squares to {target}.")
+    else:
+        said.append(
+            "Each person's parameters maximise the marginal likelihood of their responses, with "
+            "the learner's hidden states and unseen sensations integrated out by a Kalman filter; "
+            "lost and masked responses were integrated out, not dropped."
+        )
+        rough = [name for name, fit in named.items() if not fit.exact]
+        said.append(
+            f"The likelihood of {listed(rough)} is linearised, and so may be approximate."
+            if rough
+            else "The likelihood is exact."
+        )
+    said.append("The search climbed by SLSQP from the best of several sets of Sobol points.")
+    for name, fit in named.items():
+        limits = [f"{key} = {value:g}" for key, value in fit.settings.fix.items()]
+        limits += [
+            f"{low:g} ≤ {key} ≤ {high:g}" for key, (low, high) in fit.settings.bounds.items()
+        ]
+        said += [f"In {name}, {listed(limits)}."] if limits else []
+    if "target_angle" in first.trials and first.trials["target_angle"].nunique() > 1:
+        said.append(
+            {
+                "pooled": "All targets shared one state.",
+                "separate": "Each target had its own state, with shared parameters.",
+                "by person": "Targets had their own states where they had their own schedules.",
+            }[first.targets]
+        )
+    if len(fits) > 1 and first.method != "lsq":
+        said.append(
+            "Models were compared by AIC and BIC, summed over people and always on the same "
+            "observations; a parameter that a person's trials cannot inform was not counted."
+        )
+    return " ".join(said)

@@ -1,0 +1,188 @@
+"""Models declared through the public interface, as a user's would be."""
+
+import math
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.stats import multivariate_normal, norm
+from studies import TYPICAL, noiseless, rebound, simulated
+
+import reafference as rf
+
+WORLD = {"motor_sd": 3, "bias": 0}
+
+
+def declare(rule, **parameters):
+    """A one-state learner whose next state is rule(x, cursor, p, trial)."""
+
+    @rf.learner("own", states={"x": rf.State("adaptation")}, parameters=parameters, starts=2)
+    def step(state, p, trial, noise):
+        _, cursor = trial.reach(state.x)
+        return {"x": rule(state.x, cursor, p, trial)}
+
+    return step
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        np.tanh,
+        np.sin,
+        np.cos,
+        np.sign,
+        abs,
+        lambda c: np.exp(-np.square(c) / 200) * c,
+        lambda c: np.log(1 + c**2) / np.sqrt(2 + c * c),
+        lambda c: np.clip(c, -4, 5),
+        lambda c: abs(c) ** 0.7 - 2 ** (-abs(c)),
+        lambda c: (c > 2) * c + (c <= -3) * 2.0 + (c == 0) * 1.0,
+    ],
+)
+def test_a_rule_that_is_nonlinear_in_a_recorded_error_is_exact(function):
+    model = declare(
+        lambda x, cursor, p, trial: 0.9 * x - p.rate * function(cursor), rate=rf.rate("")
+    )
+    trials = rf.simulate(model, rf.schedule(rf.block(3, rotation=10)), WORLD | {"rate": 0.3})
+    x, expected = 0.0, 0.0
+    for hand in trials["hand_angle"]:
+        expected += norm(x, 3).logpdf(hand)
+        x = 0.9 * x - 0.3 * function(hand + 10)
+    assert rf.loglik(model, trials, WORLD | {"rate": 0.3}).item() == pytest.approx(
+        expected, abs=1e-9
+    )
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        np.tanh,
+        np.sin,
+        np.cos,
+        np.exp,
+        np.log,
+        np.sqrt,
+        abs,
+        lambda c: 1 / c,
+        lambda c: c**c,
+        lambda c: np.minimum(c, 3),
+    ],
+)
+def test_an_unrecorded_error_spreads_by_the_rule_s_slope(function):
+    model = declare(lambda x, cursor, p, trial: function(cursor))
+    trials = rf.schedule(rf.block(2, rotation=1.3))
+    slope = (function(1.3 + 1e-6) - function(1.3 - 1e-6)) / 2e-6
+    second = rf.states(model, trials, WORLD, "predicted").iloc[1]
+    assert (second["mean"], second["sd"]) == pytest.approx((function(1.3), 3 * abs(slope)))
+
+
+def test_the_result_says_when_a_likelihood_may_be_approximate():
+    trials = simulated("one-state")
+    curved = declare(lambda x, cursor, p, trial: x - p.rate * np.tanh(cursor), rate=rf.rate(""))
+    assert "approximate" in repr(rf.fit(curved, trials))
+    assert rf.fit("one-state", trials).exact
+
+
+def test_tens_of_states_match_a_dense_gaussian():
+    retentions = np.linspace(0.5, 0.999, 24)
+
+    @rf.learner("many", states={"x": rf.State("", start=lambda p: np.zeros(24))}, parameters={})
+    def many(state, p, trial, noise):
+        _, cursor = trial.reach(state.x.sum())
+        return {"x": retentions * state.x - 0.01 * cursor + noise(np.full(24, 0.2))}
+
+    trials = rf.simulate(many, rf.schedule(rf.block(30, clamp=10)), WORLD)
+    # In a clamp each state is an AR(1) process with a constant input.
+    t, a = np.arange(30), retentions[:, None, None]
+    mean = (-0.1 * (1 - a[:, 0] ** t) / (1 - a[:, 0])).sum(0)
+    shared = (1 - a ** (2 * np.minimum.outer(t, t))) / (1 - a**2)
+    covariance = (0.04 * a ** abs(t - t[:, None]) * shared).sum(0) + 9 * np.eye(30)
+    expected = multivariate_normal(mean, covariance).logpdf(trials["hand_angle"])
+    assert rf.loglik(many, trials, WORLD).item() == pytest.approx(expected, abs=1e-8)
+
+
+def test_either_of_two_responses_on_a_trial_counts_alone():
+    @rf.learner("aiming", states={"x": rf.State("aim")}, parameters={})
+    def aiming(state, p, trial, noise):
+        trial.reach(state.x)
+        return {"x": state.x + noise(1), "aim_report": state.x + noise(2)}
+
+    trials = rf.simulate(aiming, rf.schedule(rf.block(24)), WORLD)
+    trials.loc[::3, "hand_angle"] = trials.loc[::4, "aim_report"] = np.nan
+    values = trials[["hand_angle", "aim_report"]].to_numpy().T.ravel()
+    walk = np.minimum.outer(np.arange(24), np.arange(24))
+    covariance = np.tile(walk, (2, 2)) + np.diag([9] * 24 + [4] * 24)
+    kept = ~np.isnan(values)
+    expected = multivariate_normal(cov=covariance[np.ix_(kept, kept)]).logpdf(values[kept])
+    assert rf.loglik(aiming, trials, WORLD).item() == pytest.approx(expected, abs=1e-9)
+
+
+def test_states_can_swap_and_start_from_a_parameter():
+    states = {"a": rf.State("", start=lambda p: 2 * p.first), "b": rf.State("")}
+
+    @rf.learner("swap", states=states, parameters={"first": rf.offset("")})
+    def swap(state, p, trial, noise):
+        trial.reach(state.a)
+        return {"a": state.b, "b": state.a}
+
+    hand = noiseless(swap, rf.schedule(rf.block(6)), WORLD | {"first": 2})["hand_angle"]
+    assert list(hand) == [4, 0, 4, 0, 4, 0]
+
+
+def test_a_step_can_read_any_column():
+    model = declare(lambda x, cursor, p, trial: x + trial.reward)
+    schedule = rf.schedule(rf.block(4)).assign(reward=[1.0, 0, 2, 0])
+    assert_allclose(noiseless(model, schedule, WORLD)["hand_angle"], [0, 1, 1, 3])
+    with pytest.raises(rf.InputError, match="trial 2, column 'reward'"):
+        rf.simulate(model, schedule.assign(reward=[1, np.nan, 1, 1]), WORLD)
+
+
+def test_an_edited_step_of_the_same_name_is_not_served_stale():
+    trials = simulated("one-state")
+    models = [declare(lambda x, cursor, p, trial, b=b: 0.97 * x - b * cursor) for b in (0.1, 0.2)]
+    for model, rate in zip(models, (0.1, 0.2), strict=True):
+        same = TYPICAL["one-state"] | WORLD | {"learning": rate, "state_sd": 0}
+        assert rf.loglik(model, trials, WORLD).item() == pytest.approx(
+            rf.loglik("one-state", trials, same).item()
+        )
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        (lambda x, cursor, p, trial: x if cursor > 0 else -x, r"cannot branch.*\(x > 0\) \* a"),
+        (lambda x, cursor, p, trial: math.exp(x), "NumPy's functions"),
+        (lambda x, cursor, p, trial: np.arctan(x), "cannot use np.arctan"),
+        (lambda x, cursor, p, trial: p.motr_sd, "Did you mean 'motor_sd'"),
+    ],
+)
+def test_a_mistake_in_a_step_says_what_to_write(rule, message):
+    with pytest.raises(rf.InputError, match=message):
+        rf.simulate(declare(rule), rebound(), WORLD)
+
+
+def test_kernels_are_cached_on_disk_and_a_damaged_cache_does_no_harm(tmp_path):
+    script = (
+        "import reafference as rf, studies;"
+        "trials = studies.simulated('one-state');"
+        "print(rf.loglik('one-state', trials, studies.TYPICAL['one-state']).item())"
+    )
+    settings = {"REAFFERENCE_CACHE": str(tmp_path), "PYTHONPATH": os.pathsep.join(sys.path)}
+
+    def run():
+        return float(
+            subprocess.check_output([sys.executable, "-c", script], env=os.environ | settings)
+        )
+
+    def written():
+        return {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.nbc")}
+
+    cold, before = run(), written()
+    assert before
+    assert (run(), written()) == (cold, before)
+    for path in before:
+        path.write_bytes(b"damaged")
+    assert run() == cold

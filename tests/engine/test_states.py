@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from oracle import Dense
+from studies import CORE, TYPICAL, random_study, rebound, simulated
+
+import reafference as rf
+
+
+@pytest.mark.parametrize("model", CORE)
+@pytest.mark.parametrize(("kind", "ahead"), [("predicted", -1), ("filtered", 0), ("smoothed", 99)])
+@settings(max_examples=5)
+@given(seed=st.integers(0, 2**32 - 1))
+def test_states_match_a_dense_gaussian(model, kind, ahead, seed):
+    table, params = random_study(model, seed, rows=40)
+    dense = Dense(model, table, params)
+    expected = [dense.conditional(weights, t + ahead) for t, weights in enumerate(dense.states)]
+    means, sds = np.moveaxis(expected, 1, 0)
+    found = rf.states(model, table, params, kind)
+    assert_allclose(found["mean"], means.ravel(), atol=1e-8)
+    assert_allclose(found["sd"], sds.ravel(), atol=1e-6)
+
+
+@pytest.mark.parametrize("model", CORE)
+def test_predictions_match_a_dense_gaussian(model):
+    table, params = random_study(model, seed=1)
+    dense = Dense(model, table, params)
+    expected = [
+        dense.conditional(w[None], t - 1) for t, w in zip(dense.rows, dense.given, strict=True)
+    ]
+    found = rf.predict(model, table, params).dropna(subset="observed")
+    assert list(found.index) == list(dense.rows)
+    assert_allclose(found[["predicted", "sd"]], np.squeeze(expected), atol=1e-8)
+    assert_allclose(found["curve"], dense.mean, atol=1e-9)
+
+
+def test_a_state_without_noise_is_known_exactly():
+    params = TYPICAL["two-state"] | {"state_sd": 0, "slow_retention": 1}
+    trials = rf.simulate("two-state", rebound(), params)
+    smoothed = rf.states("two-state", trials, params)
+    cursor = (trials["hand_angle"] - params["bias"] + trials["rotation"]).fillna(0)
+    expected = -params["slow_learning"] * cursor.cumsum().shift(fill_value=0)
+    assert_allclose(smoothed.loc[smoothed["state"] == "slow", "mean"], expected, atol=1e-8)
+    assert smoothed["sd"].between(0, 1e-6).all()
+
+
+@pytest.mark.parametrize("model", CORE)
+def test_long_gaps_at_either_end_stay_finite_and_widen_the_band(model):
+    trials = simulated(model)
+    trials["hand_angle"] = trials["hand_angle"].where(trials["trial"].between(100, 180))
+    filtered, smoothed = (
+        rf.states(model, trials, TYPICAL[model], k) for k in ("filtered", "smoothed")
+    )
+    assert np.isfinite(smoothed[["mean", "sd"]]).all(axis=None)
+    assert (smoothed["sd"] <= filtered["sd"] + 1e-9).all()
+    assert smoothed.loc[[287], "sd"].sum() > smoothed.loc[[140], "sd"].sum()

@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+from scipy.stats import chi2
+from studies import TYPICAL, simulated
+
+import reafference as rf
+
+
+def test_the_interval_of_a_mean_has_its_closed_form():
+    trials = simulated("one-state", learning=0, state_sd=0)
+    fit = rf.fit("one-state", trials, fix={"retention": 0, "learning": 0, "state_sd": 0})
+    low, high = fit.intervals(0.9).set_index("parameter").loc["bias", ["low", "high"]]
+    hand = trials["hand_angle"]
+    half = hand.std(ddof=0) * np.sqrt(np.expm1(chi2.ppf(0.9, 1) / len(hand)))
+    assert (low, high) == pytest.approx((hand.mean() - half, hand.mean() + half), abs=0.005)
+
+
+def test_refitting_at_either_end_loses_the_critical_amount():
+    trials = simulated("two-state")
+    fit = rf.fit("two-state", trials)
+    intervals = fit.intervals()
+    assert list(intervals) == ["subject", "parameter", "low", "high"]
+    assert list(intervals["parameter"]) == list(fit.estimates)
+    for row in intervals.itertuples():
+        assert row.low < fit.table[row.parameter].item() < row.high
+        for end in row.low, row.high:
+            refit = rf.fit("two-state", trials, fix={row.parameter: end})
+            assert fit.table["loglik"].item() - refit.table["loglik"].item() == pytest.approx(
+                1.92, abs=0.05
+            )
+
+
+def test_intervals_usually_hold_the_truth():
+    intervals = rf.fit("one-state", simulated("one-state", subjects=40), jobs=1).intervals(jobs=1)
+    truth = intervals["parameter"].map(TYPICAL["one-state"])
+    assert 0.88 < truth.between(intervals["low"], intervals["high"]).mean() < 0.99
+
+
+def test_an_optimum_on_a_bound_is_named_and_its_interval_is_one_sided():
+    fit = rf.fit("one-state", simulated("one-state"), bounds={"learning": (0, 0.12)})
+    assert fit.table[["learning", "status"]].iloc[0].tolist() == [0.12, "at bound: learning"]
+    low, high = fit.intervals().set_index("parameter").loc["learning", ["low", "high"]]
+    assert 0.08 < low < high == 0.12
+
+
+def test_two_states_fitted_to_one_are_flagged_and_get_no_tight_interval():
+    fit = rf.fit("two-state", simulated("one-state", subjects=20), jobs=1)
+    flagged = fit.table["status"].str.contains(
+        "not identified: fast_retention, fast_learning, slow_"
+    )
+    assert flagged.sum() >= 18
+    first = rf.fit("two-state", simulated("one-state")).intervals().set_index("parameter")
+    rates = first.filter(regex="fast|slow", axis=0)
+    assert (rates["high"] - rates["low"] == 1).all()
+
+
+def test_two_real_states_are_not_flagged():
+    status = rf.fit("two-state", simulated("two-state", subjects=20), jobs=1).table["status"]
+    assert status.str.contains("not identified").sum() <= 1
+
+
+def test_least_squares_refuses_to_give_intervals():
+    with pytest.raises(rf.InputError, match="method ml"):
+        rf.fit("one-state", simulated("one-state"), method="lsq").intervals()

@@ -1,0 +1,131 @@
+import base64
+import re
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+from studies import TYPICAL, rebound, simulated
+
+import reafference as rf
+
+NAMES = ["<script>", "=1+1", "$x_", "$a^$ 被験者"]
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append((tag, dict(attrs)))
+
+    def handle_data(self, data):
+        self.text += data
+
+    def figure_texts(self):
+        images = [attrs["src"].partition(",")[2] for tag, attrs in self.tags if tag == "img"]
+        trees = [ElementTree.fromstring(base64.b64decode(image)) for image in images]
+        return {text.strip() for tree in trees for text in tree.itertext()}
+
+
+@pytest.fixture(scope="module")
+def written(tmp_path_factory):
+    params = pd.DataFrame([TYPICAL["bayesian"]] * len(NAMES), index=NAMES)
+    trials = rf.simulate("bayesian", rebound(probe_every=8), params)
+    trials["excluded_by_authors"] = trials.index == 0
+    out = tmp_path_factory.mktemp("results")
+    return rf.analyse(trials, ["bayesian", "mle", "one-state"], out, figures="pdf", jobs=1), out
+
+
+def test_the_report_leads_with_the_answer_and_stands_alone(written):
+    analysis, out = written
+    page = Page(out / "report.html")
+    gap = analysis.comparison["delta_bic"].iloc[-1]
+    opening = page.text[page.text.index("Simulated data.") : page.text.index("Person by person")]
+    assert "The bayesian model explains the reaches and probes better than mle" in opening
+    assert f"BIC {gap:,.1f} lower than mle" in opening
+    assert [attrs["id"] for tag, attrs in page.tags if tag == "section"] == [
+        "comparison", "reaches", "probes", "states", "parameters", "residuals", "people",
+        "status", "methods",
+    ]  # fmt: skip
+    links = [
+        value for _, attrs in page.tags for key, value in attrs.items() if key in ("src", "href")
+    ]
+    assert all(link.startswith(("data:", "#")) for link in links)
+    assert "1,151 reaches, and 1 more that were masked" in page.text
+    assert re.search(r"bayesian follow Haith & Vijayakumar.*Smith, Ghazizadeh", page.text)
+
+
+def test_users_text_stays_text(written):
+    _, out = written
+    page = Page(out / "report.html")
+    assert "script" not in [tag for tag, _ in page.tags]
+    assert set(NAMES) <= page.figure_texts()
+    assert set(pd.read_csv(out / "fits.csv")["subject"]) == {*NAMES, "'=1+1"} - {"=1+1"}
+
+
+def test_the_folder_holds_the_tables_the_result_and_each_figure(written):
+    analysis, out = written
+    assert pd.read_csv(out / "fits.csv")["loglik"].tolist() == pytest.approx(
+        analysis.table["loglik"].tolist()
+    )
+    assert rf.load(out / "result.json").comparison.equals(analysis.comparison)
+    figures = list((out / "figures").iterdir())
+    assert len(figures) == 7
+    assert all(path.read_bytes().startswith(b"%PDF") for path in figures)
+
+
+def drawn(fit):
+    """The dots, the curve and the band in the first panel of the reaches."""
+    figure = rf.figure(fit, "reaches")
+    assert isinstance(figure, Figure)
+    axes = figure.axes[0]
+    outline = pd.DataFrame(axes.collections[-1].get_paths()[0].vertices).groupby(0)[1]
+    return axes.lines[-1].get_ydata(), axes.lines[-2].get_ydata(), outline.min(), outline.max()
+
+
+def test_the_figure_shows_aligned_means_in_a_band_that_holds_most_of_them():
+    trials = simulated("one-state", subjects=12)
+    expected = trials.groupby("trial")["hand_angle"].mean()
+    trials.loc[trials["subject"] > 8, ["rotation", "hand_angle"]] *= -1
+    dots, curve, low, high = drawn(rf.fit("one-state", trials))
+    assert dots == pytest.approx(expected)
+    assert np.abs(dots - curve).mean() < 1
+    assert 0.9 < ((low < dots) & (dots < high)).mean() < 0.995
+
+
+def test_different_schedules_get_their_own_panels():
+    other = simulated("one-state", rf.schedule(rf.block(9), rf.block(40, rotation=10)), subjects=2)
+    trials = pd.concat(
+        [simulated("one-state", subjects=3), other.assign(subject=other["subject"] + 3)]
+    )
+    titles = [axes.get_title("left") for axes in rf.figure(rf.fit("one-state", trials)).axes]
+    assert titles == ["one-state · schedule 1, 3 people", "one-state · schedule 2, 2 people"]
+
+
+@pytest.mark.parametrize(
+    ("change", "settings", "words"),
+    [
+        (lambda t: t, {"method": "lsq", "average": "group"}, "does not penalise"),
+        (
+            lambda t: t.assign(hand_angle=t["hand_angle"].where(t["subject"] == 1)),
+            {},
+            "no responses (1)",
+        ),
+        (
+            lambda t: t.assign(hand_angle=t["hand_angle"].where(t["trial"] < 3)),
+            {},
+            "Nobody could be fitted",
+        ),
+        (lambda t: t.assign(hand_angle=0.0), {}, "constant responses (2)"),
+    ],
+)
+def test_awkward_results_still_get_a_report(change, settings, words, tmp_path):
+    rf.analyse(
+        change(simulated("two-state", subjects=2)), ["one-state", "two-state"], tmp_path, **settings
+    )
+    assert words in Page(tmp_path / "report.html").text

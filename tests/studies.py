@@ -1,0 +1,63 @@
+"""Parameters and schedules that many tests share."""
+
+import numpy as np
+import pandas as pd
+
+import reafference as rf
+
+WORLD = {"motor_sd": 3.0, "bias": 0.5, "overnight": 0.7}
+SENSES = {"visual_sd": 2.0, "proprio_sd": 4.0, "report_sd": 3.5, "report_bias": -1.0}
+TYPICAL = {
+    "one-state": WORLD | {"retention": 0.97, "learning": 0.15, "state_sd": 0.8},
+    "two-state": WORLD
+    | {"fast_retention": 0.7, "fast_learning": 0.2, "state_sd": 0.6}
+    | {"slow_retention": 0.99, "slow_learning": 0.04},
+    "bayesian": WORLD
+    | SENSES
+    | {"retention": 0.99, "visual_drift_sd": 0.4, "proprio_drift_sd": 0.3, "motor_drift_sd": 0.5},
+    "mle": WORLD | SENSES | {"learning": 0.12, "recalibration": 0.04},
+}
+CORE = list(TYPICAL)
+
+
+def rebound(**options):
+    """Learn, reverse briefly, then reach in a zero clamp: 288 trials."""
+    return rf.schedule(
+        rf.block(64, **options),
+        rf.block(160, rotation=30, **options),
+        rf.block(16, rotation=-30, **options),
+        rf.block(48, clamp=0, **options),
+    )
+
+
+def simulated(model, schedule=None, subjects=1, seed=0, **changes):
+    schedule = rebound() if schedule is None else schedule
+    return rf.simulate(model, schedule, TYPICAL[model] | changes, subjects=subjects, seed=seed)
+
+
+def noiseless(model, schedule, params):
+    """Each response's curve by row."""
+    curves = rf.predict(model, schedule, params)
+    return curves.pivot(columns="response", values="curve")
+
+
+def random_study(model, seed, rows=50):
+    """One person with every kind of trial in random order, and random parameters."""
+    random = np.random.default_rng(seed)
+    kinds = random.choice(["reach", "proprio_probe", "visual_probe"], rows, p=[0.7, 0.15, 0.15])
+    modes = random.choice(["rotated", "clamped", "none", "channel"], rows, p=[0.5, 0.2, 0.15, 0.15])
+    table = pd.DataFrame(
+        {
+            "session": np.cumsum(random.random(rows) < 0.05),
+            "break_before": random.random(rows) < 0.1,
+            "trial_kind": kinds,
+            "fb_mode": np.where(kinds == "reach", modes, "none"),
+        }
+    )
+    for name in "rotation", "clamp", "force", "proprio_shift":
+        table[name] = random.normal(0, 10, rows)
+    for name in "hand_angle", "hand_report", "visual_report", "compensation":
+        table[name] = np.where(random.random(rows) < 0.2, np.nan, random.normal(0, 8, rows))
+    params = TYPICAL[model] | {"break_trials": 4.5, "force_gain": 0.8}
+    params |= {"compensation_gain": -0.4, "compensation_sd": 2.0}
+    return table, {name: value * random.uniform(0.6, 1) for name, value in params.items()}

@@ -1,0 +1,110 @@
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from studies import TYPICAL, rebound, simulated
+
+import reafference as rf
+from reafference.cli import main
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Run a command in an empty folder, and return what it printed or why it stopped."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["reafference", *line.split()])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code or capsys.readouterr().out
+
+    return run
+
+
+def test_help_loads_nothing_heavy():
+    script = "import sys, reafference.cli; print({'numpy', 'pandas', 'numba'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+def test_the_demo_says_it_is_simulated_and_its_template_fits(run, tmp_path):
+    printed = run("demo")
+    assert "simulated" in printed
+    assert "The bayesian model explains the reaches and probes better" in printed
+    assert "Simulated data." in (tmp_path / "demo/report.html").read_text(encoding="utf-8")
+    again = rf.fit("one-state", rf.read("demo/trials.csv", outliers="keep")).table
+    assert again["loglik"].tolist() == pytest.approx(
+        rf.load("demo/result.json")["one-state"].table["loglik"].tolist()
+    )
+
+    (tmp_path / "demo/trials.csv").write_text("a lab's own trials")
+    assert "would be lost" in run("demo")
+    assert (tmp_path / "demo/trials.csv").read_text() == "a lab's own trials"
+
+
+def test_models_lists_and_describes(run):
+    assert all(name in run("models") for name in rf.MODELS)
+    assert all(name in run("models two-state") for name in [*TYPICAL["two-state"], "smith2006"])
+
+
+def test_fit_is_the_same_as_the_call_in_python(run, tmp_path):
+    trials = simulated("two-state", subjects=2)
+    trials.rename(columns={"hand_angle": "Handdeg"}).to_csv("trials.csv", index=False)
+    printed = run(
+        "fit trials.csv --model two-state --column hand_angle=Handdeg --outliers keep "
+        "--fix bias=0.5 --bound slow_learning=0:0.1 --figures svg --out here"
+    )
+    expected = rf.fit("two-state", trials, fix={"bias": 0.5}, bounds={"slow_learning": (0, 0.1)})
+    assert pd.read_csv("here/fits.csv")["loglik"].tolist() == pytest.approx(
+        expected.table["loglik"].tolist()
+    )
+    assert "report.html" in printed
+    assert (tmp_path / "here/figures/reaches.svg").exists()
+
+
+def test_simulate_takes_a_preset_values_and_fitted_people(run):
+    rebound().to_csv("plan.csv", index=False)
+    run(
+        "simulate plan.csv --model two-state --preset smith2006 --set motor_sd=2 "
+        "--subjects 3 --seed 4"
+    )
+    params = rf.preset("two-state", "smith2006") | {"motor_sd": 2}
+    expected = rf.simulate("two-state", rebound(), params, subjects=3, seed=4)
+    assert pd.read_csv("simulated/trials.csv")["hand_angle"].tolist() == pytest.approx(
+        expected["hand_angle"].tolist()
+    )
+
+    run("fit simulated/trials.csv --model one-state --model two-state")
+    run(
+        "simulate plan.csv --model one-state --params results/fits.csv --set bias=9 --out again.csv"
+    )
+    fitted = rf.load("results/result.json")["one-state"].table.assign(bias=9)
+    expected = rf.simulate("one-state", rebound(), fitted)
+    assert pd.read_csv("again.csv")["hand_angle"].tolist() == pytest.approx(
+        expected["hand_angle"].tolist()
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("fit absent.csv", "absent.csv"),
+        ("fit fits.csv --model bayes", "Did you mean 'bayesian'"),
+        ("fit fits.csv --fix bias", "--fix takes NAME=VALUE"),
+        ("fit fits.csv --fix bias=zero", "bias must be a number"),
+        ("fit fits.csv --bound bias=3", "must be a pair"),
+        ("fit fits.csv --figures png", "Unknown figure format"),
+        ("fit fits.csv --out .", "is an input and would be overwritten"),
+        ("fit fits.csv --out fits.csv", "is a file, not a folder"),
+        ("simulate fits.csv --model mle --preset poster --out fits.csv", "is an input"),
+        ("simulate --model mle --preset poster --out fits.csv", "would be lost"),
+        ("simulate --model one-state", "needs a value for: retention"),
+    ],
+)
+def test_bad_input_gets_a_message_and_nothing_is_written(run, tmp_path, line, message):
+    simulated("one-state").drop(columns="simulated").to_csv("fits.csv", index=False)
+    before = (tmp_path / "fits.csv").read_bytes()
+    assert message in run(line)
+    assert [path.name for path in tmp_path.iterdir()] == ["fits.csv"]
+    assert (tmp_path / "fits.csv").read_bytes() == before
