@@ -58,7 +58,7 @@ def wide(table: pd.DataFrame, column: str = "hand_angle") -> pd.DataFrame:
 def assert_same(read: pd.DataFrame, expected: pd.DataFrame) -> None:
     """`read` has the values of `expected`, in whatever types, and perhaps more columns."""
     pd.testing.assert_frame_equal(
-        read[expected.columns].astype(object).infer_objects(),
+        read[expected.columns].reset_index(drop=True).astype(object).infer_objects(),
         expected.reset_index(drop=True).astype(object).infer_objects(),
         check_dtype=False,
         rtol=1e-12,

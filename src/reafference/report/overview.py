@@ -59,20 +59,25 @@ def _mean_responses(axes: Axes, rows: pd.DataFrame) -> None:
     masked = []
     for name, colour in zip(responses_of(rows), COLOURS, strict=False):
         values = counted(rows, name)
-        masked.append(rows[name].where(values.isna()).set_axis(rows["reach"]).dropna())
         if name == "hand_angle":
             values = values.mask(is_word(rows, "fb_mode", "channel"))
         means = values.groupby(rows["reach"]).agg(["mean", "sem"]).dropna(subset="mean")
-        if len(means):
-            axes.plot(
-                means["mean"], color=colour, linewidth=1, label=name, marker="." * (len(means) < 60)
-            )
-            band = means["mean"] - means["sem"], means["mean"] + means["sem"]
-            axes.fill_between(means.index, *band, color=colour, alpha=0.25, linewidth=0)
+        if means.empty:
+            continue
+        own = axes
+        if name == "compensation":  # in units of its own
+            own = axes.twinx()
+            own.set_ylabel(name, color=colour)
+            own.set_ylim(np.array([-1.3, 1.3]) * (means["mean"].abs().max() or 1))
+        else:
+            hidden = rows[name].where(counted(rows, name).isna())
+            masked.append(hidden.set_axis(rows["reach"]).dropna())
+        own.plot(means["mean"], ".-" if len(means) < 60 else "-", color=colour, lw=1, label=name)
+        band = means["mean"] - means["sem"], means["mean"] + means["sem"]
+        own.fill_between(means.index, *band, color=colour, alpha=0.25, linewidth=0)
     if masked and len(marks := pd.concat(masked)):
         # Wild values are drawn at the edge, so that they do not flatten the curves.
-        low, high = axes.get_ylim()
-        drawn = marks.iloc[:: 1 + len(marks) // MOST_MARKS].clip(low, high)
+        drawn = marks.iloc[:: 1 + len(marks) // MOST_MARKS].clip(*axes.get_ylim())
         axes.plot(drawn, "x", color=MASKED, markersize=3, alpha=0.6, label=f"{len(marks):,} masked")
 
 
@@ -90,7 +95,7 @@ def _by_stimulus(table: pd.DataFrame, unit: str) -> Figure:
             continue
         stimulus, called, condition = _stimulus_for(table, name)
         if stimulus.nunique() > 25:
-            stimulus = stimulus.groupby(pd.qcut(stimulus, 15, duplicates="drop")).transform("mean")
+            stimulus = stimulus.groupby(pd.cut(stimulus, 15)).transform("mean")
         levels = list(counted(table, name).dropna().groupby(condition))
         for (level, values), colour in zip(levels, COLOURS * 2, strict=False):
             axes.plot(values.groupby(stimulus).mean(), ".-", color=colour, label=level)
@@ -120,5 +125,10 @@ def _finish(axes: Axes, title: str, across: str, up: str) -> None:
     axes.set_xlabel(across, parse_math=False)
     axes.set_ylabel(up, parse_math=False)
     axes.spines[["top", "right"]].set_visible(False)
+    twinned = any(
+        other is not axes and other.get_ylabel() == "compensation" for other in axes.figure.axes
+    )
     if axes.get_legend_handles_labels()[0]:
-        axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
+        axes.legend(
+            loc="upper left", bbox_to_anchor=(1.09 if twinned else 1, 1), frameon=False, fontsize=9
+        )

@@ -102,8 +102,8 @@ def load_part(part: Part, folder: Path, result: Assembled) -> Tables:
                     f"{name} is not Unicode and was read as Western European text. If its names "
                     "look wrong, set `encoding`."
                 )
-            if table.empty:
-                raise InputError(f"{name} has no trials.")
+            if name.endswith(")") and not part.table and len(files) == 1:
+                result.notes.append(f"Read {name}, the only table of trials in the file.")
             rows += len(table)
             check_shape(rows, table.shape[1], part.file)
             tables[name] = table.assign(**captured)

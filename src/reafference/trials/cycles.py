@@ -4,7 +4,7 @@ import pandas as pd
 
 from reafference.errors import InputError
 from reafference.files import READ_WITH
-from reafference.trials.columns import FLAGS, kind_of, responses_of, stimuli_of
+from reafference.trials.columns import kind_of, responses_of, stimuli_of
 from reafference.trials.people import counted
 from reafference.trials.validate import Checked, validate
 
@@ -27,15 +27,16 @@ def cycle_means(trials: pd.DataFrame) -> pd.DataFrame:
     keys = list(table.columns.intersection(["subject", "group", "session", "cycle", "trial_kind"]))
     cycles = table.groupby(keys, sort=False)
     same = list(table.columns.intersection(["fb_mode", "instr_strategy"]))
-    for name in same:
+    for name in (*same, *stimuli_of(table)):
+        first = cycles[name].transform("first")
         Checked(table, "The table").refuse(
-            table[name] != cycles[name].transform("first"),
+            table[name] != first if name in same else table[name] * first < 0,
             name,
             "this differs from the rest of its cycle, so the cycle has no one mean. Correct the "
             'cycles, or fit the trials with average="cycle".',
         )
     how = dict.fromkeys(same, "first") | dict.fromkeys([*stimuli_of(table), *responses], "mean")
-    if FLAGS[0] in table:
+    if "break_before" in table:
         how["break_before"] = "any"
     means = cycles.agg(how).reset_index()
     means.insert(1, "trial", means["cycle"])

@@ -196,4 +196,7 @@ def _responses(table: pd.DataFrame) -> list[str]:
             case = 2 * kind + is_word(table, "fb_mode", "channel")
             line += f", {(np.isin(case, pd.unique(case[recorded])) & ~recorded).sum():,} lost"
         lines.append(f"{line}, {recorded.sum() - counted(table, name).count():,} masked.")
-    return lines or ["No column is known to be a response, so this is a schedule."]
+    return lines or [
+        "No column is known to be a response, so this is a schedule. If one is, name it, as in "
+        "--column hand_angle=NAME."
+    ]

@@ -12,6 +12,9 @@ SHORT = 5  # the longest gap that the trials on either side can vouch for
 PEERS = 50  # people on either side in the table whose schedules are compared
 ABSENT = -1
 
+# For each absent trial: a row like it, whether that is another person's, and has its target.
+Shown = dict[int, tuple[int, bool, bool]]
+
 
 def restore_gaps(checked: Checked, assume_previous: bool) -> list[str]:
     """Add a row for each skipped trial number, and give `missing` rows their schedule."""
@@ -57,13 +60,22 @@ class _Finder:
         self.schedule = np.full(len(table) + 1, ABSENT)  # the last is for row ABSENT
         self.schedule[rows] = pd.factorize(pd.util.hash_pandas_object(schedule, index=False))[0]
         self.target = np.r_[targets_of(table, 0.01), ABSENT]
+        probed = ~is_word(table, "trial_kind", *MOVEMENTS)
+        probed[rows] = False
+        self.probes = set(pd.unique(self.trial[probed]))  # numbers that only a probe may hold
         self.session = pd.factorize(table["session"])[0] if "session" in table else 0 * self.trial
 
     def search(self, placeholders: dict[int, list[int]]) -> pd.DataFrame:
         """A row for each absent trial: its sequence, number, model row, and what that row shows."""
         found = []
         own_rows = np.split(self.rows, self.runs.starts[1:])
-        for block in range(0, len(own_rows), PEERS):
+        trial = self.trial[self.rows]
+        firsts = trial[self.runs.starts]
+        # Only a sequence with a gap, a placeholder or a slightly late start can lack a trial.
+        lacking = self.runs.sums(self.runs.steps(trial * 1.0) > self.stride) > 0
+        lacking |= np.isin(self.sequences, list(placeholders))
+        lacking |= np.isin(firsts[:, None] - self.stride * np.arange(1, SHORT + 1), firsts).any(1)
+        for block in np.unique(np.flatnonzero(lacking) // PEERS) * PEERS:
             low = max(0, block - PEERS)
             near = own_rows[low : block + 2 * PEERS]
             # A grid of rows: a line for each sequence, and a column for each trial number in use.
@@ -72,46 +84,19 @@ class _Finder:
             grid = np.full((len(near), len(numbers)), ABSENT)
             grid[np.repeat(np.arange(len(near)), list(map(len, near))), column] = rows
             schedules, targets = self.schedule[grid], self.target[grid]
-            for i, own in enumerate(own_rows[block : block + PEERS], block):
-                blanks = placeholders.get(self.sequences[i], [])
-                shown = self._from_peers(i - low, grid, schedules, targets, numbers, own, blanks)
+            for i in block + np.flatnonzero(lacking[block : block + PEERS]):
+                own, blanks = own_rows[i], placeholders.get(self.sequences[i], [])
+                ends = [firsts[i] - SHORT * self.stride, self.trial[own[-1]], *blanks]
+                span = slice(numbers.searchsorted(min(ends)), numbers.searchsorted(max(ends)) + 1)
+                within = (each[..., span] for each in (grid, schedules, targets, numbers))
+                shown = _from_peers(i - low, *within)
                 beside = self._from_neighbours(own, shown, blanks, numbers, len(near))
                 found += [(self.sequences[i], t, *what) for t, what in (shown | beside).items()]
         return pd.DataFrame(found, columns=["sequence", "trial", "row", "by peer", "same target"])
 
-    def _from_peers(
-        self,
-        line: int,
-        grid: Array,
-        schedules: Array,
-        targets: Array,
-        numbers: Array,
-        own: Array,
-        blanks: list[int],
-    ) -> dict[int, tuple[int, bool, bool]]:
-        """Trials on which everyone agrees whose schedule is otherwise this person's."""
-        mine = grid[line] != ABSENT
-        first, last = self.trial[own[[0, -1]]]
-        lacking = ~mine & (numbers < last) & (numbers >= first - SHORT * self.stride)
-        lacking |= np.isin(numbers, blanks)
-        if not lacking.any():
-            return {}
-        shared = (grid != ABSENT) & mine
-        peers = ~(shared & (schedules != schedules[line])).any(1) & (2 * shared.sum(1) > len(own))
-        same_targets = peers & ~(shared & (targets != targets[line])).any(1)
-        shown = {}
-        for column in np.flatnonzero(lacking):
-            has = peers & (grid[:, column] != ABSENT)
-            if len(set(schedules[has, column])) == 1:
-                aimed_alike = len(set(targets[has & same_targets, column])) == 1
-                row = grid[has & same_targets if aimed_alike else has, column][0]
-                shown[numbers[column]] = (row, True, aimed_alike)
-        return shown
-
     def _from_neighbours(
-        self, own: Array, shown: dict[int, tuple[int, bool, bool]], blanks: list[int],
-        numbers: Array, people: int,
-    ) -> dict[int, tuple[int, bool, bool]]:  # fmt: skip
+        self, own: Array, shown: Shown, blanks: list[int], numbers: Array, people: int
+    ) -> Shown:
         """Short gaps inside a block, for a person whose schedule has no stray single trials."""
         trial, schedule = self.trial[own], self.schedule[own]
         sizes = np.diff(trial) // self.stride - 1
@@ -121,7 +106,7 @@ class _Finder:
         blocks = Runs(schedule).lengths
         longest = min(SHORT, blocks.min() - 1)
         one_target = len(set(self.target[own])) == 1
-        found: dict[int, tuple[int, bool, bool]] = {}
+        found: Shown = {}
         for gap in gaps:
             before, after = own[gap], own[gap + 1]
             between = range(trial[gap] + self.stride, trial[gap + 1], self.stride)
@@ -130,6 +115,8 @@ class _Finder:
                     self._refuse(after, between, "ignore")
                 continue
             absent = [number for number in between if number not in shown]
+            if not absent or (len(absent) > 1 and self.probes.issuperset(absent)):
+                continue
             certain = schedule[gap] == schedule[gap + 1] and len(between) <= longest
             # Bad trials fall anywhere. Gaps that everybody shares were left out by design.
             certain &= people < 3 or len(gaps) < 3 or bool(np.isin(between, numbers).any())
@@ -153,6 +140,30 @@ class _Finder:
             f"feedback was given. Put the rows back with empty responses, or set "
             f'{assume * (remedy == "previous")}gaps = "ignore" if the numbers merely skip.',
         )
+
+
+def _from_peers(line: int, grid: Array, schedules: Array, targets: Array, numbers: Array) -> Shown:
+    """Trials on which everyone agrees whose schedule is otherwise that of the grid's `line`."""
+    mine = grid[line] != ABSENT
+    shared = (grid != ABSENT) & mine
+    peers = ~(shared & (schedules != schedules[line])).any(1) & (2 * shared.sum(1) > mine.sum())
+    same_targets = peers & ~(shared & (targets != targets[line])).any(1)
+
+    def agreed(values: Array, among: Array) -> Array:
+        """For each absent trial, a row on which all of `among` that have it agree."""
+        has = among[:, None] & (grid[:, ~mine] != ABSENT)
+        first = has.argmax(0), np.flatnonzero(~mine)
+        alike = has.any(0) & ~(has & (values[:, ~mine] != values[first])).any(0)
+        return np.where(alike, grid[first], ABSENT)
+
+    found = zip(
+        numbers[~mine], agreed(schedules, peers), agreed(targets, same_targets), strict=True
+    )
+    return {
+        trial: (row if aimed == ABSENT else aimed, True, aimed != ABSENT)
+        for trial, row, aimed in found
+        if row != ABSENT
+    }
 
 
 def _insert(checked: Checked, found: pd.DataFrame, sequence: Array, blank: Array) -> list[str]:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from reafference.errors import InputError
 from reafference.trials.cells import meaning
-from reafference.trials.columns import MOVEMENTS, kind_of, ours, responses_of, stimuli_of
+from reafference.trials.columns import MOVEMENTS, ours, responses_of, stimuli_of
 from reafference.trials.draft import looks_like
 from reafference.trials.people import counted
 from reafference.trials.prepare import before_perturbation
@@ -45,18 +45,38 @@ def respelled_people(checked: Checked) -> None:
     table = checked.table
     for name in table.columns.intersection(["subject", "group"]):
         labels = pd.Series(table[name].dropna().unique()).astype(str)
-        twins = labels[labels.str.casefold().duplicated(keep=False)]
+        spelled = labels.str.normalize("NFKC").str.casefold().str.rstrip(".")
+        twins = labels[spelled.duplicated(keep=False)]
         if len(twins):
             raise InputError(
                 f"{checked.source}, column {name!r}: {some(map(repr, twins))} differ only in "
-                f"letter case. Correct them, or merge them with `recode`. {_trust('ids')}"
+                f"spelling. Correct them, or merge them with `recode`. {_trust('ids')}"
             )
+
+
+def changing_group(checked: Checked) -> None:
+    """An id in two groups is two people, unless its trial numbers simply run on."""
+    table = checked.table
+    if not {"subject", "group", "trial"} <= set(table):
+        return
+    in_several = table.groupby("subject")["group"].transform("nunique") > 1
+    rows = table.loc[in_several.to_numpy(), ["subject", "group", "trial"]].drop_duplicates()
+    restarts = rows["subject"][rows.duplicated(["subject", "trial"])]
+    first = table.groupby("subject")["group"].transform("first")
+    checked.refuse(
+        in_several & ~table["subject"].isin(restarts) & (table["group"] != first),
+        "group",
+        "the group changes to {cell} within one person's trials. Correct it; or, for a condition "
+        f"within people, use --column condition={checked.theirs.get('group', 'group')}. "
+        + _trust("ids"),
+    )
 
 
 def undeclared_perturbation(checked: Checked) -> None:
     """Rotations and clamps fit about equally well, so which one a column holds is never guessed."""
     table = checked.table
-    if kind_of(table) == "reach" and not stimuli_of(table) and "fb_mode" not in table:
+    reached = {"hand_angle", "aim_report", "compensation"} & set(table)
+    if reached and not stimuli_of(table) and "fb_mode" not in table:
         others = [name for name in table if not ours(name) and name != ORIGIN]
         likely = next((name for name in others if looks_like(name) == "rotation"), "NAME")
         raise InputError(

@@ -11,6 +11,7 @@ from reafference.trials.cells import tidied
 from reafference.trials.columns import LABELS, PERTURBATIONS, letters, ours
 from reafference.trials.patterns import is_pattern, matching
 from reafference.trials.study import Part
+from reafference.trials.validate import ORIGIN
 
 Key = tuple[tuple[str, str], ...]  # such as (("subject", "p1"),)
 
@@ -28,7 +29,7 @@ def find(name: str, columns: Iterable[str]) -> str | None:
 
 def column_named(name: str, columns: Iterable[str], source: str) -> str:
     """As `find`, but the column must be there."""
-    columns = list(columns)
+    columns = [column for column in columns if column != ORIGIN]
     if (found := find(name, columns)) is None:
         raise InputError(f"{source}: {unknown('column', name, columns[:100])}")
     return found

@@ -25,17 +25,18 @@ ANGLES = ("rotation", "clamp", "hand_angle", "aim_report", "hand_report", "visua
 def wrap_angles(table: pd.DataFrame) -> list[str]:
     """Bring angles between -180 and 180, so that a hand at 350 is at -10."""
     notes = []
+    pushed = "hand_angle" if felt(table, "force").any() else None
     for name in table.columns.intersection(ANGLES):
         values = table[name].to_numpy()
         outside = abs(values) > 180
-        # Reports are wrapped when written from 0 to 360. Otherwise one so large is a slip.
-        if outside.any() and not (
-            name.endswith(("hand_report", "visual_report")) and (values < 0).any()
-        ):
-            outside &= ~_goes_round(table)
-            table[name] = np.where(outside, wrap(values), values)
-            if outside.any():
-                notes.append(f"Wrapped {count(outside.sum(), 'value')} of {name} into -180 to 180.")
+        # Unless written from 0 to 360, so large a report is a slip, and a pushed hand a length.
+        doubtful = name in ("hand_report", "visual_report") or name == pushed
+        if not outside.any() or (doubtful and (values < 0).any()):
+            continue
+        outside &= ~_goes_round(table)
+        table[name] = np.where(outside, wrap(values), values)
+        if outside.any():
+            notes.append(f"Wrapped {count(outside.sum(), 'value')} of {name} into -180 to 180.")
     return notes
 
 
@@ -52,7 +53,7 @@ def _goes_round(table: pd.DataFrame) -> Array:
     # Angles written from 0 to 360 jump by a turn whenever the hand crosses the target.
     jumps = abs(Runs(whose).steps(hand)) > 270
     near = np.bincount(whose, (level > 120) & (level < 240), person[-1] + 1)
-    return (near > np.bincount(whose, jumps, person[-1] + 1))[person]
+    return (near > 20 * np.bincount(whose, jumps, person[-1] + 1))[person]
 
 
 def wrap_targets(table: pd.DataFrame) -> None:

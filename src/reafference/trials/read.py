@@ -135,21 +135,16 @@ def _with_lasting_settings(study: Study, reading: Assembled, source: object) -> 
 
 def _check(reading: Assembled, study: Study) -> None:
     """Validate the table, and run the guards that judge it as the lab saved it."""
+    table = reading.table
+    if "group" in table and "subject" in table and 0 < table["group"].count() < len(table):
+        # A group may be written once for each person, and an experiment may have none.
+        group = table.groupby("subject", dropna=False)["group"].ffill()
+        table["group"] = group.astype(object).fillna("none").astype(str) if group.hasnans else group
     if "ids" not in study.trust:
         guards.undeclared_people(reading)
         guards.respelled_people(reading)
-    if responses_of(reading.table):
-        guards.undeclared_perturbation(reading)
-    table = reading.table
-    if (
-        "group" in table
-        and "subject" in table
-        and table["group"].hasnans
-        and table["group"].count()
-    ):
-        # A group may be written once for each person, and an experiment may have none.
-        group = table["group"].groupby(table["subject"].to_numpy(), dropna=False).ffill()
-        table["group"] = group.astype(object).fillna("none").astype(str) if group.hasnans else group
+        guards.changing_group(reading)
+    guards.undeclared_perturbation(reading)
     ids = table["subject"].nunique() if "subject" in table and "group" in table else None
     standardise(reading)
     if ids and reading.table["subject"].nunique() > ids:

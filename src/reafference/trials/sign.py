@@ -20,6 +20,7 @@ from reafference.trials.runs import (
 from reafference.trials.validate import Checked
 
 BEFORE = 10  # reaches before a block against which it is judged
+WILD = 120  # a reach this far out would swamp its block
 CLEAR = 4  # standard errors by which one person's hand must follow
 CHANCE = 0.001  # that a group of people who do not learn would follow so consistently
 
@@ -78,7 +79,7 @@ def _following(table: pd.DataFrame) -> pd.DataFrame:
     """
     hand = counted(table, "hand_angle").to_numpy()
     seen = is_word(table, "fb_mode", "veridical", "rotated", "clamped")
-    rows = np.flatnonzero(seen & ~np.isnan(hand) & (felt(table, "force") == 0))
+    rows = np.flatnonzero(seen & (abs(hand) < WILD) & (felt(table, "force") == 0))
     person, target = subject_codes(table), targets_of(table, 10)
     rows = rows[by_target(person[rows], target[rows])]
     clamp = felt(table, "clamp")[rows]

@@ -41,7 +41,11 @@ class Checked:
         rows = np.flatnonzero(wrong)
         if rows.size:
             row = self.table.iloc[rows[:1]].astype(object).iloc[0]
-            who = f" (subject {row['subject']})" if pd.notna(row.get("subject")) else ""
+            who = (
+                f" (subject {repr(str(row.get('subject')))[1:-1]})"
+                if pd.notna(row.get("subject"))
+                else ""
+            )
             more = f" {rows.size - 1} more rows have this problem." if rows.size > 1 else ""
             theirs = self.theirs.get(column, column)
             named = repr(column) if theirs == column else f"{theirs!r} ({column})"

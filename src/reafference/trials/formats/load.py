@@ -126,20 +126,24 @@ def _pick(
         }
     if len(names) == 1:
         return {source: read(names[0], source)}
-    filled, likely = {}, {}
+    filled: dict[str, pd.DataFrame | InputError] = {}
     for name in names:
         try:
-            table = read(name, f"{source} ({name})")
-        except InputError:
-            if PurePosixPath(name).stem.lower() in ("readme", "license", "licence", "notes"):
-                continue
-            raise
-        known = [ours(column) or "" for column in table]
-        asked = [column for column in table if request.expects(column) and not ours(column)]
-        if len(table):
-            filled[name] = table
-            if asked or responses_of(known) or stimuli_of(known):
-                likely[name] = table
-    if len(found := likely or filled) != 1:
+            if len(table := read(name, f"{source} ({name})")):
+                filled[name] = table
+        except InputError as problem:
+            filled[name] = problem
+    likely = [name for name, table in filled.items() if _may_be_trials(name, table, request)]
+    if len(found := likely or list(filled)) != 1:
         raise several(found, source)
-    return {f"{source} ({name})": table for name, table in found.items()}
+    if isinstance(only := filled[found[0]], InputError):
+        raise only
+    return {f"{source} ({found[0]})": only}
+
+
+def _may_be_trials(name: str, table: pd.DataFrame | InputError, request: Request) -> bool:
+    if isinstance(table, InputError):  # damaged trials must not be passed over, but prose may be
+        return PurePosixPath(name).stem.lower() not in ("readme", "license", "licence", "notes")
+    known = [ours(column) or "" for column in table]
+    asked = [column for column in table if request.expects(column) and not ours(column)]
+    return bool(asked or responses_of(known) or stimuli_of(known))

@@ -113,7 +113,7 @@ def _record(record: dict[str, Node], request: Request, source: str) -> pd.DataFr
     if people > 1:
         trials, people = _upright(np.broadcast_to(0, shape), request, source).shape
     check_shape(trials * people, len(record), source)
-    columns, left_out = {}, []
+    columns = {}
     for name, value in record.items():
         if is_single(value):
             columns[name] = value
@@ -129,10 +129,6 @@ def _record(record: dict[str, Node], request: Request, source: str) -> pd.DataFr
                 f"{source}: {name!r} has the shape {value.shape} but {model!r} has {shape}, so "
                 "they are not columns of one table. Use one of them, and `ignore` the other."
             )
-        else:
-            left_out.append(name)
     if people > 1:
         columns[INDEX] = np.repeat(np.arange(1, people + 1), trials)
-    table = pd.DataFrame(columns, index=np.tile(np.arange(1, trials + 1), people)).infer_objects()
-    table.attrs["left out"] = left_out
-    return table
+    return pd.DataFrame(columns, index=np.tile(np.arange(1, trials + 1), people)).infer_objects()

@@ -17,15 +17,18 @@ from reafference.trials.limits import CELLS, ROWS, check_shape
 
 # A comma comes after the others because it may be a decimal one.
 SEPARATORS = ("\t", ";", "|", ",", " ")
+ENCODINGS = {"utf_8": "utf_8_sig", "utf_16": "utf_16", "cp1252": "cp1252"}  # likeliest first
 HEAD = 4_000_000  # bytes in which the first rows are sought
 
 
 def encoding_of(data: bytes, source: str) -> str:
     """Unicode or Western Windows. Other code pages cannot be told apart from a few names."""
-    best = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
-    if best is None:
-        raise InputError(f"{source} is not text in UTF-8. Save it so, or set `encoding`.")
-    return "utf_8_sig" if best.encoding == "utf_8" else best.encoding
+    matches = from_bytes(data, cp_isolation=list(ENCODINGS), threshold=10)
+    possible = {name for match in matches for name in match.could_be_from_charset}
+    for name, codec in ENCODINGS.items():
+        if name in possible:
+            return codec
+    raise InputError(f"{source} is not text in UTF-8. Save it so, or set `encoding`.")
 
 
 def read_text(data: bytes, request: Request, source: str) -> pd.DataFrame:
@@ -65,7 +68,7 @@ def read_text(data: bytes, request: Request, source: str) -> pd.DataFrame:
             skipinitialspace=separator != "\t",
             keep_default_na=False,
             na_values={i: [""] if i in texts else EMPTY for i in range(len(header.names))},
-            dtype=dict.fromkeys(texts, "category"),
+            dtype=dict.fromkeys(texts, "str"),
         )
     check_shape(len(body), len(header.names), source)
     body = with_names(body, header, source)

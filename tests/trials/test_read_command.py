@@ -1,0 +1,109 @@
+"""`reafference read`: its summary, its figure, its clean table and its draft."""
+
+import io
+import re
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from lab import REBOUND, assert_same, study
+from typer.testing import CliRunner
+
+import reafference as rf
+from reafference.cli import app
+from reafference.report.overview import overview
+
+TRIALS = study(counterbalanced=True)
+LAB = TRIALS.rename(columns={"subject": "SN", "rotation": "Perturbation", "hand_angle": "Handdeg"})
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def run(*arguments):
+    return CliRunner().invoke(app, ["read", *arguments])
+
+
+def test_summary_table_and_figure():
+    lab = TRIALS.rename(columns={"hand_angle": "Handdeg"})
+    lab.loc[[3, 50], "Handdeg"] = np.nan, 179
+    lab.to_csv("lab.csv", index=False)
+    said = run("lab.csv", "--column", "hand_angle=Handdeg", "--out", "clean").output
+    assert "6 people and 720 trials" in said
+    assert "6 people, 3 of them mirrored" in said
+    assert re.search(r"31-90 +rotation 30 +late hand -2\d", said)
+    assert "hand_angle: 719 recorded, 1 lost, 1 masked" in said
+    expected = rf.read("lab.csv", {"hand_angle": "Handdeg"})
+    pd.testing.assert_frame_equal(rf.read("clean/trials.csv"), expected)
+    assert Path("clean/overview.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_an_input_is_never_overwritten():
+    TRIALS.to_csv("trials.csv", index=False)
+    Path("study.toml").write_text('file = "trials.csv"')
+    before = Path("trials.csv").read_bytes()
+    for out in ".", "trials.csv":
+        assert "would be overwritten" in str(run("study.toml", "--out", out).exception)
+    assert Path("trials.csv").read_bytes() == before
+    assert len(list(Path().iterdir())) == 2
+
+
+def test_an_unfamiliar_file_gets_a_draft_that_needs_one_choice():
+    LAB.assign(**{'odd"\nname': "a\nfile = 'x'"}).to_csv("lab.csv", index=False)
+    result = run("lab.csv", "--out", "draft")
+    assert "Its columns: SN, trial, Perturbation, Handdeg" in str(result.exception).replace(
+        "trial, SN", "SN, trial"
+    )
+    path = Path("draft/study.toml")
+    text = path.read_text(encoding="utf-8")
+    assert text in result.output
+    assert tomllib.loads(text)["file"] == "../lab.csv"
+    with pytest.raises(rf.InputError, match="rotation cannot be told from a clamp"):
+        rf.read(path)
+    path.write_text(text.replace("# rotation =", "rotation ="), encoding="utf-8")
+    run("lab.csv", "--out", "draft")  # leaves the edited file alone
+    assert_same(rf.read(path), TRIALS)
+
+
+def test_names_stay_text():
+    names = ["<script>", "=1+1", "$x_$", "[red]\x1b[31m"]
+    people = [study(REBOUND * (i + 1) / 4, 1).assign(subject=name) for i, name in enumerate(names)]
+    pd.concat(people).to_csv("lab.csv", index=False)
+    said = run("lab.csv", "--out", "clean.csv").output
+    assert r"People: <script>, =1+1, $x_$, [red]\x1b[31m." in said
+    assert "\n'=1+1," in Path("clean.csv").read_text(encoding="utf-8")
+    figure = overview(rf.read("clean.csv"))
+    assert [axes.get_title("left") for axes in figure.axes] == [f"Subject {n}" for n in names]
+
+
+def test_the_figure_shows_the_aligned_mean():
+    (axes,) = overview(rf.read(TRIALS, outliers="keep")).axes
+    (line,) = axes.lines
+    aligned = TRIALS["hand_angle"].to_numpy().reshape(6, -1) * (-1) ** np.arange(6)[:, None]
+    np.testing.assert_allclose(line.get_ydata(), aligned.mean(0))
+
+
+@pytest.mark.parametrize(
+    ("columns", "said"),
+    [
+        ({"rotation": [0, 30.0]}, "this is a schedule"),
+        ({"trial_kind": "proprio_probe", "hand_report": [1, 2]}, "2 proprio_probe"),
+        ({"fb_mode": ["channel"], "compensation": [1]}, "force channel"),
+        (
+            {"cue_a": [0, 1], "cue_b": [None, 2], "same": [None, 1], "report_a": 1},
+            "of localisation",
+        ),
+        ({"cue_a": [0, 1]}, "cue_a: 0, 1"),
+        ({"duration": [1, 2], "error": [0.5, 1]}, "error: 2 recorded"),
+    ],
+)
+def test_every_kind_of_table_is_described_and_drawn(columns, said):
+    table = rf.read(pd.DataFrame(columns))
+    assert said in rf.describe(table)
+    figure = overview(table)
+    figure.savefig(io.BytesIO(), dpi=30)
+    assert figure.axes[0].get_xlabel()
