@@ -164,7 +164,7 @@ def test_errors_and_dates_in_a_workbook_are_not_numbers(cell):
 
 
 def test_parquet_gzip_and_r():
-    TRIALS.set_index("subject").to_parquet("trials.parquet")
+    TRIALS.assign(path=[[1, 2]] * len(TRIALS)).set_index("subject").to_parquet("trials.parquet")
     with gzip.open("trials.csv.gz", "wb") as file:
         file.write(CLEAN.encode())
     plain = TRIALS.astype({"subject": object})
@@ -192,13 +192,17 @@ MATLAB = {
     ),
     "cell of matrices": ({"c": cells(*(p.to_numpy() for p in PEOPLE))}, {"header": list(NUMBERED)}),
     "struct for each trial": ({"s": NUMBERED.to_records(index=False)}, {}),
+    "struct for each trial, with its path": (
+        {"s": cells(*(row | {"path": np.ones(9)} for row in NUMBERED.to_dict("records")))},
+        {},
+    ),
     "struct for each person": (
         {
             "s": cells(
                 *({"subject": i, "runs": p.to_numpy()[:, 1:]} for i, p in enumerate(PEOPLE, 1))
             )
         },
-        {"table": "s.runs", "header": list(NUMBERED)[1:]},
+        {"table": "runs", "header": list(NUMBERED)[1:]},
     ),
 }
 
@@ -236,6 +240,7 @@ def test_old_matlab_table(monkeypatch):
         ({"hand_angle": HANDS.T, "rotation": REBOUND}, "transpose = true"),
         ({"hand_angle": HANDS, "rotation": REBOUND}, "'array index' looks like the subject"),
         ({"hand_angle": HANDS[:, 0], "rotation": REBOUND[1:]}, "not columns of one table"),
+        ({"c": cells(*[{"a": HANDS, "b": HANDS[1:]}] * 2)}, "several tables: a, b"),
         ({"a": {"x": REBOUND}, "b": {"x": REBOUND}}, "several tables: a, b"),
     ],
 )

@@ -32,6 +32,7 @@ def test_summary_table_and_figure():
     lab = TRIALS.rename(columns={"hand_angle": "Handdeg"})
     lab.loc[[3, 50], "Handdeg"] = np.nan, 179
     lab.to_csv("lab.csv", index=False)
+    assert 'hand_angle = "Handdeg"' in run("lab.csv").output  # not taken for a schedule
     said = run("lab.csv", "--column", "hand_angle=Handdeg", "--out", "clean").output
     assert "6 people and 720 trials" in said
     assert "6 people, 3 of them mirrored" in said
@@ -55,9 +56,7 @@ def test_an_input_is_never_overwritten():
 def test_an_unfamiliar_file_gets_a_draft_that_needs_one_choice():
     LAB.assign(**{'odd"\nname': "a\nfile = 'x'"}).to_csv("lab.csv", index=False)
     result = run("lab.csv", "--out", "draft")
-    assert "Its columns: SN, trial, Perturbation, Handdeg" in str(result.exception).replace(
-        "trial, SN", "SN, trial"
-    )
+    assert "Its columns: trial, SN, Perturbation, Handdeg" in str(result.exception)
     path = Path("draft/study.toml")
     text = path.read_text(encoding="utf-8")
     assert text in result.output

@@ -82,3 +82,13 @@ def test_each_trap_is_caught(name, forgotten, message, monkeypatch):
     del settings[forgotten]
     with pytest.raises(rf.InputError, match=message):
         rf.read(**settings)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["ruttle-varied", "ruttle2021", "kim2019", "liddy2026", "thart", "hadjiosif2023", "yokoi2022"],
+)
+def test_reaches_can_be_fitted(name):
+    table = read(name)
+    first = table[table["subject"] == table["subject"][0]]
+    assert rf.fit("one-state", first, jobs=1).table["learning"].item() > 0

@@ -115,6 +115,13 @@ def test_wide_layouts():
         rf.read(wide(TRIALS).assign(mean=0, rotation=REBOUND), {"hand_angle": "*"})
 
 
+def test_row_numbers_are_not_a_person():
+    wide(TRIALS).assign(rotation=REBOUND).to_csv("wide.csv")
+    with pytest.raises(rf.InputError, match="'1' only counts the rows"):
+        rf.read("wide.csv", {"hand_angle": "*"})
+    assert_same(rf.read("wide.csv", {"hand_angle": "*"}, ignore=1), TRIALS)
+
+
 def test_schedule_by_trial_range_and_group_with_a_ramp():
     rotation = np.r_[np.zeros(20), np.linspace(1, 30, 30), np.full(30, 30)]
     expected = study(rotation, people=2, counterbalanced=True)

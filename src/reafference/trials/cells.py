@@ -82,6 +82,7 @@ def as_labels(column: pd.Series) -> pd.Series:
     """Labels as integers where all are plain integers, and otherwise as text, so 007 stays 007."""
     if column.dtype.kind in "iu":
         return column.astype(float if column.hasnans else np.int64)
+    column = column.astype("category") if column.dtype == "str" else column  # found once, not twice
     if all(PLAIN_INTEGER.fullmatch(str(value)) for value in column.unique() if pd.notna(value)):
         return each_value(column, lambda value: value if pd.isna(value) else int(float(value)))
     return each_value(column, lambda value: value if pd.isna(value) else label(value))

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 Kind = Literal["reach", "localisation", "arm"]
+Names = tuple[str, ...]
 
 WORDS = {
     "trial_kind": (
@@ -28,7 +29,6 @@ NUMBERS = ("trial", "cycle", "target_angle", *PERTURBATIONS, *RESPONSES)
 FLAGS = ("break_before", "excluded_by_authors")
 LABELS = ("subject", "group", "session")
 CONDITIONS = ("block", "phase", "condition")
-ARM = ("duration", "force", "error")
 
 # In a localisation table these take the name of a cue: cue_visual, report_auditory.
 CUE_STIMULI = ("cue_", "reliability_")
@@ -51,26 +51,20 @@ def kind_of(names: Iterable[str]) -> Kind:
 
 def responses_of(names: Iterable[str]) -> list[str]:
     """The response columns of a table."""
-    names = list(map(str, names))
-    match kind_of(names):
-        case "reach":
-            return [name for name in names if name in RESPONSES]
-        case "arm":
-            return [name for name in names if name == "error"]
-        case "localisation":
-            return [n for n in names if n in PAIR_RESPONSES or n.startswith(CUE_RESPONSES)]
+    return _among(names, RESPONSES, (*PAIR_RESPONSES, *CUE_RESPONSES), ("error",))
 
 
 def stimuli_of(names: Iterable[str]) -> list[str]:
     """The numeric columns that say what was done to the person."""
+    return _among(names, PERTURBATIONS, ("cue_",), ("duration", "force"))
+
+
+def _among(names: Iterable[str], reach: Names, localisation: Names, arm: Names) -> list[str]:
+    """The names that a table of their kind lists. One listed as `cue_` stands for all its like."""
     names = list(map(str, names))
-    match kind_of(names):
-        case "reach":
-            return [name for name in names if name in PERTURBATIONS]
-        case "arm":
-            return [name for name in names if name in ("duration", "force")]
-        case "localisation":
-            return [name for name in names if name.startswith("cue_")]
+    listed = {"reach": reach, "localisation": localisation, "arm": arm}[kind_of(names)]
+    prefixes = tuple(name for name in listed if name.endswith("_"))
+    return [name for name in names if name in listed or name.startswith(prefixes)]
 
 
 def numbers_of(names: Iterable[str]) -> list[str]:

@@ -22,12 +22,12 @@ LOOKS_LIKE = {
 
 
 class Unfamiliar(InputError):
-    """No column is known to be a stimulus or a response. `table` holds the file as it is."""
+    """No column is known to be a response. `table` holds the file as it is."""
 
     def __init__(self, table: pd.DataFrame, source: str) -> None:
         self.table = table
         super().__init__(
-            f"{source} has no column that is known to be a stimulus or a response. Its columns: "
+            f"{source} has no column that is known to be a response. Its columns: "
             f"{', '.join(table.columns[:100])}. Name them with --column hand_angle=NAME (in "
             "Python, columns=), or in a study file, which `reafference read` drafts."
         )

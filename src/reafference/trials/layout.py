@@ -38,7 +38,8 @@ def column_named(name: str, columns: Iterable[str], source: str) -> str:
 def long_rows(table: pd.DataFrame, part: Part, source: str) -> pd.DataFrame:
     """Tidy a table's text, leave out its empty rows, and unfold it if it is wide."""
     headerless = table.attrs.get("headerless") and part.header is None
-    table = pd.DataFrame({name: tidied(column) for name, column in table.items()}, copy=False)
+    cells = {name: tidied(column) for name, column in table.items() if _has_single_values(column)}
+    table = pd.DataFrame(cells, index=table.index, copy=False)
     patterns = [name for name in part.named() if is_pattern(name) and name not in table]
     if patterns and headerless:
         raise InputError(
@@ -48,6 +49,11 @@ def long_rows(table: pd.DataFrame, part: Part, source: str) -> pd.DataFrame:
     table = _without_empty_rows(table, part)
     _refuse_totals(table, source)
     return _unfolded(table, list(dict.fromkeys(patterns)), part, source) if patterns else table
+
+
+def _has_single_values(column: pd.Series) -> bool:
+    """A column of arrays, such as each trial's trajectory, has no place in a trial table."""
+    return column.dtype != object or all(map(pd.api.types.is_scalar, column))
 
 
 def _without_empty_rows(table: pd.DataFrame, part: Part) -> pd.DataFrame:
@@ -88,6 +94,13 @@ def _unfolded(table: pd.DataFrame, patterns: list[str], part: Part, source: str)
                 'Mark what the names share, as in "hand_{subject}" and "target_{subject}".'
             )
     stacked = {name for stack in stacks.values() for name in stack.values()}
+    for name in stacked:
+        if (
+            len(table) > 5
+            and table[name].dtype.kind in "iuf"
+            and (table[name].diff().iloc[1:] == 1).all()
+        ):
+            raise InputError(f'{source}: {name!r} only counts the rows. Set ignore = ["{name}"].')
     rest = table[[name for name in table if name not in stacked]]
     long = rest.iloc[np.tile(np.arange(len(table)), len(keys))]
     for name, values in pd.DataFrame(map(dict, keys)).items():

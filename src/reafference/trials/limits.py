@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from reafference.errors import InputError, unknown
+from reafference.errors import InputError
 
 BYTES = 2_000_000_000  # of a file, or of what it unpacks to
 STUDY_BYTES = 1_000_000
@@ -22,8 +22,10 @@ def check_file(path: Path, limit: int = BYTES) -> None:
             f"{path} is a folder. Name a file, or a pattern such as {path / '{subject}.csv'}."
         )
     if not path.is_file():
+        if not str(path).isprintable():
+            raise InputError(f"{str(path)!r} does not exist. In a study file, write / in paths.")
         beside = sorted(other.name for other in path.parent.glob("*"))[:20]
-        hint = unknown("file", path.name, beside) if beside else "Check the path."
+        hint = f"Its folder holds: {', '.join(beside)}." if beside else "Check the path."
         raise InputError(f"{path} does not exist. {hint}")
     size = path.stat().st_size
     if not size:

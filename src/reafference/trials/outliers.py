@@ -4,6 +4,8 @@ A running median alone takes the first trials of a block for outliers. So the pa
 person's responses that their schedule explains is fitted and removed first.
 """
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -38,7 +40,7 @@ def mask_outliers(table: pd.DataFrame, in_degrees: bool) -> list[str]:
     for response in SCREENED:
         if response in table and (recorded := table[response].count()):
             angular = in_degrees and response != "compensation"
-            found = np.concatenate([_outliers(b, response, angular) for b in in_batches(table)])
+            found = np.concatenate(in_batches(partial(_outliers, response, angular), table))
             name = outlier_column(response)
             masked = table[name] = found | np.asarray(table.get(name, False))
             counts.append(
@@ -55,7 +57,7 @@ def mask_outliers(table: pd.DataFrame, in_degrees: bool) -> list[str]:
     ]
 
 
-def _outliers(table: pd.DataFrame, response: str, angular: bool) -> Array:
+def _outliers(response: str, angular: bool, table: pd.DataFrame) -> Array:
     values = table[response].to_numpy()
     scored = ~np.isnan(values) & ~np.asarray(table.get("excluded_by_authors", False))
     if response in ("hand_angle", "compensation"):

@@ -1,11 +1,13 @@
 """Names with wildcards: `p*` matches many, and `s{subject}_day{session}` says what each part is."""
 
 import glob
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from reafference.errors import InputError, check_names
+from reafference.files import PathLike
 from reafference.trials.columns import KNOWN
 from reafference.trials.limits import check_file
 
@@ -34,11 +36,16 @@ def matching(pattern: str, names: Iterable[str]) -> dict[str, Captured]:
     return {name: found.groupdict() for name in names if (found := fits(name))}
 
 
+def at_home(path: PathLike) -> Path:
+    """A path with its ~ spelled out. Unlike pathlib's, this leaves a name such as ~$a.xlsx be."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def files_named(pattern: str, folder: Path) -> dict[Path, Captured]:
     """The files that a path or a pattern names, in natural order: s2 comes before s10."""
-    whole = folder / Path(pattern).expanduser()
+    whole = folder / pattern
     if not whole.is_file():
-        whole = folder / Path(pattern.replace("\\", "/")).expanduser()
+        whole = folder / at_home(pattern.replace("\\", "/"))
     if whole.is_file() or not is_pattern(pattern):
         check_file(whole)
         return {whole: {}}

@@ -23,11 +23,12 @@ from reafference.trials.columns import (
     responses_of,
     stimuli_of,
 )
-from reafference.trials.draft import Unfamiliar
+from reafference.trials.draft import Unfamiliar, looks_like
 from reafference.trials.gaps import restore_gaps
 from reafference.trials.layout import find
 from reafference.trials.notes import conversions, reservations
 from reafference.trials.outliers import mask_outliers
+from reafference.trials.patterns import at_home
 from reafference.trials.sign import check_sign
 from reafference.trials.study import Study, merged, settings_in, study_from
 from reafference.trials.validate import ORIGIN, standardise
@@ -55,7 +56,7 @@ def read(
     study, reading = _gather(source, given)
     study = _with_lasting_settings(study, reading, source)
     table = reading.table
-    if not (stimuli_of(table) or responses_of(table) or {"fb_mode", "trial_kind"} & set(table)):
+    if not _is_familiar(table):
         as_saved = table.drop(columns=ORIGIN).rename(columns=reading.theirs)
         raise Unfamiliar(as_saved, reading.source)
 
@@ -93,7 +94,7 @@ def _gather(source: object, settings: dict[str, Any]) -> tuple[Study, Assembled]
         if table.columns.has_duplicates or table.empty:
             standardise(Assembled(table, name))  # which says so
     elif isinstance(source, str | os.PathLike):
-        path = Path(source).expanduser()
+        path = at_home(source)
         name = path.name
         if path.suffix.lower() == ".toml":
             settings, folder, files = merged(settings_in(path), settings), path.parent, [path]
@@ -105,6 +106,13 @@ def _gather(source: object, settings: dict[str, Any]) -> tuple[Study, Assembled]
     reading = assemble(study, folder, table, name)
     reading.files = [path.absolute() for path in (*files, *reading.files)]
     return study, reading
+
+
+def _is_familiar(table: pd.DataFrame) -> bool:
+    """Whether a table has a response, or else is a schedule with nothing like a hand in it."""
+    hands = [name for name in table.select_dtypes("float") if looks_like(name) == "hand_angle"]
+    schedule = stimuli_of(table) or {"fb_mode", "trial_kind"} & set(table)
+    return bool(responses_of(table) or (schedule and not hands))
 
 
 def _with_lasting_settings(study: Study, reading: Assembled, source: object) -> Study:

@@ -1,8 +1,10 @@
 """Arithmetic within runs of rows, such as each person's, on whole columns at once."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,6 +14,9 @@ from scipy.ndimage import median_filter
 from reafference.trials.columns import MOVEMENTS
 
 Array = NDArray[Any]
+Result = TypeVar("Result")
+
+BATCH = 100_000  # rows, so that the working arrays stay small
 
 
 class Runs:
@@ -38,7 +43,7 @@ class Runs:
     def median_sizes(self, values: Array) -> Array:
         """Each run's median absolute value, in single precision, leaving out NaN."""
         # Positive floats sort as their bits do, so one sort of integers orders every run.
-        bits = abs(values).astype(np.float32).view(np.uint32)
+        bits = np.minimum(abs(values), 1e30).astype(np.float32).view(np.uint32)
         ordered = np.sort(self.spread(self.starts << 32) | bits).astype(np.uint32).view(np.float32)
         known = self.sums(~np.isnan(values) * 1).clip(1)
         return (ordered[self.starts + (known - 1) // 2] + ordered[self.starts + known // 2]) / 2.0
@@ -74,11 +79,12 @@ def subject_codes(table: pd.DataFrame) -> Array:
     return np.r_[0, np.cumsum(np.asarray(subject[1:] != subject[:-1]))]
 
 
-def in_batches(table: pd.DataFrame, rows: int = 100_000) -> Iterator[pd.DataFrame]:
-    """A validated table in pieces of whole people, small enough for the processor's cache."""
+def in_batches(work: Callable[[pd.DataFrame], Result], table: pd.DataFrame) -> list[Result]:
+    """Do `work` on pieces of a validated table, each of whole people, on a few cores."""
     starts = Runs(subject_codes(table)).starts
-    edges = [*starts[Runs(starts // rows).starts], len(table)]
-    return (table.iloc[start:stop] for start, stop in pairwise(edges))
+    edges = [*starts[Runs(starts // BATCH).starts], len(table)]
+    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as threads:
+        return list(threads.map(work, [table.iloc[start:stop] for start, stop in pairwise(edges)]))
 
 
 def is_word(table: pd.DataFrame, column: str, *words: str) -> Array:

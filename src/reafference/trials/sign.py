@@ -29,7 +29,7 @@ def check_sign(checked: Checked) -> list[str]:
     """Judge each direction across people. Return a warning about the individuals who follow it."""
     if "hand_angle" not in checked.table:
         return []
-    people = pd.concat(map(_following, in_batches(checked.table)))
+    people = pd.concat(in_batches(_following, checked.table))
     wrong = {sign: rows for sign, rows in people.groupby("sign") if _most_follow(rows)}
     if wrong:
         follow = pd.concat(wrong.values())

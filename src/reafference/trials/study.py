@@ -169,7 +169,7 @@ def merged(first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[str, Any
     for name in first.keys() & second.keys():
         if isinstance(first[name], Mapping) and isinstance(second[name], Mapping):
             both[name] = {**first[name], **second[name]}
-        elif name == "rule":
+        elif name == "rule" and isinstance(first[name], list):
             both[name] = [*first[name], *second[name]]
     return both
 
@@ -205,10 +205,10 @@ def settings_in(path: Path) -> dict[str, Any]:
     """The settings that a study file holds."""
     check_file(path, STUDY_BYTES)
     data = path.read_bytes()
-    lines = data.decode(encoding_of(data, path.name)).splitlines()
+    lines = data.decode(encoding_of(data, path.name)).removeprefix("\ufeff").splitlines()
     try:
         settings = tomllib.loads("\n".join(lines))
-    except tomllib.TOMLDecodeError as problem:
+    except (tomllib.TOMLDecodeError, RecursionError) as problem:
         raise InputError(
             f"{path.name} is not valid TOML: {problem}. Write each setting as name = value, with "
             'ordinary spaces, text in straight "quotes", decimal points, and / in paths.'

@@ -58,6 +58,8 @@ def load(path: Path, request: Request, source: str) -> Tables:
             raise InputError(f"{source} holds one table only. Remove the setting `table`.")
         if suffix == ".parquet":
             return {source: _parquet(path, source)}
+        if suffix in TEXT:
+            return {source: read_text(path.read_bytes(), request, source, path)}
         return {source: read_text(_unpacked(path), request, source)}
 
 

@@ -69,8 +69,6 @@ def _plain(value: Any) -> Node:
     items = [_plain(values[i, ...]) for i in range(len(values))]
     if all(map(is_single, items)):
         return np.array(items, dtype=object)
-    if all(isinstance(item, dict) and all(map(is_single, item.values())) for item in items):
-        return pd.DataFrame(items)  # a struct for each trial
     return items
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from reafference.errors import InputError
 from reafference.trials.formats.request import Request, chosen, several
 from reafference.trials.limits import check_shape
+from reafference.trials.patterns import matching
 
 # The column that counts the elements of a cell or struct array, or a matrix's people, from 1.
 INDEX = "array index"
@@ -31,6 +32,9 @@ def as_table(columns: dict[str, Any]) -> Node:
 def rows_of(node: Node, path: str, request: Request, source: str) -> pd.DataFrame:
     """The table at `path`, whose steps are joined by dots. Lists on the way are stacked."""
     if isinstance(node, list):
+        if not path and _one_for_each_trial(node, request):
+            node = pd.DataFrame([{n: v for n, v in item.items() if is_single(v)} for item in node])
+            return rows_of(node, path, request, source)
         items = {i: item for i, item in enumerate(node, 1) if not is_single(item)}
         if not items:
             raise InputError(f"{source} holds no table there.")
@@ -50,8 +54,26 @@ def rows_of(node: Node, path: str, request: Request, source: str) -> pd.DataFram
     return table.set_axis(pd.RangeIndex(1, len(table) + 1)).rename(columns=str)
 
 
+def _one_for_each_trial(items: list[Node], request: Request) -> bool:
+    """Whether each record is a trial: no field that is used is an array, though a path may be."""
+    if not all(isinstance(item, dict) for item in items):
+        return False
+    fields = [(name, is_single(value)) for item in items for name, value in item.items()]
+    used = {field for field in set(fields) if request.expects(field[0])}
+    if any(not request.is_label(name) for name, _ in used):
+        return all(single for _, single in used)
+    return all(single for _, single in fields)
+
+
 def _within(record: dict[str, Node], path: str, request: Request, source: str) -> pd.DataFrame:
     step, _, rest = (path, "", "") if path in record else path.partition(".")
+    others = [name for name, value in record.items() if not is_single(value)]
+    if (
+        len(others) == 1
+        and isinstance(record[others[0]], dict | list)
+        and not matching(step, record)
+    ):
+        step, rest = others[0], path  # a step that offers no choice may be left out
     # Single values beside a table, such as a person's id, hold for all of its rows.
     singles = {name: value for name, value in record.items() if is_single(value)}
     tables = [
@@ -66,7 +88,9 @@ def _only_table(record: dict[str, Node], request: Request, source: str) -> str:
     """The one field that holds the table, or "" if the fields are themselves its columns."""
     arrays = [name for name, value in record.items() if isinstance(value, np.ndarray)]
     others = [name for name, value in record.items() if not is_single(value)]
-    if any(map(request.expects, arrays)) or (len(arrays) > 1 and arrays == others):
+    matrices = {record[name].shape for name in arrays if record[name].ndim > 1}
+    alike = len(arrays) > 1 and arrays == others and len(matrices) < 2
+    if alike or any(map(request.expects, arrays)):
         return ""
     if len(others) != 1:
         raise several(others, source)

@@ -5,6 +5,7 @@ import io
 import re
 import warnings
 from itertools import islice
+from pathlib import Path
 
 import pandas as pd
 from charset_normalizer import from_bytes
@@ -13,11 +14,11 @@ from reafference.errors import InputError
 from reafference.trials.cells import EMPTY, NUMBER, has_decimal_commas
 from reafference.trials.formats.grid import SAMPLE, Header, Rows, find_header, with_names
 from reafference.trials.formats.request import Request
-from reafference.trials.limits import CELLS, ROWS, check_shape
+from reafference.trials.limits import check_shape
 
 # A comma comes after the others because it may be a decimal one.
 SEPARATORS = ("\t", ";", "|", ",", " ")
-ENCODINGS = {"utf_8": "utf_8_sig", "utf_16": "utf_16", "cp1252": "cp1252"}  # likeliest first
+ENCODINGS = {"utf_8": "utf-8", "utf_16": "utf-16", "cp1252": "cp1252"}  # likeliest first
 HEAD = 4_000_000  # bytes in which the first rows are sought
 
 
@@ -31,8 +32,8 @@ def encoding_of(data: bytes, source: str) -> str:
     raise InputError(f"{source} is not text in UTF-8. Save it so, or set `encoding`.")
 
 
-def read_text(data: bytes, request: Request, source: str) -> pd.DataFrame:
-    """The table in a text file."""
+def read_text(data: bytes, request: Request, source: str, path: Path | None = None) -> pd.DataFrame:
+    """The table in a text file. Given the `path` of the same bytes, pandas uses several cores."""
     encoding = request.encoding or encoding_of(data, source)
     head = data[:HEAD].decode(encoding, errors="ignore").removeprefix("\ufeff")
     if "\0" in head[:4] or "\0\0\0" in head[:200].partition("\n")[0]:
@@ -56,13 +57,13 @@ def read_text(data: bytes, request: Request, source: str) -> pd.DataFrame:
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # validation names the odd cell
         warnings.simplefilter("error", pd.errors.ParserWarning)  # cells would be lost
         body = pd.read_csv(
-            io.BytesIO(data),
+            path or io.BytesIO(data),
+            compression=None,
             encoding=encoding,
             sep=r"\s+" if separator == " " else separator,
             decimal="," if commas else ".",
             names=range(len(header.names)),
             index_col=False,
-            nrows=min(ROWS, CELLS // len(header.names)) + 1,
             skiprows=header.start,
             skip_blank_lines=False,  # keeps the row numbers true
             skipinitialspace=separator != "\t",
