@@ -38,6 +38,19 @@ def test_clean_data_keep_their_trials(name, kind, noise):
     assert lost[first_three(SCHEDULES[name], 40)].mean() < 0.02
 
 
+def test_forgetting_after_a_channel_is_no_outlier_even_without_noise():
+    schedule = rf.schedule(rf.block(20), rf.block(60, force=10, channel_every=5), rf.block(20))
+    gains = {"force_gain": 1, "compensation_gain": 1, "compensation_sd": 0}
+    rates = {
+        "fast_retention": 0.6,
+        "fast_learning": 0.2,
+        "slow_retention": 0.99,
+        "slow_learning": 0.02,
+    }
+    silent = {"motor_sd": 0, "state_sd": 0, "bias": 0}
+    assert not masked(rf.simulate("two-state", schedule, gains | rates | silent)).any()
+
+
 def test_a_plain_rolling_median_would_fail_that():
     table = study(SCHEDULES["short blocks"], 40, kind="force", noise=1, drift=0.1)
     hands = table.groupby("subject")["hand_angle"]

@@ -113,7 +113,7 @@ def _allowance(rest: Array, explained: Array, people: Runs) -> Array:
     allowed = np.hypot(LIMIT * noise, 0.4 * np.maximum(jump, np.roll(jump, -2)))
     # With next to no noise, or responses on a coarse scale, there is no SD to judge by.
     size = people.spread(np.maximum.reduceat(abs(rest + explained), people.starts))
-    return np.where(overall > 1e-3 * size, np.maximum(allowed, 0.04 * size), np.inf)
+    return np.where(overall > 1e-3 * size, np.maximum(allowed, 0.05 * size), np.inf)
 
 
 def _features(table: pd.DataFrame, person: Array) -> Array:
@@ -140,6 +140,9 @@ def _features(table: pd.DataFrame, person: Array) -> Array:
             for lag in 1, 2, 4, 8, 16, 32:  # an exponential filter, by doubling
                 history[lag:] += memory**lag * history[:-lag] * (place[lag:] >= lag)
             features.append(history[previous] * own)
+        if (idle := moved & ~teaching).any():  # a trial that teaches nothing lets some be forgotten
+            follows_idle = np.r_[False, idle[moved]][np.cumsum(moved) - moved]
+            features.append(features[-2] * follows_idle)
     return np.column_stack(features) if features else np.zeros((len(table), 1))
 
 
