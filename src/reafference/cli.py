@@ -10,6 +10,7 @@ from reafference.commands.demo import demo
 from reafference.commands.fit import fit
 from reafference.commands.models import models
 from reafference.commands.read import read
+from reafference.commands.reproduce import reproduce
 from reafference.commands.simulate import simulate
 from reafference.errors import InputError
 
@@ -19,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in demo, models, read, simulate, fit:
+for command in demo, models, read, simulate, fit, reproduce:
     app.command()(command)
 
 
@@ -41,8 +42,13 @@ def options(
     """Simulate, fit and compare models of sensorimotor integration and adaptation."""
 
 
+def _printable(message: object) -> str:
+    """A message may quote a cell, and a cell must not steer the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in str(message))
+
+
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    print(f"Warning: {message}", file=sys.stderr)
+    print(f"Warning: {_printable(message)}", file=sys.stderr)
 
 
 def main() -> None:
@@ -52,7 +58,7 @@ def main() -> None:
     try:
         app()
     except InputError as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(f"Error: {_printable(error)}")
     except OSError as error:
         sys.exit(
             f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}"

@@ -11,7 +11,7 @@ from reafference.files import PathLike, as_csv, check_outputs, write_files
 from reafference.inference.simulation import simulate
 from reafference.inference.values import STATISTICS
 from reafference.models import catalogue
-from reafference.models.catalogue import Model
+from reafference.models.model import Model
 from reafference.trials.cells import as_labels, as_numbers, tidied
 from reafference.trials.formats.load import load
 from reafference.trials.formats.request import Request

@@ -8,11 +8,11 @@ import pandas as pd
 
 from reafference.files import PathLike
 from reafference.inference.analysis import Analysis, fit_models
-from reafference.models.catalogue import Model, get_model
+from reafference.models.catalogue import USUAL, get_model
+from reafference.models.model import Model
 from reafference.report.folder import check_folder, write
+from reafference.trials.columns import kind_of
 from reafference.trials.read import read
-
-CORE = ("bayesian", "mle", "one-state", "two-state")
 
 
 def analyse(
@@ -24,18 +24,18 @@ def analyse(
     figures: str | None = None,
     **settings: Any,
 ) -> Analysis:
-    """Fit and compare `models`, by default the four core learners, and write the results to `out`.
+    """Fit and compare `models`, by default the usual ones, and write the results to `out`.
 
     A file is read by `rf.read` with the settings in `reading`. A DataFrame is used as it is,
     unless there are such settings. Other `settings` are those of `rf.fit`.
     """
-    names = [models] if isinstance(models, str | Model) else models or CORE
+    names = [models] if isinstance(models, str | Model) else models or []
     chosen = [get_model(name) for name in names]
     as_given = isinstance(source, pd.DataFrame) and not reading
     trials: pd.DataFrame = source if as_given else read(source, **(reading or {}))
     if out is not None:
         check_folder(out, figures, map(Path, trials.attrs.get("sources", [])))
-    analysis = fit_models(chosen, trials, **settings)
+    analysis = fit_models(chosen or USUAL[kind_of(trials)], trials, **settings)
     if out is not None:
         write(analysis, out, figures)
     return analysis

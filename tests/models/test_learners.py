@@ -23,7 +23,7 @@ SDS = [
 
 def last_states(model, schedule, params):
     states = rf.states(model, schedule, params, "predicted")
-    return states.groupby("state")["mean"].last()
+    return states.groupby("state", sort=False)["mean"].last()
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,7 @@ def test_the_report_leads_with_the_answer_and_stands_alone(written):
         value for _, attrs in page.tags for key, value in attrs.items() if key in ("src", "href")
     ]
     assert all(link.startswith(("data:", "#")) for link in links)
-    assert "1,151 reaches, and 1 more that were masked" in page.text
+    assert "1,151 reaches (hand_angle), and 1 more that were masked" in page.text
     assert re.search(r"bayesian follow Haith & Vijayakumar.*Smith, Ghazizadeh", page.text)
 
 

@@ -17,7 +17,7 @@ Figures = Annotated[
 Targets = Annotated[
     str | None,
     typer.Option(
-        help="pooled or separate. By default targets are pooled if they share one schedule.",
+        help="pooled, separate or generalise. By default, pooled if they share one schedule.",
         metavar="HOW",
     ),
 ]

@@ -19,7 +19,7 @@ def fit(
     ] = None,
     out: Out = Path("results"),
     method: Annotated[
-        str, Option(help="ml (maximum likelihood) or lsq (least squares).", metavar="HOW")
+        str, Option(help="ml (maximum likelihood), lsq (least squares) or em.", metavar="HOW")
     ] = "ml",
     fix: Annotated[list[str] | None, Option(help="Hold a parameter.", metavar="NAME=VALUE")] = None,
     bound: Annotated[

@@ -1,13 +1,26 @@
 """The engine for each family of models."""
 
-from functools import lru_cache
-
-from reafference.engine.learners import LearnerEngine
+from reafference.engine.arms import ArmEngine
+from reafference.engine.learners import learner_engine
+from reafference.engine.observers import ObserverEngine
 from reafference.engine.protocol import Engine
-from reafference.models.catalogue import Model
+from reafference.errors import InputError
+from reafference.models.arm import Arm
+from reafference.models.learner import Learner
+from reafference.models.model import Model
+from reafference.models.observer import Observer
 
 
-@lru_cache(maxsize=64)
 def engine_for(model: Model) -> Engine:
     """The model, ready to compute."""
-    return LearnerEngine(model)
+    match model:
+        case Learner():
+            return learner_engine(model)
+        case Observer():
+            return ObserverEngine(model)
+        case Arm():
+            return ArmEngine(model)
+    raise InputError(
+        f"This needs the equations of the model {model.name!r}, which a stored result does not "
+        "hold. Load it with rf.load(path, models=[your_model])."
+    )

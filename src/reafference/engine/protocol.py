@@ -24,7 +24,13 @@ class Track:
     """One person followed row by row. `responses` is each one's prediction from the rows before."""
 
     responses: Moments
+    names: Sequence[tuple[str, float]]  # each state's, and its place if it is part of a map
     states: Mapping[str, Moments]  # "predicted", "filtered", "smoothed"
+
+    @classmethod
+    def without_states(cls, responses: Moments) -> "Track":
+        none = Moments(responses.mean[:, :0], responses.mean[:, :0])
+        return cls(responses, [], dict.fromkeys(["predicted", "filtered", "smoothed"], none))
 
 
 class Bound(Protocol):
@@ -58,17 +64,11 @@ class Engine(Protocol):
     def responses(self) -> Sequence[str]: ...
 
     @property
-    def states(self) -> Sequence[str]: ...
-
-    @property
     def exact(self) -> bool:
         """Whether the likelihood is known to involve no approximation."""
 
     def check(self, columns: Columns) -> object:
         """Refuse trials that the model cannot represent."""
-
-    def shares_schedule(self, columns: Columns) -> bool:
-        """Whether this person's targets can be pooled."""
 
     def bind(self, columns: Columns, responses: Sequence[str], separate: bool) -> Bound:
         """Score `responses` in these rows; with `separate`, each target has its own state."""

@@ -23,7 +23,7 @@ def look_back(
     return score, information
 
 
-def informed(mean: Any, covariance: Any, score: Any, information: Any) -> tuple[Any, Any]:
-    """A predicted Gaussian's mean and covariance, after evidence of this score and information."""
-    shrunk = covariance - covariance @ information @ covariance
-    return mean + np.einsum("eij,ej->ei", covariance, score), (shrunk + shrunk.mT) / 2
+def informed(covariance: Any, score: Any, information: Any) -> tuple[Any, Any]:
+    """How far such evidence moves a Gaussian's mean, and what covariance is left."""
+    left = covariance - covariance @ information @ covariance
+    return np.einsum("eij,ej->ei", covariance, score), (left + left.mT) / 2

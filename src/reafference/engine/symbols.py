@@ -6,6 +6,7 @@ zero vanish as they are made, so sparse matrices cost nothing.
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,8 @@ DERIVED: dict[str, Callable[..., Number]] = {
     "square": lambda a: a * a,
     "sign": lambda a: (a > 0) - (a < 0),
     "minimum": lambda a, b: -apply("maximum", -a, -b),
+    "clip": lambda a, low, high: apply("minimum", apply("maximum", a, low), high),
+    "equal": lambda a, b: a == b,
     "greater": lambda a, b: apply("less", b, a),
     "less_equal": lambda a, b: 1 - apply("less", b, a),
     "greater_equal": lambda a, b: 1 - apply("less", a, b),
@@ -90,12 +93,11 @@ class Symbol:
 
     __hash__ = object.__hash__
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Number) -> Number:
-        each = np.frompyfunc(lambda *scalars: apply(ufunc.__name__, *scalars), len(inputs), 1)
-        return each(*(np.asarray(value, dtype=object) for value in inputs))
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Number, **more: Any) -> Number:
+        return _numpy(ufunc, method, inputs, more)
 
     def clip(self, low: Number, high: Number, out: None = None) -> Number:
-        return apply("minimum", apply("maximum", self, low), high)
+        return apply("clip", self, low, high)
 
     __add__, __radd__ = _method("add"), _method("add", True)
     __sub__, __rsub__ = _method("subtract"), _method("subtract", True)
@@ -107,6 +109,22 @@ class Symbol:
     __gt__, __ge__ = _method("greater"), _method("greater_equal")
     # NumPy calls these on the elements of an array.
     sqrt, exp, log, tanh, sin, cos = map(_method, ("sqrt", "exp", "log", "tanh", "sin", "cos"))
+
+
+class Symbols(np.ndarray):
+    """An array of symbols and floats, on which functions such as np.exp and np.maximum work."""
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Number, **more: Any) -> Number:
+        return _numpy(ufunc, method, inputs, more)
+
+
+def _numpy(ufunc: np.ufunc, method: str, inputs: Sequence[Number], more: dict[str, Any]) -> Number:
+    arrays = [np.asarray(value, dtype=object) for value in inputs]
+    if method != "__call__" or ufunc is np.matmul:
+        result = getattr(ufunc, method)(*arrays, **more)
+    else:
+        result = np.frompyfunc(partial(apply, ufunc.__name__), len(arrays), 1)(*arrays)
+    return result.view(Symbols) if isinstance(result, np.ndarray) else result
 
 
 def apply(name: str, *arguments: Number) -> Number:
@@ -148,11 +166,6 @@ def ancestry(values: Iterable[Number]) -> list[Symbol]:
             visited.add(value)
             stack += [(value, True), *((argument, False) for argument in value.arguments[::-1])]
     return order
-
-
-def depends_on(values: Iterable[Number], variables: Iterable[Symbol]) -> bool:
-    """Whether any of `values` is made from any of `variables`."""
-    return not set(variables).isdisjoint(ancestry(values))
 
 
 class Linearised:

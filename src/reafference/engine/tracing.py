@@ -1,27 +1,50 @@
 """Run a learner's step on symbols, once for each case of its task."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import product
+from math import prod
+from typing import Any
 
 import numpy as np
 
-from reafference.engine.symbols import Number, Symbol, depends_on, is_affine
+from reafference.engine.symbols import Linearised, Number, Symbol, Symbols, ancestry, is_affine
 from reafference.errors import InputError, unknown
 from reafference.models.learner import Learner
 
 
 @dataclass(frozen=True)
 class Transition:
-    """One case of a step, in terms of the state, the parameters, the columns and `draws`."""
+    """One case of a step, in terms of the state, the parameters, the columns and `draws`.
+
+    Each of `choices` is a discrete draw: its options' indicators, and their chances.
+    """
 
     draws: list[Symbol]
+    choices: list[dict[Symbol, Number]]
     responses: dict[str, Number]
     changes: dict[Symbol, Number]
 
+    @property
+    def results(self) -> list[Number]:
+        return [*self.responses.values(), *self.changes.values()]
+
+    def given(self, values: Mapping[Symbol, Number]) -> "Transition":
+        """With `values` in place of some variables, among them every choice's indicators."""
+        results = iter(Linearised(self.results, values).values if values else self.results)
+        responses = {name: next(results) for name in self.responses}
+        return Transition(self.draws, [], responses, dict(zip(self.changes, results, strict=True)))
+
+    def branches(self) -> Iterator[tuple[Number, "Transition"]]:
+        """Each way that the choices can fall, and its chance."""
+        chance_of = {option: chance for choice in self.choices for option, chance in choice.items()}
+        for drawn in map(set, product(*self.choices)):
+            chance = prod(chance for option, chance in chance_of.items() if option in drawn)
+            yield chance, self.given({option: float(option in drawn) for option in chance_of})
+
 
 class Names:
-    """Attribute access to whatever `find` returns."""
+    """Whatever `find` returns, by attribute or by item."""
 
     def __init__(self, find: Callable[[str], Number]) -> None:
         self._find = find
@@ -29,19 +52,46 @@ class Names:
     def __getattr__(self, name: str) -> Number:
         return self._find(name)
 
+    __getitem__ = __getattr__
 
-def _known(what: str, values: Mapping[str, Number]) -> Names:
+
+def known(what: str, values: Mapping[str, Number]) -> Names:
     def find(name: str) -> Number:
         if name not in values:
             raise InputError(unknown(what, name, values))
         value = values[name]
-        return value.copy() if isinstance(value, np.ndarray) else value
+        return value.copy().view(Symbols) if isinstance(value, np.ndarray) else value
 
     return Names(find)
 
 
+class Noise:
+    """Hands a step its draws. Every case uses the same variables, `shared`, in turn."""
+
+    def __init__(self, shared: list[Symbol]) -> None:
+        self._shared = shared
+        self.draws: list[Symbol] = []
+        self.choices: list[dict[Symbol, Number]] = []
+
+    def __call__(self, sd: Number) -> Number:
+        if np.ndim(sd):
+            return np.array([self(each) for each in sd])
+        if len(self.draws) == len(self._shared):
+            self._shared.append(Symbol("draw"))
+        self.draws.append(self._shared[len(self.draws)])
+        return sd * self.draws[-1]
+
+    def one_of(self, chances: Sequence[Number]) -> list[Symbol]:
+        self.choices.append({Symbol("option"): chance for chance in chances})
+        return list(self.choices[-1])
+
+
 class Traced:
-    """A learner as graphs: where its state starts, and a transition for each case."""
+    """A learner as graphs: where its state starts, and a transition for each case.
+
+    `shown` names the variables that a user sees, with their places if they are part of a map.
+    `supplied` stand for numerical starts, which `supply` computes outside the graph.
+    """
 
     def __init__(self, learner: Learner) -> None:
         self.learner = learner
@@ -49,45 +99,61 @@ class Traced:
         self.columns: dict[str, Symbol] = {}
         self.draws: list[Symbol] = []
         self.start: dict[Symbol, Number] = {}
-        self.shown: list[Symbol] = []
-        self._p = _known("parameter", self.parameters)
+        self.shown: dict[Symbol, tuple[str, float]] = {}
+        self.supplied: list[Symbol] = []
+        self._p = known("parameter", self.parameters)
         self._state = {name: self._declare(name) for name in learner.states}
         self.transitions = [self._trace(case) for case in learner.task.cases]
-        self.responses = tuple(dict.fromkeys(r for t in self.transitions for r in t.responses))
+        given = {name for transition in self.transitions for name in transition.responses}
+        self.responses = tuple(name for name in learner.task.responses if name in given)
         self.noisy = self._reached_by_noise()
         self.exact = all(
-            is_affine([*t.responses.values(), *t.changes.values()], [*self.noisy, *t.draws])
+            not t.choices and is_affine(t.results, [*self.noisy, *t.draws])
             for t in self.transitions
         )
 
     def _declare(self, name: str) -> Number:
         """The variable, or the array of variables, that holds a state."""
         state = self.learner.states[name]
-        start = np.asarray(state.start(self._p), dtype=object)
+        if state.numerical:
+            typical = [[np.mean(p.typical or p.bounds) for p in self.learner.parameters.values()]]
+            shape = self._numerical_start(name, np.array(typical)).shape[1:]
+            start = np.array([Symbol(name) for _ in range(prod(shape))], dtype=object).reshape(
+                shape
+            )
+            self.supplied += start.ravel().tolist()
+        else:
+            start = np.asarray(state.start(self._p), dtype=object)
+            start = np.broadcast_to(start, len(state.places) or start.shape)
+
         variables: Number = np.empty(start.shape, dtype=object)
         for index in np.ndindex(start.shape):
             if state.covariance and index > index[::-1]:
                 variables[index] = variables[index[::-1]]
                 continue
-            variables[index] = Symbol(f"{name}{list(index) or ''}")
-            self.start[variables[index]] = start[index]
+            variable = variables[index] = Symbol(name)
+            self.start[variable] = start[index]
             if not state.covariance:
-                self.shown.append(variables[index])
+                element = f"{name}{list(index) or ''}", np.nan
+                self.shown[variable] = (name, state.places[index[0]]) if state.places else element
         return variables[()]
 
+    def _numerical_start(self, name: str, parameters: Any) -> Any:
+        return self.learner.states[name].start(
+            dict(zip(self.parameters, parameters.T, strict=True))
+        )
+
+    def supply(self, parameters: Any) -> Any:
+        """parameters[set, parameter], followed by the values of `supplied`."""
+        if not self.supplied:
+            return parameters
+        names = [name for name, state in self.learner.states.items() if state.numerical]
+        starts = (self._numerical_start(name, parameters) for name in names)
+        return np.hstack([parameters, *(start.reshape(len(parameters), -1) for start in starts)])
+
     def _trace(self, case: Hashable) -> Transition:
-        used = count()
-
-        def noise(sd: Number) -> Number:
-            if np.ndim(sd):
-                return np.array([noise(each) for each in sd])
-            index = next(used)
-            if index == len(self.draws):
-                self.draws.append(Symbol(f"draw {index}"))
-            return sd * self.draws[index]
-
         column = Names(lambda name: self.columns.setdefault(name, Symbol(name)))
-        state = _known("state", self._state)
+        state, noise = known("state", self._state), Noise(self.draws)
         with np.errstate(all="ignore"):  # this case may never occur in the data
             update = self.learner.task.advance(case, state, self._p, column, noise)
 
@@ -102,18 +168,20 @@ class Traced:
             elif name in self.learner.task.responses:
                 responses[name] = value
             else:
-                known = [*self._state, *self.learner.task.responses]
-                raise InputError(unknown("state or response", name, known))
-        return Transition(self.draws[: next(used)], responses, changes)
+                choices = [*self._state, *self.learner.task.responses]
+                raise InputError(unknown("state or response", name, choices))
+        return Transition(noise.draws, noise.choices, responses, changes)
 
     def _reached_by_noise(self) -> list[Symbol]:
         """The states that the analyst is unsure of. The others need no covariance."""
-        noisy = set(self.draws)
-        while reached := {
-            variable
-            for transition in self.transitions
-            for variable, new in transition.changes.items()
-            if variable not in noisy and depends_on([new], noisy)
-        }:
-            noisy |= reached
+        changes = [pair for t in self.transitions for pair in t.changes.items()]
+        graph = ancestry(new for _, new in changes)
+        options = (option for t in self.transitions for choice in t.choices for option in choice)
+        noisy, before = {*self.draws, *options}, 0
+        while len(noisy) > before:
+            before = len(noisy)
+            for node in graph:
+                if not noisy.isdisjoint(node.arguments):
+                    noisy.add(node)
+            noisy.update(variable for variable, new in changes if new in noisy)
         return [variable for variable in self.start if variable in noisy]

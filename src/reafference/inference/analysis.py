@@ -10,10 +10,11 @@ from reafference.errors import InputError, check_names
 from reafference.inference.comparison import compare, labels
 from reafference.inference.fitting import fit
 from reafference.inference.results import Fit
-from reafference.inference.sample import Sample
+from reafference.inference.sample import Sample, Targets
 from reafference.inference.space import Range
 from reafference.inference.values import STATISTICS
-from reafference.models.catalogue import Model, get_model
+from reafference.models.catalogue import get_model
+from reafference.models.model import Model
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -91,14 +92,16 @@ def fit_models(
 
     A name in `fix` or `bounds` applies to each model that has such a parameter.
     """
-    chosen = list(dict.fromkeys(map(get_model, models)))
-    parameters = dict.fromkeys(name for model in chosen for name in model.parameters)
-    check_names("parameter", [*(fix or {}), *(bounds or {})], parameters)
-    scored = {}
-    for model in chosen:
-        sample = Sample(model, trials, targets="pooled")
+    targets: Targets = "generalise" if settings.get("targets") == "generalise" else "pooled"
+    scored, names = {}, {}
+    for model in dict.fromkeys(map(get_model, models)):
+        sample = Sample(model, trials, targets=targets)
         sample.require_responses()
         scored[model] = set(sample.responses)
+        names[model] = {
+            part for name in sample.model.parameters for part in (name, name.partition("[")[0])
+        }
+    check_names("parameter", [*(fix or {}), *(bounds or {})], sorted(set.union(*names.values())))
     if responses is not None:
         asked = [responses] if isinstance(responses, str) else responses
         check_names("response", asked, sorted(set.union(*scored.values())))
@@ -108,9 +111,9 @@ def fit_models(
         raise InputError("These models have no response in common. Fit them separately.")
 
     def own(given: Mapping[str, Any] | None, model: Model) -> dict[str, Any]:
-        return {name: value for name, value in (given or {}).items() if name in model.parameters}
+        return {name: value for name, value in (given or {}).items() if name in names[model]}
 
-    rounds = dict.fromkeys(tuple(sorted(names)) for names in (shared, *scored.values()))
+    rounds = dict.fromkeys(tuple(sorted(each)) for each in (shared, *scored.values()))
     return Analysis(
         [
             fit(
@@ -118,11 +121,11 @@ def fit_models(
                 trials,
                 fix=own(fix, model),
                 bounds=own(bounds, model),
-                responses=names,
+                responses=each,
                 **settings,
             )
-            for names in sorted(rounds, key=len)
-            for model in chosen
-            if scored[model].issuperset(names)
+            for each in sorted(rounds, key=len)
+            for model in scored
+            if scored[model].issuperset(each)
         ]
     )

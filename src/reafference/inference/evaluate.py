@@ -1,17 +1,19 @@
 """What a model says at given parameters: likelihood, predictions and hidden states."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import Literal
+from functools import partial
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from reafference.engine.protocol import Array, Bound
-from reafference.errors import check_names
+from reafference.errors import InputError, check_names
 from reafference.inference.sample import Sample, Targets
 from reafference.inference.values import Params, as_grid, as_matrix, completed, matters, require
-from reafference.models.catalogue import Model
+from reafference.models.learner import Learner
+from reafference.models.model import Model
 
 Given = Literal["predicted", "filtered", "smoothed"]
 Person = tuple[Hashable, Bound, Array]
@@ -28,7 +30,7 @@ def loglik(
     """Each subject's log-likelihood, with the hidden states integrated out."""
     sample = Sample(model, trials, responses, targets)
     sample.require_responses()
-    values = {who: bound.loglik(p[None])[0] for who, bound, p in _each(sample, params)}
+    values = {who: bound.loglik(p[None])[0] for who, bound, p in _each(sample, params, _density)}
     return pd.Series(values, name="loglik").rename_axis("subject")
 
 
@@ -75,7 +77,7 @@ def predict(
     earlier responses, so (observed - predicted) / sd is white noise if the model is right.
     """
     sample = Sample(model, trials, responses, targets)
-    return predictions(sample, _each(sample, params))
+    return predictions(sample, _each(sample, params, _ahead))
 
 
 def states(
@@ -90,20 +92,31 @@ def states(
     """The mean and SD of each hidden state as it enters each row of the trial table.
 
     A "predicted" state is given the responses before that row, a "filtered" one that row's too,
-    and a "smoothed" one all of them.
+    and a "smoothed" one all of them. Where states are maps, `at` is the target or position.
     """
     sample = Sample(model, trials, responses, targets)
-    return hidden_states(sample, _each(sample, params), given)
+    return hidden_states(sample, _each(sample, params, _ahead), given)
 
 
-def _each(sample: Sample, params: Params) -> Iterator[Person]:
+def _density(bound: Bound, sets: Array) -> Array:
+    return bound.loglik(sets)
+
+
+def _ahead(bound: Bound, sets: Array) -> Array:
+    """Predictions depend on more than the likelihood does: a schedule has no responses at all."""
+    predicted = [bound.track(one).responses for one in sets]
+    return np.stack([np.stack([each.mean, each.variance]) for each in predicted], -1)
+
+
+def _each(
+    sample: Sample, params: Params, needs: Callable[[Bound, Array], Array]
+) -> Iterator[Person]:
     model = sample.model
     for subject, values in zip(
         sample.people, as_matrix(model, params, list(sample.people)), strict=True
     ):
         bound = sample.bind(subject)
-        if np.isnan(values).any():
-            require(model, matters(model, bound.scales, bound.loglik, values))
+        require(model, matters(model, bound.scales, partial(needs, bound), values))
         yield subject, bound, completed(model, values)
 
 
@@ -112,32 +125,41 @@ def predictions(sample: Sample, people: Iterator[Person]) -> pd.DataFrame:
     for subject, bound, values in people:
         ahead = bound.track(values).responses
         parts[subject] = {
+            "response": np.array(sample.engine.responses),
             "observed": bound.observed,
             "curve": bound.curve(values[None])[..., 0],
             "predicted": ahead.mean,
             "sd": np.sqrt(ahead.variance.clip(0)),
         }
-    table = _long(sample, parts, "response", sample.engine.responses)
+    table = _long(sample, parts, ["response", "observed", "curve", "predicted", "sd"])
     wanted = table["response"].isin(sample.responses or sample.engine.responses)
     return table[wanted & table["curve"].notna()]
 
 
 def hidden_states(sample: Sample, people: Iterator[Person], given: Given) -> pd.DataFrame:
-    check_names("kind of state estimate", [given], ["predicted", "filtered", "smoothed"])
+    check_names("kind of state estimate", [given], get_args(Given))
+    if not isinstance(sample.model, Learner):
+        raise InputError(
+            f"{sample.model.name} treats each trial alone, so it has no hidden states."
+        )
     parts = {}
     for subject, bound, values in people:
-        moments = bound.track(values).states[given]
-        parts[subject] = {"mean": moments.mean, "sd": np.sqrt(moments.variance)}
-    return _long(sample, parts, "state", sample.engine.states)
+        track = bound.track(values)
+        (names, places), moments = zip(*track.names, strict=True), track.states[given]
+        parts[subject] = {"state": np.array(names), "at": np.array(places)}
+        parts[subject] |= {"mean": moments.mean, "sd": np.sqrt(moments.variance)}
+    table = _long(sample, parts, ["state", "at", "mean", "sd"])
+    return table if table["at"].notna().any() else table.drop(columns="at")
 
 
 def _long(
-    sample: Sample, parts: dict[Hashable, dict[str, Array]], label: str, names: Sequence[str]
+    sample: Sample, parts: dict[Hashable, dict[str, Array]], columns: list[str]
 ) -> pd.DataFrame:
-    """Each person's arrays of [row, name] as one tidy table."""
+    """Each person's arrays of [row, item] or [item] as one tidy table."""
     rows = sample.table.loc[sample.table["subject"].isin(parts), ["subject", "trial"]]
-    table = rows.loc[rows.index.repeat(len(names))]
-    table[label] = pd.Categorical.from_codes(np.tile(range(len(names)), len(rows)), names)
-    for column in next(iter(parts.values()), []):
-        table[column] = np.concatenate([part[column].ravel() for part in parts.values()])
+    items = {subject: len(part[columns[0]]) for subject, part in parts.items()}
+    table = rows.loc[rows.index.repeat(rows["subject"].map(items).astype(int))]
+    spread = [np.broadcast_arrays(*(part[name] for name in columns)) for part in parts.values()]
+    for k, name in enumerate(columns):
+        table[name] = np.concatenate([arrays[k].ravel() for arrays in spread] or [np.empty(0)])
     return table

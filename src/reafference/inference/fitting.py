@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any, NoReturn, get_args
 
 import numpy as np
 import pandas as pd
@@ -12,13 +12,14 @@ from reafference.engine.protocol import Columns
 from reafference.errors import InputError, check_names
 from reafference.inference.averaging import group_means, with_cycles
 from reafference.inference.diagnosis import status
+from reafference.inference.em import expectation_maximisation
 from reafference.inference.parallel import for_each
 from reafference.inference.problem import Average, Method, Problem, Settings
 from reafference.inference.results import Fit
 from reafference.inference.sample import Sample, Targets
 from reafference.inference.space import Range
-from reafference.inference.values import STATISTICS, check_value
-from reafference.models.catalogue import Model
+from reafference.inference.values import STATISTICS, by_level, check_value
+from reafference.models.model import Model
 
 
 def fit(
@@ -35,7 +36,7 @@ def fit(
     jobs: int | None = None,
     **misspelt: NoReturn,
 ) -> Fit:
-    """Fit `model` to each subject, by maximum likelihood ("ml") or least squares ("lsq").
+    """Fit `model` to each subject, by maximum likelihood ("ml"), least squares ("lsq") or "em".
 
     `fix` holds parameters at values and `bounds` within (low, high). Least squares can be on
     means: of each person's cycles (`average="cycle"`), or of each group's (`average="group"`).
@@ -45,12 +46,14 @@ def fit(
     sample = Sample(model, trials, responses, targets)
     sample.require_responses()
     fix, bounds = _constraints(sample.model, fix or {}, bounds or {})
-    check_names("method", [method], ["ml", "lsq"])
+    check_names("method", [method], get_args(Method))
     if not (isinstance(effort, int) and 1 <= effort <= 1000):
         raise InputError(f"effort must be a whole number from 1 to 1000, not {effort!r}.")
     if average is not None:
         sample = _averaged(sample, method, average)
-    settings = Settings(method, sample.responses, fix, bounds, average, effort)
+    settings = Settings(
+        method, sample.responses, fix, bounds, average, effort, targets == "generalise"
+    )
 
     for subject, columns in sample.people.items():  # refuse now, rather than minutes in
         with sample.naming(subject):
@@ -77,9 +80,9 @@ def fit(
 def _constraints(
     model: Model, fix: Mapping[str, float], bounds: Mapping[str, Range]
 ) -> tuple[dict[str, float], dict[str, Range]]:
-    fixed = {name: check_value(model, name, value) for name, value in fix.items()}
+    fixed = {name: check_value(model, name, value) for name, value in by_level(model, fix).items()}
     ranges = {}
-    for name, pair in bounds.items():
+    for name, pair in by_level(model, bounds).items():
         if np.shape(pair) != (2,):
             raise InputError(f"The bounds of {name} must be a pair (low, high), not {pair!r}.")
         low, high = ranges[name] = (
@@ -97,15 +100,13 @@ def _averaged(sample: Sample, method: Method, average: Average) -> Sample:
     check_names("average", [average], ["cycle", "group"])
     if method != "lsq":
         raise InputError("Means have no trial-by-trial likelihood. Fit them with method lsq.")
+    if sample.model.table != "reach":
+        raise InputError("Only reaches have cycles. Leave out `average`.")
     table = with_cycles(sample.table)
     if average == "cycle":
-        means = Sample(sample.model, table, sample.responses)
-        means.separated = sample.separated
-        return means
-    means = group_means(table, by_target=bool(sample.separated))
-    return Sample(
-        sample.model, means, sample.responses, "separate" if sample.separated else "pooled"
-    )
+        return Sample(sample.model, table, sample.responses, sample.targets)
+    targets = "separate" if sample.separated else sample.targets or "pooled"
+    return Sample(sample.model, group_means(table, targets != "pooled"), sample.responses, targets)
 
 
 def _fit_person(
@@ -117,11 +118,11 @@ def _fit_person(
     if n <= k:
         return row | {"status": "too few responses" if n else "no responses"}
 
-    best = problem.peaks()[0]
+    best = expectation_maximisation(problem) if settings.method == "em" else problem.peaks()[0]
     values = problem.space.values(best.point[None])
     row |= {k: v for k, v in zip(model.parameters, values[0], strict=True) if k not in problem.idle}
     mse = float(problem.squares.mse(values)[0])
-    if settings.method == "ml":
+    if settings.method != "lsq":
         deviance = -2 * best.height
         row |= {"loglik": best.height, "aic": deviance + 2 * k, "bic": deviance + k * np.log(n)}
     return row | {"mse": mse, "status": status(problem, best)}

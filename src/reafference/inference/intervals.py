@@ -11,7 +11,7 @@ from reafference.inference.diagnosis import unidentified
 from reafference.inference.problem import Problem, Settings
 from reafference.inference.search import ROUGH, Peak, climb
 from reafference.inference.space import Range
-from reafference.models.catalogue import Model
+from reafference.models.model import Model
 
 
 def profile_intervals(

@@ -9,13 +9,13 @@ import numpy as np
 
 from reafference.engine.engines import engine_for
 from reafference.engine.protocol import Array, Columns
-from reafference.inference.search import Peak, search
+from reafference.inference.search import Peak, evolve, search
 from reafference.inference.space import Range, Space
 from reafference.inference.squares import Squares
 from reafference.inference.values import completed, matters
-from reafference.models.catalogue import Model
+from reafference.models.model import Model
 
-Method = Literal["ml", "lsq"]
+Method = Literal["ml", "lsq", "em"]
 Average = Literal["cycle", "group"]
 
 
@@ -29,10 +29,14 @@ class Settings:
     bounds: Mapping[str, Range] = field(default_factory=dict)
     average: Average | None = None
     effort: int = 1
+    generalise: bool = False
 
 
 class Problem:
-    """Parameters that these trials cannot inform are held at harmless values, as `idle`."""
+    """Parameters that these trials cannot inform are held at harmless values, as `idle`.
+
+    So are those that the model holds at their defaults.
+    """
 
     def __init__(self, model: Model, settings: Settings, columns: Columns, separate: bool) -> None:
         self.model, self.settings, engine = model, settings, engine_for(model)
@@ -41,7 +45,12 @@ class Problem:
         self.squares = Squares(self.bound, self.responses, columns, settings.average is not None)
         self.objective = self.squares.height if settings.method == "lsq" else self.bound.loglik
 
-        given = np.array([settings.fix.get(name, np.nan) for name in model.parameters])
+        standing = {
+            k: p.default for k, p in model.parameters.items() if p.held and k not in settings.bounds
+        }
+        given = np.array(
+            [{**standing, **settings.fix}.get(name, np.nan) for name in model.parameters], float
+        )
         free = matters(model, self.bound.scales, self.objective, given) if self.squares.n else []
         held = {
             k: v
@@ -62,9 +71,10 @@ class Problem:
 
     def peaks(self) -> list[Peak]:
         """The maxima found from every regime that the model names, highest first."""
-        effort = self.settings.effort
+        effort = self.settings.effort * (1 if self.model.smooth else 3)
         regions = [(self.space.box(r.ranges), r.starts * effort) for r in self.model.regimes]
-        return search(self.height, regions)
+        peaks = search(self.height, regions)
+        return peaks if self.model.smooth else [evolve(self.height, peaks), *peaks]
 
     def fingerprint(self) -> str:
         """Equal for two problems only if they score the same observations."""

@@ -12,9 +12,9 @@ from reafference.inference.evaluate import Given, Person, hidden_states, predict
 from reafference.inference.intervals import profile_intervals
 from reafference.inference.parallel import for_each
 from reafference.inference.problem import Method, Settings
-from reafference.inference.sample import Sample
+from reafference.inference.sample import Sample, Targets
 from reafference.inference.values import STATISTICS, as_matrix, completed
-from reafference.models.catalogue import Model
+from reafference.models.model import Model
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,7 +44,9 @@ class Fit:
 
     @property
     def targets(self) -> str:
-        """ "pooled", "separate", or "by person" where people's schedules called for both."""
+        """As in `rf.fit`, or "by person" where only some people's targets could be pooled."""
+        if self.settings.generalise:
+            return "generalise"
         if not self.separated:
             return "pooled"
         return "separate" if len(self.separated) == len(self.table) else "by person"
@@ -86,7 +88,8 @@ class Fit:
 
     @cached_property
     def _sample(self) -> Sample:
-        sample = Sample(self.model, self.trials, self.responses, "pooled")
+        targets: Targets = "generalise" if self.settings.generalise else "pooled"
+        sample = Sample(self.model, self.trials, self.responses, targets)
         sample.separated = set(self.separated)
         return sample
 

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -11,11 +11,14 @@ import pandas as pd
 from reafference.engine.engines import engine_for
 from reafference.engine.protocol import Bound
 from reafference.errors import InputError, check_names
-from reafference.models.catalogue import Model, get_model
+from reafference.inference.shaping import shaped
+from reafference.models.catalogue import get_model
+from reafference.models.model import Model
+from reafference.models.reach_events import shares_schedule
 from reafference.trials.people import people
 from reafference.trials.validate import validate
 
-Targets = Literal["pooled", "separate"]
+Targets = Literal["pooled", "separate", "generalise"]
 
 
 class Sample:
@@ -32,17 +35,17 @@ class Sample:
         responses: str | Sequence[str] | None = None,
         targets: Targets | None = None,
     ) -> None:
-        self.model = get_model(model)
+        check_names("targets setting", filter(None, [targets]), get_args(Targets))
+        asked = [responses] if isinstance(responses, str) else responses
+        model, self.table = get_model(model), validate(trials)
+        self.people, self.targets = people(self.table), targets
+        self.model = shaped(model, self.table, asked, targets)
         self.engine = engine_for(self.model)
-        self.table = validate(trials)
-        self.people = people(self.table)
-        self.responses = self._responses([responses] if isinstance(responses, str) else responses)
-        if targets is not None:
-            check_names("targets setting", [targets], ["pooled", "separate"])
+        self.responses = self._responses(asked)
         self.separated = set()
-        for subject, columns in self.people.items():
+        for subject, columns in self.people.items() if model.table == "reach" else ():
             with self.naming(subject):
-                if targets == "separate" or not (targets or self.engine.shares_schedule(columns)):
+                if targets == "separate" or not (targets or shares_schedule(columns)):
                     self.separated.add(subject)
 
     def _responses(self, asked: Sequence[str] | None) -> tuple[str, ...]:
@@ -69,10 +72,11 @@ class Sample:
 
     def require_responses(self) -> None:
         if not self.responses:
+            first = self.engine.responses[0]
             raise InputError(
                 f"The table has none of the responses that {self.model.name} predicts "
                 f"({', '.join(self.engine.responses)}). If one is there under another name, read "
-                "the file with --column hand_angle=NAME, or columns={'hand_angle': 'NAME'}."
+                f"the file with --column {first}=NAME, or columns={{'{first}': 'NAME'}}."
             )
 
     def bind(self, subject: Hashable) -> Bound:

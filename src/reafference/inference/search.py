@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from scipy.optimize import Bounds, minimize
+from scipy.optimize import Bounds, differential_evolution, minimize
 from scipy.stats import qmc
 
 from reafference.engine.protocol import Array
@@ -34,12 +34,40 @@ def search(height: Height, regions: Sequence[tuple[Box, int]]) -> list[Peak]:
     """
     peaks = []
     for index, ((low, high), starts) in enumerate(regions):
-        points = low + (high - low) * _sobol(len(low), SCREENED_PER_START * starts, index)
-        best = np.argsort(-height(points), kind="stable")[:starts]
-        peaks += [climb_along(height, point, low != high, ROUGH) for point in points[best]]
+        points = screen(height, (low, high), starts, index)
+        peaks += [climb_along(height, point, low != high, ROUGH) for point in points]
     peaks += _on_near_faces(height, max(peaks, key=lambda peak: peak.height))
     peaks.sort(key=lambda peak: -peak.height)
     return [summit(height, peaks[0]), *peaks[1:]]
+
+
+def screen(height: Height, box: Box, starts: int, sequence: int = 0) -> Array:
+    """The highest of many points in the box."""
+    low, high = box
+    points = low + (high - low) * _sobol(len(low), SCREENED_PER_START * starts, sequence)
+    return points[np.argsort(-height(points), kind="stable")[:starts]]
+
+
+def evolve(height: Height, peaks: Sequence[Peak]) -> Peak:
+    """Slopes cannot see a jump in the likelihood; differential evolution from the peaks can."""
+    points = np.resize([peak.point for peak in peaks], (len(peaks) + 48, len(peaks[0].point)))
+    if not points.size:
+        return peaks[0]
+    points[len(peaks) :] += np.random.default_rng(0).normal(0, 0.03, points[len(peaks) :].shape)
+    found = differential_evolution(
+        lambda columns: -height(columns.T.copy()).clip(-1e100),
+        Bounds(np.zeros(points.shape[1]), 1),
+        init=points.clip(0, 1),
+        recombination=0.9,
+        maxiter=400,
+        tol=0,
+        atol=10 * ROUGH,
+        polish=False,
+        vectorized=True,
+        updating="deferred",
+        rng=0,
+    )
+    return summit(height, Peak(found.x, -found.fun))
 
 
 def _on_near_faces(height: Height, peak: Peak) -> list[Peak]:

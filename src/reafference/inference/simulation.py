@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from reafference.engine.protocol import Array, Bound
-from reafference.errors import InputError
+from reafference.errors import InputError, check_names
 from reafference.inference.sample import Sample, Targets
 from reafference.inference.values import Params, as_matrix, as_table, completed, matters, require
-from reafference.models.catalogue import Model
+from reafference.models.model import Model
+from reafference.trials.columns import kind_of, responses_of, stimuli_of
 from reafference.trials.schedules import without_responses
 from reafference.trials.validate import validate
 
@@ -25,15 +26,21 @@ def simulate(
     seed: int | None = 0,
     *,
     targets: Targets | None = None,
+    noise: bool = True,
 ) -> pd.DataFrame:
     """A trial table of simulated responses, with a `simulated` column that names the model.
 
     A schedule without a `subject` column serves `subjects` people, or those in a table of
     `params`. One with the column is simulated person by person. Any responses in it are replaced.
+
+    A localisation trial gets the responses that it had; or the one that an `asked` column names;
+    or else `report_<cue>` for one cue and `report` for several. Without `noise`, every draw is
+    at its mean.
     """
     if seed is not None and not (isinstance(seed, int | np.integer) and seed >= 0):
         raise InputError(f"The seed must be a whole number from 0 up, not {seed!r}.")
-    sample = Sample(model, without_responses(validate(schedule, "The schedule")), targets=targets)
+    plan = validate(schedule, "The schedule")
+    sample = Sample(model, without_responses(plan), targets=targets)
     table = sample.table
     names: Sequence[Hashable] = list(sample.people)
     shared = "subject" not in schedule or (len(names) == 1 and subjects not in (None, 1))
@@ -53,15 +60,35 @@ def simulate(
         [
             batch
             for subject, own in zip(sample.people, sets, strict=True)
-            for batch in _responses(sample.model, sample.bind(subject), own, random)
+            for batch in _responses(
+                sample.model, sample.bind(subject), own, random if noise else None
+            )
         ]
     )
     for name, column in zip(sample.engine.responses, responses.T, strict=True):
-        if not np.isnan(column).all():
-            table[name] = column
+        values = np.where(np.resize(_asked(plan, name), len(column)), column, np.nan)
+        if not np.isnan(values).all():
+            table[name] = values
     table["simulated"] = sample.model.name
     table.attrs = {key: table.attrs[key] for key in ("unit", "time_unit") if key in table.attrs}
     return table
+
+
+def _asked(plan: pd.DataFrame, response: str) -> Array:
+    """The rows that ask for a response. A reach's kind says so; a localisation trial's does not."""
+    if kind_of(plan) != "localisation":
+        return np.ones(len(plan), bool)
+    if plan[responses_of(plan)].notna().any(axis=None):
+        return plan.reindex(columns=[response])[response].notna().to_numpy()
+    if "asked" in plan:
+        known = [
+            f"{kind}{cue[3:]}" for kind in ("report", "right") for cue in ("cue", *stimuli_of(plan))
+        ]
+        check_names("response in column 'asked'", plan["asked"].dropna().unique(), known)
+        return (plan["asked"] == response).to_numpy(bool)
+    shown = plan[stimuli_of(plan)].notna()
+    alone = "report" + shown.idxmax(axis=1).str.removeprefix("cue")
+    return (alone.where(shown.sum(axis=1) == 1, "report") == response).to_numpy(bool)
 
 
 def _names(params: Params, subjects: int | None, rows: int) -> Sequence[Hashable]:
@@ -80,18 +107,19 @@ def _names(params: Params, subjects: int | None, rows: int) -> Sequence[Hashable
 
 
 def _responses(
-    model: Model, bound: Bound, values: Array, random: np.random.Generator
+    model: Model, bound: Bound, values: Array, random: np.random.Generator | None
 ) -> list[Array]:
     """Batches of [person and row, response]."""
 
+    def respond(sets: Array, random: np.random.Generator | None) -> Array:
+        return bound.curve(sets) if random is None else bound.simulate(sets, random)
+
     def with_equal_draws(sets: Array) -> Array:
-        return np.dstack([bound.simulate(one[None], np.random.default_rng(0)) for one in sets])
+        return np.dstack([respond(one[None], random and np.random.default_rng(0)) for one in sets])
 
     _, kinds = np.unique(np.isnan(values), axis=0, return_index=True)
     for given in values[kinds]:
         require(model, matters(model, bound.scales, with_equal_draws, given))
     values = completed(model, values)
-    batches = (
-        bound.simulate(values[i : i + AT_ONCE], random) for i in range(0, len(values), AT_ONCE)
-    )
+    batches = (respond(values[i : i + AT_ONCE], random) for i in range(0, len(values), AT_ONCE))
     return [np.moveaxis(batch, -1, 0).reshape(-1, batch.shape[1]) for batch in batches]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,8 +15,9 @@ from reafference.files import PathLike, check_outputs, write_files
 from reafference.inference.analysis import Analysis, Result, as_analysis
 from reafference.inference.problem import Settings
 from reafference.inference.results import Fit
-from reafference.models.catalogue import MODELS, Model
-from reafference.models.learner import Learner
+from reafference.inference.shaping import shaped
+from reafference.models.catalogue import MODELS
+from reafference.models.model import Model
 
 FORMAT, VERSION = "reafference result", 1
 LARGEST_FILE = 2 * 1024**3
@@ -69,7 +70,7 @@ def to_json(result: Result) -> str:
                 "model": {
                     key: getattr(one.model, key) for key in ("name", "description", "source")
                 },
-                "built_in": MODELS.get(one.model.name) is one.model,
+                "built_in": MODELS.get(one.model.name) == one.model.declared,
                 "settings": asdict(one.settings),
                 "targets": one.targets,
                 "separated": one.table.index.get_indexer(one.separated).tolist(),
@@ -121,26 +122,20 @@ def _read_fit(stored: dict[str, Any], tables: list[pd.DataFrame], models: Sequen
     settings = Settings(**stored["settings"])
     bounds = {key: (low, high) for key, (low, high) in settings.bounds.items()}
     table = _read_table(stored["table"]).set_index("subject")
+    trials, model = tables[stored["trials"]], Model(**stored["model"])  # a name without equations
+    if name in known:
+        model = shaped(
+            known[name],
+            trials,
+            settings.responses,
+            stored["targets"] if settings.generalise else None,
+        )
     return Fit(
-        model=known.get(name)
-        or Learner(**stored["model"], states={}, parameters={}, task=_Absent(name), regimes=()),
+        model=model,
         settings=replace(settings, responses=tuple(settings.responses), bounds=bounds),
         table=table,
-        trials=tables[stored["trials"]],
+        trials=trials,
         separated=tuple(table.index[stored["separated"]].tolist()),
         observations=stored["observations"],
         exact=stored["exact"],
     )
-
-
-class _Absent:
-    """Stands in for the equations of a user's model, so that its estimates still open."""
-
-    def __init__(self, name: str) -> None:
-        self._name = name
-
-    def __getattr__(self, attribute: str) -> NoReturn:
-        raise InputError(
-            f"This needs the equations of the model {self._name!r}, which a result does not hold. "
-            "Load it with rf.load(path, models=[your_model])."
-        )

@@ -8,7 +8,7 @@ import pandas as pd
 
 from reafference.engine.protocol import Array
 from reafference.errors import InputError, check_names
-from reafference.models.catalogue import Model
+from reafference.models.model import Model
 
 Params: TypeAlias = Mapping[str, float] | pd.Series | pd.DataFrame
 
@@ -31,6 +31,13 @@ def check_value(model: Model, name: str, value: object) -> float:
     return number
 
 
+def by_level(model: Model, given: Mapping[str, Any]) -> dict[str, Any]:
+    """`visual_sd` stands for each level, `visual_sd[low]` and so on, that is not given itself."""
+    family = {name: name.partition("[")[0] for name in model.parameters if "[" in name}
+    levels = {name: given[stem] for name, stem in family.items() if stem in given}
+    return levels | {name: value for name, value in given.items() if name not in family.values()}
+
+
 def as_table(params: pd.DataFrame) -> pd.DataFrame:
     """A parameter table indexed by subject, without a fit's other columns."""
     table = params.set_index("subject") if "subject" in params else params
@@ -44,6 +51,8 @@ def as_matrix(model: Model, params: Params, subjects: Sequence[Hashable]) -> Arr
     """[subject, parameter], with defaults filled in and NaN where there is no value."""
     if isinstance(params, pd.DataFrame):
         table = as_table(params)
+        # A fit to more trials may have reliability levels that these lack.
+        table = table[[k for k in table if k in model.parameters or "[" not in str(k)]]
         for subject in pd.Index(subjects).difference(table.index):
             raise InputError(f"The parameter table has no row for subject {subject}. Add one.")
         rows = [_row(model, row) for row in table.loc[list(subjects)].to_dict("records")]
@@ -56,6 +65,7 @@ def as_matrix(model: Model, params: Params, subjects: Sequence[Hashable]) -> Arr
 
 def as_grid(model: Model, params: Mapping[str, Any]) -> Array:
     """[..., parameter], from arrays that broadcast against each other."""
+    params = by_level(model, params)
     for name, values in params.items():
         check_value(model, name, np.min(values))
         check_value(model, name, np.max(values))
@@ -63,8 +73,8 @@ def as_grid(model: Model, params: Mapping[str, Any]) -> Array:
 
 
 def _row(model: Model, given: Mapping[str, object]) -> list[float]:
-    values = {k: check_value(model, k, v) for k, v in given.items() if pd.isna(v) is not True}
-    return _with_defaults(model, values)
+    given = by_level(model, {k: v for k, v in given.items() if pd.isna(v) is not True})
+    return _with_defaults(model, {k: check_value(model, k, v) for k, v in given.items()})
 
 
 def _with_defaults(model: Model, given: Mapping[str, Any]) -> list[Any]:
@@ -94,6 +104,8 @@ def matters(
     that no response follows or a force that is always zero.
     """
     open_places = np.flatnonzero(np.isnan(given))
+    if not open_places.size:
+        return []
     sets = np.tile(
         np.where(np.isnan(given), _generic(model, scales, 0.3), given), (len(open_places) + 1, 1)
     )

@@ -14,8 +14,9 @@ from reafference.models.disturbances import (
     reach_and_sense,
     report,
 )
-from reafference.models.learner import Noise, Number, Preset, State, Update, Values
+from reafference.models.learner import Noise, State, Update
 from reafference.models.matrices import inverse, steady_covariance
+from reafference.models.model import Number, Preset, Values
 from reafference.models.parameters import Parameter, Regime, retention, sd
 from reafference.models.reaching import Trial, learner
 
@@ -38,6 +39,16 @@ def beliefs(p: Values) -> tuple[Number, Number, Number]:
     Q = np.diag([p.visual_drift_sd**2, p.proprio_drift_sd**2, p.motor_drift_sd**2])
     R = np.array([[Vv + Vu, Vu], [Vu, Vp + Vu]])
     return H, Q, R
+
+
+def infer(
+    r: Number, P: Number, z: Number, H: Number, Q: Number, R: Number, a: Number, seen: bool
+) -> tuple[Number, Number]:
+    """The estimates and their covariance for the next trial."""
+    if not seen:
+        z, H, R = z[1:], H[1:], R[1:, 1:]
+    K = P @ H.T @ inverse(H @ P @ H.T + R)
+    return a * (r + K @ (z - H @ r)), a**2 * (P - K @ (H @ P)) + Q
 
 
 def lifelong_uncertainty(p: Values) -> Number:
@@ -78,12 +89,6 @@ def bayesian(state: Values, p: Values, trial: Trial, noise: Noise) -> Update:
     P <- retention^2 * (P - K H P) + Q
     """
     command, seen, felt = reach_and_sense(state, p, trial, noise)
-    z = np.array([seen - command, felt - command])
-    H, Q, R = beliefs(p)
-    if not trial.seen:
-        z, H, R = z[1:], H[1:], R[1:, 1:]
-
-    r, P = np.array([state.rv, state.rp, state.ru]), state.P
-    K = P @ H.T @ inverse(H @ P @ H.T + R)
-    rv, rp, ru = p.retention * (r + K @ (z - H @ r))
-    return {"rv": rv, "rp": rp, "ru": ru, "P": p.retention**2 * (P - K @ (H @ P)) + Q}
+    r, z = np.array([state.rv, state.rp, state.ru]), np.array([seen, felt]) - command
+    (rv, rp, ru), P = infer(r, state.P, z, *beliefs(p), p.retention, trial.seen)
+    return {"rv": rv, "rp": rp, "ru": ru, "P": P}

@@ -1,15 +1,22 @@
 """The built-in models, by name."""
 
 from reafference.errors import InputError, check_names
-from reafference.models.bayesian import bayesian
-from reafference.models.learner import Learner
+from reafference.models.arm import ARMS
+from reafference.models.bayesian_maps import bayesian
 from reafference.models.mle import mle
+from reafference.models.model import Model
+from reafference.models.observer import OBSERVERS
 from reafference.models.one_state import one_state
+from reafference.models.recalibration import RECALIBRATORS
 from reafference.models.two_state import two_state
 
-Model = Learner
+LEARNERS = bayesian, mle, one_state, two_state
+MODELS: dict[str, Model] = {m.name: m for m in (*LEARNERS, *OBSERVERS, *RECALIBRATORS, *ARMS)}
 
-MODELS: dict[str, Model] = {model.name: model for model in (bayesian, mle, one_state, two_state)}
+# What is fitted to each kind of table when no model is named.
+USUAL = {
+    family[0].table: [model.name for model in family] for family in (LEARNERS, OBSERVERS, ARMS)
+}
 
 
 def get_model(model: str | Model) -> Model:
@@ -21,7 +28,7 @@ def get_model(model: str | Model) -> Model:
 
 
 def preset(model: str | Model, name: str) -> dict[str, float]:
-    """A published parameter set, as a dict to use or change."""
+    """A published or calibrated parameter set, as a dict to use or change."""
     model = get_model(model)
     if not model.presets:
         raise InputError(f"The {model.name} model has no presets. Give each parameter's value.")

@@ -1,6 +1,7 @@
 """What Haith & Vijayakumar's two learners share: three disturbances, two senses and the probes."""
 
-from reafference.models.learner import Noise, Number, State, Update, Values
+from reafference.models.learner import Noise, State, Update
+from reafference.models.model import Number, Values
 from reafference.models.parameters import offset, sd
 from reafference.models.reaching import Trial
 

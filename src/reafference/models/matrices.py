@@ -1,8 +1,10 @@
-"""Linear algebra for a learner's own Kalman filter, in plain arithmetic that a step can use."""
+"""Linear algebra for a learner's own Kalman filter."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from reafference.models.learner import Number
+from reafference.models.model import Number
 
 
 def determinant(M: Number) -> Number:
@@ -39,3 +41,27 @@ def steady_covariance(a: Number, H: Number, Q: Number, R: Number) -> Number:
     shrink = inverse(X + eye)  # (H P H' + R)^-1 R
     PHt = Q @ H.T @ inverse(eye - a**2 * shrink)
     return (Q - a**2 * PHt @ shrink @ inverse(R) @ PHt.T) / loss
+
+
+def periodic_covariance(a: float, visits: Sequence[Number], Q: Number, R: Number) -> Number:
+    """The same P, in numbers, where H goes round `visits` for ever, at the start of a round.
+
+    Any stretch of trials maps P to  N + F P (I + J P)^-1 F'.  Joining a round to itself doubles
+    its length, so a few joins reach even a retention near 1.
+    """
+    eye = np.eye(len(Q))
+    F, J, N = eye, 0 * eye, 0 * eye
+    for H in visits:
+        precision, HF = np.linalg.inv(H @ N @ H.T + R), H @ F
+        K = N @ H.T @ precision
+        F, J, N = a * (F - K @ HF), J + HF.T @ precision @ HF, a**2 * (N - K @ (H @ N)) + Q
+    for _ in range(40):
+        if np.abs(F).max() < 1e-8:
+            break
+        through = np.linalg.solve(eye + N @ J, np.hstack([F, N @ F.T]))
+        F, J, N = (
+            F @ through[:, : len(F)],
+            J + F.T @ J @ through[:, : len(F)],
+            N + F @ through[:, len(F) :],
+        )
+    return (N + N.T) / 2

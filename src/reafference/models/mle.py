@@ -13,7 +13,8 @@ from reafference.models.disturbances import (
     reach_and_sense,
     report,
 )
-from reafference.models.learner import Noise, Preset, Update, Values
+from reafference.models.learner import Noise, Update
+from reafference.models.model import Preset, Values
 from reafference.models.parameters import Regime, rate
 from reafference.models.reaching import Trial, learner
 

@@ -1,6 +1,7 @@
 """The single-rate state-space model."""
 
-from reafference.models.learner import Noise, State, Update, Values
+from reafference.models.learner import Noise, State, Update
+from reafference.models.model import Values
 from reafference.models.parameters import rate, retention, sd
 from reafference.models.reaching import Trial, learner
 

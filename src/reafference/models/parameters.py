@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
 
 Spacing = Literal["even", "near_zero", "near_one", "variance"]
 
@@ -18,7 +21,8 @@ class Parameter:
     `spacing` says where small changes matter. The search is logarithmic in the distance from zero
     (or from one), and turns linear within `knee` of it, so that a bound can be reached.
 
-    `default` is a number, or another parameter's name, that serves when no value is given.
+    `default` is a number, or another parameter's name, that serves when no value is given. A
+    fit leaves a `held` parameter at its default, unless it is given bounds.
     `at_most` names a parameter that this one may not exceed. With `distinct`, a fit that cannot
     tell the two apart is flagged.
     """
@@ -31,6 +35,7 @@ class Parameter:
     spacing: Spacing = "even"
     knee: float = 0.01
     default: float | str | None = None
+    held: bool = False
     at_most: str | None = None
     distinct: bool = False
 
@@ -54,6 +59,12 @@ class Regime:
 def anywhere(parameters: Mapping[str, Parameter], starts: int) -> Regime:
     """The whole of every range, except for offsets and gains, which a climb finds from afar."""
     return Regime(starts, {k: p.bounds for k, p in parameters.items() if p.spacing != "even"})
+
+
+def size_of(columns: Mapping[str, NDArray[Any]], *names: str) -> float:
+    """A unit's size in the data: the largest root mean square among these columns, or else 1."""
+    given = [columns[name][~np.isnan(columns[name])] for name in names if name in columns]
+    return max((np.sqrt(v @ v / len(v)) for v in given if len(v)), default=0) or 1.0
 
 
 def retention(meaning: str, typical: tuple[float, float] = (0.6, 0.998)) -> Parameter:

@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reafference.errors import InputError
-from reafference.models.learner import Columns
+from reafference.models.gaps import GAPS, with_gaps
+from reafference.models.model import Columns
 from reafference.trials.columns import WORDS
 
 PROBES = ("proprio_probe", "visual_probe")
-CASES = ("rotated", "clamped", "none", "channel", *PROBES, "idle", "night", "pause")
-ROTATED, CLAMPED, UNSEEN, CHANNEL, _, _, IDLE, NIGHT, PAUSE = range(len(CASES))
+CASES = ("rotated", "clamped", "none", "channel", *PROBES, "idle", *GAPS)
+ROTATED, CLAMPED, UNSEEN, CHANNEL, _, _, IDLE, NIGHT, _ = range(len(CASES))
 UNKNOWN = -1
 
 
@@ -27,24 +28,12 @@ CASE_OF = np.array([[_case(k, mode) for mode in WORDS["fb_mode"]] for k in WORDS
 
 
 def events(columns: Columns) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Each event's case and row. A night or a pause is an event of its own, ahead of its row."""
+    """Each event's case and row."""
     _refuse_new_instructions(columns)
-    cases = _row_cases(columns)
-    gaps = np.zeros(len(cases), int)
-    if "break_before" in columns:
-        gaps[columns["break_before"]] = PAUSE
-    if "session" in columns:
-        gaps[1:][np.diff(columns["session"]) != 0] = NIGHT
-    gaps[0] = 0
-    rows, after = np.arange(len(cases)), np.flatnonzero(gaps)
-    if not after.size:
-        return cases, rows
-    return np.insert(cases, after, gaps[after]), np.insert(rows, after, after)
+    return with_gaps(_row_cases(columns), columns, NIGHT)
 
 
 def _row_cases(columns: Columns) -> NDArray[Any]:
-    if "fb_mode" not in columns:
-        raise InputError("this is not a table of reaches. Choose a model of this kind of table.")
     cases = CASE_OF[columns["trial_kind"], columns["fb_mode"]]
     if cases.min() == UNKNOWN:
         row = cases.argmin()
@@ -78,18 +67,23 @@ def _refuse_new_instructions(columns: Columns) -> None:
 
 
 def tracks(columns: Columns, rows: NDArray[Any], cases: NDArray[Any]) -> list[Any]:
-    """For each target, its rows and every night and pause. A probe keeps the last target."""
-    angles = _targets(columns)
-    known = np.flatnonzero(~np.isnan(angles))
-    if not known.size:
-        return [np.ones(len(rows), bool)]
-    target = angles[known[(np.searchsorted(known, rows, "right") - 1).clip(0)]]
+    """For each target, a mask of the events that are its own rows, nights and pauses."""
+    target = current_targets(columns)[rows]
     return [(target == angle) | (cases >= NIGHT) for angle in np.unique(target)]
 
 
+def current_targets(columns: Columns) -> NDArray[Any]:
+    """Each row's target. A row without one, such as a probe, keeps the last."""
+    if "target_angle" not in columns:
+        return np.zeros(len(columns["trial"]))
+    angles = _targets(columns)
+    known = ~np.isnan(angles)
+    last = np.maximum.accumulate(np.where(known, np.arange(len(known)), known.argmax()))
+    return np.nan_to_num(angles[last])
+
+
 def _targets(columns: Columns) -> NDArray[Any]:
-    angles = columns.get("target_angle", np.full(len(columns["trial"]), np.nan))
-    return np.round(angles, 3) % 360
+    return np.round(columns["target_angle"], 3) % 360
 
 
 def shares_schedule(columns: Columns) -> bool:

@@ -3,34 +3,22 @@
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from reafference.errors import InputError
 from reafference.models import reach_events
-from reafference.models.learner import (
-    Columns,
-    Learner,
-    Noise,
-    Number,
-    Preset,
-    State,
-    Step,
-    Update,
-    Values,
-)
-from reafference.models.parameters import Parameter, Regime, anywhere, offset, sd
+from reafference.models.gaps import FORGETTING, GAPS, forget
+from reafference.models.learner import Learner, Noise, State, Step, Update
+from reafference.models.model import Columns, Number, Preset, Values
+from reafference.models.parameters import Parameter, Regime, anywhere, offset, sd, size_of
 from reafference.trials.columns import PERTURBATIONS, RESPONSES
 
 WORLD = {
     "motor_sd": sd("noise in the hand's direction", typical=(0.1, 1)),
     "bias": offset("constant error in the recorded hand"),
-    "overnight": Parameter("share of each state kept overnight", (0, 1), (0.3, 1), (0, 1)),
-    "break_trials": Parameter(
-        "trials' worth of decay in a pause", (0, 1000), (1, 30), (0, np.inf), None, "near_zero", 1
-    ),
+    **FORGETTING,
     "force_gain": Parameter(
         "the hand's displacement per unit of force",
         (-100, 100),
@@ -55,7 +43,8 @@ class Trial:
     """One row, as a step sees it.
 
     `kind` is "reach", "proprio_probe" or "visual_probe". `seen`, `clamped` and `channel` are plain
-    booleans, fit for an `if`. Any other attribute is that numeric column of the trial table.
+    booleans, fit for an `if`. `target` is the direction of this reach, or of the last one. Any
+    other attribute is that numeric column of the trial table.
     """
 
     def __init__(self, case: str, p: Values, column: Values, noise: Noise) -> None:
@@ -92,19 +81,10 @@ class Reaching:
     cases = reach_events.CASES
     responses = RESPONSES
     events = staticmethod(reach_events.events)
-    tracks = staticmethod(reach_events.tracks)
-    shares_schedule = staticmethod(reach_events.shares_schedule)
 
     def advance(self, case: str, state: Values, p: Values, column: Values, noise: Noise) -> Update:
-        if case == "night":
-            forgetful = [name for name, kind in self.states.items() if not kind.covariance]
-            return {name: p.overnight * getattr(state, name) for name in forgetful}
-        if case == "pause":
-            return {
-                name: getattr(p, kind.retention) ** p.break_trials * getattr(state, name)
-                for name, kind in self.states.items()
-                if kind.retention
-            }
+        if case in GAPS:
+            return forget(case, self.states, state, p)
         trial = Trial(case, p, column, noise)
         rule = self.probe if case in reach_events.PROBES else self.step
         if case == "idle" or rule is None:
@@ -115,19 +95,15 @@ class Reaching:
         return {**trial.responses, **update}
 
     @staticmethod
-    def column(columns: Columns, name: str) -> NDArray[Any] | None:
-        if name not in PERTURBATIONS:
-            return columns.get(name)
-        if name not in columns:
-            return np.zeros(len(columns["trial"]))
-        return np.where(np.isnan(columns[name]), 0, columns[name])
+    def inputs(columns: Columns) -> Columns:
+        none = np.zeros(len(columns["trial"]))
+        given = {name: columns.get(name, none) for name in PERTURBATIONS}
+        filled = {name: np.where(np.isnan(values), 0, values) for name, values in given.items()}
+        return {**columns, **filled, "target": reach_events.current_targets(columns)}
 
     @staticmethod
     def scales(columns: Columns) -> dict[str, float]:
-        def size(*names: str) -> float:
-            given = [columns[name][~np.isnan(columns[name])] for name in names if name in columns]
-            return max((np.sqrt(v @ v / len(v)) for v in given if len(v)), default=0) or 1.0
-
+        size = partial(size_of, columns)
         hand = size("hand_angle", "hand_report", "visual_report", "rotation")
         return dict.fromkeys(RESPONSES, hand) | {
             "compensation": size("compensation"),
@@ -162,10 +138,15 @@ def learner(
         every = {**parameters, **world}
         # The hand's scatter may be motor noise, or all of it may come from noisy learning.
         steady_hand = Regime(starts, {"motor_sd": (0, 0)})
-        search = Regime(starts), anywhere(every, starts), steady_hand, *regimes
-        task = Reaching(states, step, probe)
         return Learner(
-            name, inspect.getdoc(step) or "", source, states, every, task, search, presets or {}
+            name=name,
+            description=inspect.getdoc(step) or "",
+            source=source,
+            parameters=every,
+            regimes=[Regime(starts), anywhere(every, starts), steady_hand, *regimes],
+            presets=presets or {},
+            states=states,
+            task=Reaching(states, step, probe),
         )
 
     return declare

@@ -1,6 +1,7 @@
 """The two-rate state-space model."""
 
-from reafference.models.learner import Noise, Preset, State, Update, Values
+from reafference.models.learner import Noise, State, Update
+from reafference.models.model import Preset, Values
 from reafference.models.parameters import rate, retention, sd
 from reafference.models.reaching import Trial, learner
 

@@ -64,11 +64,33 @@ class Account:
         return [bound.track(values) for _, bound, values in people]
 
     @cached_property
+    def _shown(self) -> list[list[int]]:
+        """Each person's states to draw. Of a map, that is its value at their most used target."""
+        trials, shown = self.fit.trials, []
+        for subject, track in zip(self.cohort.subjects, self._tracks, strict=True):
+            places = np.array([place for _, place in track.names])
+            chosen = np.isnan(places)
+            if not chosen.all():
+                usual = (
+                    trials.loc[trials["subject"] == subject, "target_angle"].mode()[:1].sum() % 360
+                )
+                chosen |= places == places[np.nanargmin(np.abs(places - usual))]
+            shown.append(np.flatnonzero(chosen).tolist())
+        return shown
+
+    @property
+    def state_names(self) -> list[str]:
+        declared = getattr(self.fit.model, "states", {})
+        names = [self._tracks[0].names[place][0] for place in self._shown[0]]
+        return [declared[name].meaning or name if name in declared else name for name in names]
+
+    @cached_property
     def states(self) -> Moments:
-        smoothed = [track.states["smoothed"] for track in self._tracks]
-        return Moments(
-            self._aligned([s.mean for s in smoothed]), np.array([s.variance for s in smoothed])
-        )
+        smoothed = [
+            (t.states["smoothed"], own) for t, own in zip(self._tracks, self._shown, strict=True)
+        ]
+        means = self._aligned([moments.mean[:, own] for moments, own in smoothed])
+        return Moments(means, np.array([moments.variance[:, own] for moments, own in smoothed]))
 
     @cached_property
     def residuals(self) -> Array:

@@ -11,11 +11,10 @@ import pandas as pd
 from reafference.engine.protocol import Array
 from reafference.inference.averaging import aligned, cohorts, directions, perturbations, with_cycles
 from reafference.inference.results import Fit
-from reafference.report.names import counted_as, short
+from reafference.report.names import MOST_PEOPLE, counted_as, short
 from reafference.trials.columns import MOVEMENTS
 
-# A mean of more people looks no different, and more schedules than this are not read.
-MOST_PEOPLE, MOST_COHORTS = 100, 6
+MOST_COHORTS = 6
 
 
 @dataclass(frozen=True)

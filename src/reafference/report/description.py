@@ -3,14 +3,20 @@
 from textwrap import fill, indent
 
 from reafference.engine.engines import engine_for
-from reafference.models.catalogue import MODELS, Model, get_model
+from reafference.inference.shaping import HOLDS
+from reafference.models.catalogue import MODELS, get_model
+from reafference.models.model import Model
 from reafference.models.parameters import Parameter
 
 
 def describe_model(model: str | Model | None = None) -> str:
     """One model's equations, parameters and presets; by default, a line for each model."""
     if model is None:
-        lines = _columns({name: one.summary for name, one in MODELS.items()})
+        kinds = {
+            holds: {name: one.summary for name, one in MODELS.items() if one.table == kind}
+            for kind, holds in HOLDS.items()
+        }
+        lines = "\n\n".join(f"For {k}\n{indent(_columns(v), '    ')}" for k, v in kinds.items())
         return f"{lines}\n\nFor equations, parameters and presets: reafference models NAME"
     model = get_model(model)
     meanings = {name: p.meaning + _limits(p) for name, p in model.parameters.items()}
@@ -18,14 +24,17 @@ def describe_model(model: str | Model | None = None) -> str:
         fill(f"{model.name}: {model.summary}", 100),
         indent(model.equations, "    "),
         fill(f"Source: {model.source}", 100),
+        "The cues, and their levels of reliability, come from your table."
+        * (model.table == "localisation"),
         f"Predicts: {', '.join(engine_for(model).responses)}",
         "Parameters (one that the trials cannot inform need not be given)\n"
         + indent(_columns(meanings), "    "),
     ]
     for name, preset in model.presets.items():
         values = ", ".join(f"{key}={value:.4g}" for key, value in preset.values.items())
+        step = f" One step is one {preset.time_unit}." if model.table == "reach" else ""
         parts.append(
-            fill(f"Preset {name}: {preset.source}. One step is one {preset.time_unit}.", 100)
+            fill(f"Preset {name}: {preset.source}.{step}", 100)
             + f"\n{indent(fill(values, 96), '    ')}"
         )
     return "\n\n".join(filter(None, parts))
@@ -34,13 +43,17 @@ def describe_model(model: str | Model | None = None) -> str:
 def _limits(parameter: Parameter) -> str:
     notes = [] if parameter.unit else ["{:g} to {:g}".format(*parameter.bounds)]
     notes += [f"at most {parameter.at_most}"] if parameter.at_most else []
-    notes += [f"default {parameter.default}"] if parameter.default is not None else []
+    notes += (
+        [f"{'held at' if parameter.held else 'default'} {parameter.default}"]
+        if parameter.default is not None
+        else []
+    )
     return f" ({'; '.join(notes)})" if notes else ""
 
 
 def _columns(rows: dict[str, str]) -> str:
     width = max(map(len, rows)) + 2
     return "\n".join(
-        fill(text, 100, initial_indent=name.ljust(width), subsequent_indent=" " * width)
+        fill(text, 96, initial_indent=name.ljust(width), subsequent_indent=" " * width)
         for name, text in rows.items()
     )

@@ -1,5 +1,6 @@
 """Figures for every family of models: who favours which, and the parameters across people."""
 
+import re
 from functools import partial
 
 import numpy as np
@@ -80,7 +81,8 @@ def parameters(analysis: Analysis) -> Section:
 
 def flagged(fit: Fit, parameter: str) -> pd.Series:
     """For each fitted person, whether their status names this parameter."""
-    return fit.table.loc[fit.estimates.index, "status"].str.contains(rf"\b{parameter}\b")
+    named = rf"[:,] {re.escape(parameter)}(?:[,;]|$)"
+    return fit.table.loc[fit.estimates.index, "status"].str.contains(named)
 
 
 def _parameters(fit: Fit, name: str, colour: str, figure: FigureBase) -> None:
@@ -95,6 +97,7 @@ def _parameters(fit: Fit, name: str, colour: str, figure: FigureBase) -> None:
             knee = max(values.median(), values.max() / 1e4)
             axes.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(knee)))
             axes.xaxis.set_major_formatter("{x:g}")
+            axes.set_xlim(-knee / 20, values.max() * 1.5)
         axes.tick_params("y", length=0)
         axes.tick_params("x", labelsize=8, length=2, pad=1)
     rows[0].set_title(short(name))

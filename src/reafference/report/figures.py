@@ -2,29 +2,35 @@
 
 from matplotlib.figure import Figure
 
+from reafference.engine.engines import engine_for
 from reafference.errors import check_names
 from reafference.inference.analysis import Analysis, Result, as_analysis
-from reafference.report import estimates, learning
+from reafference.report import arm, estimates, learning, localisation
 from reafference.report.panels import Section, as_figure
 
-ORDER = ("comparison", "reaches", "probes", "states", "parameters", "residuals", "people")
+FAMILIES = {"reach": learning.sections, "localisation": localisation.sections, "arm": arm.sections}
+ORDER = (
+    "comparison", "reaches", "probes", "generalisation", "accuracy", "bias", "variance", "capture",
+    "optimality", "adaptation", "states", "parameters", "residuals", "people",
+)  # fmt: skip
 
 
 def sections(analysis: Analysis) -> dict[str, Section]:
     """Those that have something to show, in the report's order."""
-    found = learning.sections(analysis)
-    found |= {
-        "comparison": estimates.comparison(analysis),
-        "parameters": estimates.parameters(analysis),
-    }
-    return {name: found[name] for name in ORDER if found[name].panels}
+    for fit in analysis.fits:
+        engine_for(fit.model)  # a stored model without its equations is refused here
+    found = FAMILIES[analysis.fits[0].model.table](analysis)
+    found["comparison"] = estimates.comparison(analysis)
+    found["parameters"] = estimates.parameters(analysis)
+    return {name: found[name] for name in ORDER if name in found and found[name].panels}
 
 
-def figure(result: Result, name: str = "reaches") -> Figure:
+def figure(result: Result, name: str | None = None) -> Figure:
     """One of the report's figures, to change or to save as you like.
 
-    The names are comparison, reaches, probes, states, parameters, residuals and people.
+    By default it is the data against each model. A wrong name's error lists the right ones.
     """
     available = sections(as_analysis(result))
+    name = name or next((key for key in available if key != "comparison"), "")
     check_names("figure for this result", [name], available)
     return as_figure(available[name].panels)

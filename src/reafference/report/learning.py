@@ -13,11 +13,20 @@ from reafference.inference.analysis import Analysis
 from reafference.inference.comparison import labels
 from reafference.report.accounts import Account
 from reafference.report.cohorts import Timeline, cohorts_of
-from reafference.report.names import PROBES, RESPONSES, axis_label, colours, short, unit
-from reafference.report.panels import ALERT, FAINT, GREY, INK, Panel, Section
+from reafference.report.names import (
+    MOST_INDIVIDUALS,
+    PROBES,
+    RESPONSES,
+    axis_label,
+    colours,
+    short,
+    unit,
+)
+from reafference.report.panels import ALERT, FAINT, GREY, INK, Panel, Section, legend
+from reafference.report.spread import generalisation
 from reafference.trials.people import counted
 
-LAGS, MOST_INDIVIDUALS = 20, 48
+LAGS = 20
 
 
 def sections(analysis: Analysis) -> dict[str, Section]:
@@ -55,6 +64,7 @@ def sections(analysis: Analysis) -> dict[str, Section]:
             f"trials without feedback (grey), and a dotted line a new session.{note}",
             against_data([r for r in RESPONSES if r not in PROBES]),
         ),
+        "generalisation": generalisation(analysis),
         "probes": Section(
             "Perceptual probes",
             "Where people reported their hand or a light to be, against the models that predict "
@@ -148,25 +158,21 @@ def _means(account: Account, response: str, figure: FigureBase) -> None:
 
 
 def _states(account: Account, figure: FigureBase) -> None:
-    axes, timeline, model = figure.subplots(), account.cohort.timeline, account.fit.model
+    axes, timeline = figure.subplots(), account.cohort.timeline
     _backdrop(axes, timeline)
     times, means = timeline.mean(account.states.mean)
-    margins = 1.96 * np.sqrt(
-        timeline.mean(account.states.variance)[1] / len(account.cohort.subjects)
-    )
-    for name, mean, margin in zip(engine_for(model).states, means.T, margins.T, strict=True):
-        (line,) = axes.plot(
-            times, mean, label=model.states[name].meaning if name in model.states else name
-        )
+    variances = timeline.mean(account.states.variance)[1] / len(account.cohort.subjects)
+    for name, mean, margin in zip(
+        account.state_names, means.T, 1.96 * np.sqrt(variances.T), strict=True
+    ):
+        (line,) = axes.plot(times, mean, label=name)
         if account.fit.method != "lsq":
             axes.fill_between(
                 times, mean - margin, mean + margin, color=line.get_color(), alpha=0.22, linewidth=0
             )
-    axes.set(title=account.title, xlabel=timeline.label, ylabel=unit(timeline.rows))
-    if 0 < len(means.T) <= 6:
-        figure.legend(
-            loc="outside lower center", ncols=3, handlelength=1, columnspacing=0.9, fontsize=7.5
-        )
+    where = " at the most used target" if account.fit.targets == "generalise" else ""
+    axes.set(title=account.title, xlabel=timeline.label, ylabel=unit(timeline.rows) + where)
+    legend(figure)
 
 
 def _residuals(account: Account, figure: FigureBase) -> None:
@@ -244,10 +250,4 @@ def _person(
     first, last = stack[responses[0]], stack[responses[-1]]
     first.set_title(short(subject, 20))
     last.set_xlabel(timeline.label)
-    figure.legend(
-        *first.get_legend_handles_labels(),
-        loc="outside lower center",
-        ncols=4,
-        handlelength=1,
-        columnspacing=0.8,
-    )
+    legend(figure)

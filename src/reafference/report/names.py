@@ -7,6 +7,7 @@ import pandas as pd
 from reafference.inference.comparison import labels
 from reafference.inference.results import Fit
 from reafference.report.panels import COLOURS
+from reafference.trials.columns import kind_of
 
 # Each response in a sentence, and on an axis.
 RESPONSES = {
@@ -17,6 +18,11 @@ RESPONSES = {
     "visual_report": ("visual reports", "seen − true"),
 }
 PROBES = ("hand_report", "visual_report")
+KINDS = {"report": "pointing responses", "right": "left-or-right responses"}
+KINDS |= {"same": "same-or-different responses", "error": "errors of the felt hand"}
+
+# A mean of more people looks no different, and more panels than this are not read.
+MOST_PEOPLE, MOST_INDIVIDUALS = 100, 48
 
 
 def listed(words: Iterable[str]) -> str:
@@ -28,7 +34,10 @@ def spoken(responses: Iterable[str]) -> str:
     names = list(responses)
     if set(PROBES) <= set(names):
         names = [*(name for name in names if name not in PROBES), "probes"]
-    return listed(RESPONSES.get(name, (name,))[0] for name in names)
+    words = (
+        RESPONSES[n][0] if n in RESPONSES else KINDS.get(n.partition("_")[0], n) for n in names
+    )
+    return listed(dict.fromkeys(words))
 
 
 def counted_as(count: int, one: str, many: str) -> str:
@@ -36,7 +45,8 @@ def counted_as(count: int, one: str, many: str) -> str:
 
 
 def unit(trials: pd.DataFrame) -> str:
-    return trials.attrs.get("unit", "degrees")
+    named = trials.attrs.get("unit", "degrees")
+    return "cm" if named == "degrees" and kind_of(trials) == "arm" else named
 
 
 def axis_label(response: str, trials: pd.DataFrame) -> str:

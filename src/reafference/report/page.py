@@ -73,7 +73,10 @@ def _model(name: str, fit: Fit) -> dict[str, Any]:
 def _responses(trials: pd.DataFrame) -> list[tuple[str, int, int]]:
     """Each response, how many count, and how many are masked."""
     counts = {name: counted(trials, name).count() for name in responses_of(trials)}
-    return [(spoken([name]), kept, trials[name].count() - kept) for name, kept in counts.items()]
+    return [
+        (f"{spoken([name])} ({name})", kept, trials[name].count() - kept)
+        for name, kept in counts.items()
+    ]
 
 
 def _image(panel: Panel) -> str:

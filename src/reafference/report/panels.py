@@ -64,6 +64,21 @@ def styled() -> Iterator[None]:
         yield
 
 
+def legend(figure: Any) -> None:
+    """A legend beneath the panel, in as many columns as its labels leave room for."""
+    handles, labels = (items[:12] for items in figure.axes[0].get_legend_handles_labels())
+    columns = min(4, 76 // (max(map(len, labels), default=0) + 6))
+    if labels:
+        figure.legend(
+            handles,
+            labels,
+            loc="outside lower center",
+            ncols=columns,
+            handlelength=1,
+            columnspacing=0.9,
+        )
+
+
 def as_figure(panels: Sequence[Panel]) -> Figure:
     """The panels in a grid, two or three abreast."""
     columns = min(len(panels), 2 if len(panels) <= 8 else 3)

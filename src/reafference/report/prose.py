@@ -8,6 +8,7 @@ from textwrap import fill
 from reafference.inference.analysis import Analysis
 from reafference.inference.comparison import compare, labels
 from reafference.inference.results import Fit
+from reafference.models.learner import Learner
 from reafference.report.names import counted_as, listed, spoken
 
 # A smaller difference in BIC is less than strong evidence on Kass and Raftery's (1995) scale.
@@ -73,7 +74,7 @@ def summary(analysis: Analysis) -> str:
     counts = {
         name: (f.table["status"] != "ok").sum() for name, f in zip(labels(fits), fits, strict=True)
     }
-    if doubtful := [f"{count:,} of {name}" for name, count in counts.items() if count]:
+    if doubtful := [f"{name} ({count:,})" for name, count in counts.items() if count]:
         parts.append(fill(f"Some fits have a status to read in fits.csv: {listed(doubtful)}.", 100))
     return "\n\n".join(parts)
 
@@ -82,6 +83,21 @@ def troubles(fit: Fit) -> list[str]:
     """Each trouble that a status names, with how many people have it."""
     counts = Counter(part for status in fit.table["status"] for part in status.split("; "))
     return [f"{trouble} ({count:,})" for trouble, count in counts.most_common() if trouble != "ok"]
+
+
+def _likelihood(fits: dict[str, Fit]) -> list[str]:
+    said = ["Each person's parameters maximise the likelihood of their responses."]
+    if any(isinstance(fit.model, Learner) for fit in fits.values()):
+        said.append(
+            "A learner's hidden states and unseen sensations were integrated out by a Kalman "
+            "filter; so were lost and masked responses, which were not dropped."
+        )
+    if rough := [name for name, fit in fits.items() if not fit.exact]:
+        return [
+            *said,
+            f"For {listed(rough)} the filter, and so the likelihood, may be approximate.",
+        ]
+    return [*said, "The likelihood is exact."]
 
 
 def methods(analysis: Analysis) -> str:
@@ -95,8 +111,9 @@ def methods(analysis: Analysis) -> str:
     said += [
         f"The equations of {listed(names)} follow {source}." for source, names in by_source.items()
     ]
-    step = first.trials.attrs.get("time_unit", "trial")
-    said.append(f"One step of a learner is one {step}, and every state starts at zero.")
+    if any(isinstance(fit.model, Learner) for fit in fits):
+        step = first.trials.attrs.get("time_unit", "trial")
+        said.append(f"One step of a learner is one {step}, and every state starts at zero.")
 
     if first.method == "lsq":
         target = {
@@ -106,20 +123,23 @@ def methods(analysis: Analysis) -> str:
         }[first.settings.average]
         said.append(f"The noiseless curve was fitted by least squares to {target}.")
     else:
+        said += _likelihood(named)
+    said.append(
+        "Estimates came from expectation-maximisation, checked against direct maximisation."
+        if first.method == "em"
+        else "The search climbed by SLSQP from the best of several sets of Sobol points."
+    )
+    if jumpy := [name for name, fit in named.items() if not fit.model.smooth]:
         said.append(
-            "Each person's parameters maximise the marginal likelihood of their responses, with "
-            "the learner's hidden states and unseen sensations integrated out by a Kalman filter; "
-            "lost and masked responses were integrated out, not dropped."
+            f"For {listed(jumpy)}, whose likelihood jumps, differential evolution followed."
         )
-        rough = [name for name, fit in named.items() if not fit.exact]
-        said.append(
-            f"The likelihood of {listed(rough)} is linearised, and so may be approximate."
-            if rough
-            else "The likelihood is exact."
-        )
-    said.append("The search climbed by SLSQP from the best of several sets of Sobol points.")
     for name, fit in named.items():
-        limits = [f"{key} = {value:g}" for key, value in fit.settings.fix.items()]
+        held = {
+            k: p.default
+            for k, p in fit.model.parameters.items()
+            if p.held and p.default and k not in fit.table
+        }
+        limits = [f"{key} = {value:g}" for key, value in {**held, **fit.settings.fix}.items()]
         limits += [
             f"{low:g} ≤ {key} ≤ {high:g}" for key, (low, high) in fit.settings.bounds.items()
         ]
@@ -129,6 +149,7 @@ def methods(analysis: Analysis) -> str:
             {
                 "pooled": "All targets shared one state.",
                 "separate": "Each target had its own state, with shared parameters.",
+                "generalise": "Learning generalised across targets, with fitted widths.",
                 "by person": "Targets had their own states where they had their own schedules.",
             }[first.targets]
         )

@@ -1,0 +1,71 @@
+"""Expectation-maximisation for state-space learners."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from reafference.engine.complete import CompleteData
+from reafference.engine.protocol import Array
+from reafference.errors import InputError
+from reafference.inference.problem import Problem
+from reafference.inference.search import Peak, climb, screen
+
+STARTS, MOST_ROUNDS = 3, 300
+SETTLED, CLOSE = 1e-6, 0.01  # in log-likelihood
+
+
+def expectation_maximisation(problem: Problem) -> Peak:
+    """The best of a few runs. It has converged if maximising directly would gain under 0.01.
+
+    EM's own steps cannot show that: near a bound or on a ridge they shrink long before it arrives.
+    """
+    direct, peaks = problem.peaks()[0], []
+    for start in screen(problem.height, problem.space.box({}), STARTS * problem.settings.effort):
+        *_, last = rounds(problem, start.clip(0.02, 0.98))
+        peaks.append(last)
+        if last.height > direct.height - CLOSE:
+            return last
+    best = max(peaks, key=lambda peak: peak.height)
+    return Peak(best.point, best.height, converged=False)
+
+
+def rounds(problem: Problem, start: Array) -> Iterator[Peak]:
+    """The start, and the estimate after each round. The likelihood never falls.
+
+    A round takes two EM steps and leaps on along the curve through them (SQUAREM; Varadhan &
+    Roland 2008). The leap is kept only if it does better than the two steps.
+    """
+    data = CompleteData(problem.bound)
+
+    def step(point: Array) -> Peak:
+        point = em_step(problem, data, point)
+        return Peak(point, float(problem.height(point[None])[0]))
+
+    now, longest, idle = Peak(start, float(problem.height(start[None])[0])), 4.0, 0
+    yield now
+    for _ in range(MOST_ROUNDS):
+        first = step(now.point)
+        best = step(first.point)
+        pace, turn = first.point - now.point, best.point - 2 * first.point + now.point
+        length = min(longest, np.linalg.norm(pace) / (np.linalg.norm(turn) + 1e-300))
+        # Stay off the bounds, where a noise of zero would leave EM nothing to work with.
+        leap = now.point + 2 * length * pace + length**2 * turn
+        landed = step(leap.clip(best.point / 10, 1 - (1 - best.point) / 10))
+        if landed.height >= best.height:
+            best, longest = landed, max(longest, 4 * length)
+        else:
+            longest = max(4, length / 4)
+        idle = idle + 1 if best.height - now.height < SETTLED else 0
+        now = best
+        yield now
+        if idle == 5:
+            return
+
+
+def em_step(problem: Problem, data: CompleteData, point: Array) -> Array:
+    """The M-step is numerical, so that it honours bounds, order and fixed values."""
+    Q = data.expected(problem.space.values(point[None])[0])
+    peak = climb(lambda points: Q(problem.space.values(points)), point, 1e-11)
+    if not np.isfinite(peak.height):
+        raise InputError("EM cannot work with a noise that is fixed at 0. Use method ml.")
+    return peak.point

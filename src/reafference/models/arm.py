@@ -1,0 +1,151 @@
+"""The arm in the dark: section 4 of Ghahramani, Wolpert & Jordan (1997), in metres and seconds.
+
+The hand is a damped mass. A constant net force drives it, and is then reversed until the hand is
+still, at `duration`. The error is where the hand is then believed to be, less where it is.
+"""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from reafference.errors import InputError
+from reafference.models.integration import CHAPTER
+from reafference.models.model import Design, Model, Number, Preset, Values
+from reafference.models.parameters import Parameter, Regime, anywhere, offset, sd
+
+Errors = Callable[[Number, Number, Values], tuple[Number, Number]]
+
+PER_METRE = {"m": 1, "cm": 100, "mm": 1000}
+
+
+def dynamics(p: Values) -> tuple[Number, Number]:
+    """A[set, 2, 2] and B[set, 2, 1], for a state of position and velocity."""
+    A, B = np.zeros((len(p.mass), 2, 2)), np.zeros((len(p.mass), 2, 1))
+    A[:, 0, 1], A[:, 1, 1], B[:, 1, 0] = 1, -p.damping / p.mass, 1 / p.mass
+    return A, B
+
+
+def braking_starts(duration: Number, p: Values) -> Number:
+    """When the force must reverse for the hand to be still at `duration`."""
+    tau = p.mass / p.damping
+    return tau * (np.logaddexp(duration / tau, 0) - np.log(2))
+
+
+def kalman(duration: Number, force: Number, p: Values) -> tuple[Number, Number]:
+    """A Kalman filter whose forward model overestimates the force, corrected by the senses.
+
+    d estimate / dt = A estimate + internal_gain * B force + K (sensed - estimate)
+    K = P / sensory_noise,   dP / dt = A P + P A' + process_noise I - K P,   P(0) = 0
+    """
+    # P = Y / X, where [X; Y] obeys a linear equation. Its solution is written with decaying
+    # exponentials only (Vaughan 1969), so that long movements and sharp senses lose no digits.
+    (A, B), eye = dynamics(p), np.eye(2)
+    speed = np.sqrt(p.process_noise / p.sensory_noise)[:, None, None]
+    rates, modes = np.linalg.eig(np.block([[-A.mT, speed * eye], [speed * eye, A]]).astype(complex))
+    order = np.argsort(rates.real)
+    rates, modes = (
+        np.take_along_axis(rates, order, -1),
+        np.take_along_axis(modes, order[:, None], -1),
+    )
+    falling, rising = modes[..., :2], modes[..., 2:]
+    fall, rise = rates[:, :2, None], rates[:, None, 2:]
+    mix = -np.linalg.solve(falling[:, 2:], rising[:, 2:])  # so that Y(0) = 0
+
+    end = duration[..., None, None]
+    brake = braking_starts(duration, p)[..., None, None]
+    XY = rising + falling @ (mix * np.exp((fall - rise) * end))
+    inverse = np.linalg.inv(XY[..., :2, :])
+    P = (XY[..., 2:, :] @ inverse) * np.sqrt(p.process_noise * p.sensory_noise)[:, None, None]
+
+    # An error made at time s has shrunk by X(end)'^-1 X(s)' when the hand stops.
+    def pushed_then_braked(rate: Number) -> Number:
+        at_start, at_brake, at_end = (np.exp(rate * t - rise * end) for t in (0, brake, end))
+        return (2 * at_brake - at_start - at_end) / rate
+
+    X = rising[:, :2] * pushed_then_braked(rise) + falling[:, :2] @ (mix * pushed_then_braked(fall))
+    carried = (B.mT @ X @ inverse)[..., 0, 0].real
+    return (p.internal_gain - 1) * force * carried, P[..., 0, 0].real
+
+
+def dead_reckoning(duration: Number, force: Number, p: Values) -> tuple[Number, Number]:
+    """The forward model alone, with no sensory correction.
+
+    d estimate / dt = A estimate + internal_gain * B force
+    """
+    tau = p.mass / p.damping
+    distance = force / p.damping * (2 * braking_starts(duration, p) - duration)
+    drifted = duration + tau * (2 * np.expm1(-duration / tau) - np.expm1(-2 * duration / tau) / 2)
+    return (p.internal_gain - 1) * distance, p.process_noise * (duration + tau**2 * drifted)
+
+
+def sensing_alone(duration: Number, force: Number, p: Values) -> tuple[Number, Number]:
+    """The senses alone, with no forward model: an error that neither time nor force changes.
+
+    estimate = position + noise, which is part of report_sd
+    """
+    nothing = 0 * duration * p.bias
+    return nothing, nothing
+
+
+def _positive(meaning: str, typical: tuple[float, float], bounds: tuple[float, float]) -> Parameter:
+    return Parameter(meaning, bounds, typical, (1e-12, np.inf), spacing="near_zero", knee=bounds[0])
+
+
+# Mass trades off with the gain, so it and the damping are measured and not fitted.
+FORWARD_MODEL = {
+    "internal_gain": Parameter("believed force per unit of true force", (-20, 20), (0.8, 2)),
+    "process_noise": _positive("Q, in SI units", (1e-5, 3e-3), (1e-8, 1)),
+    "mass": _positive("of the arm, in kg", (2, 6), (0.1, 100)).but(default=4, held=True),
+    "damping": _positive("in N s/m", (2, 6), (0.1, 100)).but(default=3.9, held=True),
+}
+SENSES = {"sensory_noise": _positive("R, in SI units", (1e-5, 1e-3), (1e-8, 1))}
+REPORT = {
+    "report_sd": sd("noise in the report", (0.05, 1), "error").but(default=0),
+    "bias": offset("constant error in the report", "error").but(default=0),
+}
+CALIBRATED = {"internal_gain": 1.4, "process_noise": 3.3e-4, "sensory_noise": 9.5e-5}
+CALIBRATED |= {"mass": 4, "damping": 3.9}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Arm(Model):
+    """`errors` gives the bias and variance in metres; `per_metre` converts to the table's unit."""
+
+    errors: Errors
+    per_metre: float = 100
+
+
+def arm(name: str, errors: Errors, parameters: Mapping[str, Parameter]) -> Arm:
+    def on_design(design: Design) -> Arm:
+        # A table that names no length is in centimetres, as in the chapter.
+        unit = design.unit.lower().rstrip("s").replace("metre", "m").replace("meter", "m")
+        unit = unit.replace("centi", "c").replace("milli", "m").replace("degree", "") or "cm"
+        if unit not in PER_METRE:
+            raise InputError(f"The arm's errors must be in m, cm or mm, not {design.unit!r}.")
+        return replace(declared, per_metre=PER_METRE[unit], made_from=declared)
+
+    values = {key: value for key, value in CALIBRATED.items() if key in parameters}
+    values = values or {"report_sd": 1.4}
+    declared = Arm(
+        name=name,
+        description=f"{inspect.getdoc(errors)}\nerror = estimate - position + bias + N(report_sd)",
+        source=f"{CHAPTER}, section 4",
+        table="arm",
+        parameters={**parameters, **REPORT},
+        regimes=[Regime(3), anywhere({**parameters, **REPORT}, 3)],
+        presets={
+            "calibrated": Preset(values, "calibrated to the chapter's results; it prints none")
+        },
+        on_design=on_design,
+        errors=errors,
+    )
+    return declared
+
+
+ARMS = (
+    arm("arm-observer", kalman, FORWARD_MODEL | SENSES),
+    arm("dead-reckoning", dead_reckoning, FORWARD_MODEL),
+    arm("sensing-alone", sensing_alone, {}),
+)

@@ -1,0 +1,93 @@
+"""What every model declares, whatever its family."""
+
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from numpy.typing import NDArray
+
+from reafference.errors import check_names
+from reafference.models.parameters import Parameter, Regime
+from reafference.trials.columns import Kind
+
+# Equations run on arrays, or on symbols that behave as numbers do.
+Number = Any
+Values = Any  # numbers by name, as attributes or as items
+Columns = Mapping[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Preset:
+    """A published or calibrated parameter set. One step of a learner is one `time_unit`."""
+
+    values: Mapping[str, float]
+    source: str
+    time_unit: str = "trial"
+
+
+@dataclass(frozen=True)
+class Cue:
+    """A sense in a localisation table, and its reliability levels as (code, label)."""
+
+    name: str
+    levels: tuple[tuple[float, str], ...] = ()
+
+
+@dataclass(frozen=True)
+class Design:
+    """What a table decides about a model: its cues, its unit, and whether people pointed."""
+
+    cues: tuple[Cue, ...] = (Cue("visual"), Cue("auditory"))
+    unit: str = ""
+    pointing: bool = True
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Model:
+    """What inference and the report read.
+
+    If its parameters depend on the table, `on_design` makes the model for that table. It is not
+    `smooth` if its likelihood jumps as a parameter changes.
+    """
+
+    name: str
+    description: str
+    source: str = ""
+    table: Kind = "reach"
+    parameters: Mapping[str, Parameter] = field(default_factory=dict)
+    regimes: Sequence[Regime] = ()
+    presets: Mapping[str, Preset] = field(default_factory=dict)
+    smooth: bool = True
+    on_design: Callable[[Design], "Model"] | None = None
+    made_from: "Model | None" = None
+    # Identity that survives the trip to a worker process, so that its caches work too.
+    token: uuid.UUID = field(default_factory=uuid.uuid4, init=False)
+
+    def __post_init__(self) -> None:
+        caps = [parameter.at_most for parameter in self.parameters.values()]
+        check_names("parameter", filter(None, caps), self.parameters)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Model) and self.token == other.token
+
+    def __hash__(self) -> int:
+        return hash(self.token)
+
+    def __repr__(self) -> str:
+        return f"<model {self.name!r}: {self.summary}>"
+
+    @property
+    def declared(self) -> "Model":
+        """The model as it was written, before any table or setting shaped it."""
+        return self.made_from or self
+
+    @property
+    def summary(self) -> str:
+        """The description's first paragraph."""
+        return " ".join(self.description.partition("\n\n")[0].split())
+
+    @property
+    def equations(self) -> str:
+        """The rest of the description."""
+        return self.description.partition("\n\n")[2]

@@ -1,0 +1,1 @@
+"""The published experiments, as scripts on the public API."""

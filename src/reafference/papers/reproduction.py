@@ -1,0 +1,43 @@
+"""Run both papers' experiments, and write what holds."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import pandas as pd
+
+from reafference.files import PathLike, as_csv, check_outputs, write_files
+from reafference.papers import aligning, dark_arm, integrating, poster, recalibrating
+from reafference.report.folder import check_format, figure_files
+from reafference.report.page import render
+
+EXPERIMENTS = integrating, recalibrating, dark_arm, aligning, poster
+
+
+def reproduce(out: PathLike | None = None, figures: str | None = None) -> pd.DataFrame:
+    """A row for each published claim. With `out`, also write report.html and claims.csv there.
+
+    `holds` is false where a paper is wrong, and empty for a claim that cannot be tested.
+    """
+    check_format(figures)
+    paths = [] if out is None else [Path(out, "report.html"), Path(out, "claims.csv")]
+    check_outputs(paths)
+    experiments = [experiment.run() for experiment in EXPERIMENTS]
+    rows = [asdict(claim) | {"source": e.source} for e in experiments for claim in e.claims]
+    claims = pd.DataFrame(rows).astype({"holds": "boolean"})
+    if out is not None:
+        page = render("reproduction.html", experiments=experiments, verdict=verdict(claims))
+        sections = {name: section for e in experiments for name, section in e.figures.items()}
+        write_files(
+            {paths[0]: page, paths[1]: as_csv(claims)} | figure_files(sections, out, figures)
+        )
+    return claims
+
+
+def verdict(claims: pd.DataFrame) -> str:
+    """The tally, in a sentence."""
+    wrong = (claims["basis"] == "paper is wrong") & ~claims["holds"].fillna(True)
+    tested = claims.loc[~wrong, "holds"].dropna()
+    return (
+        f"{tested.sum()} of {len(tested)} claims hold. The papers are wrong in {wrong.sum()} "
+        f"further places, and {claims['holds'].isna().sum()} claim cannot be tested."
+    )
