@@ -61,3 +61,16 @@ def random_study(model, seed, rows=50):
     params = TYPICAL[model] | {"break_trials": 4.5, "force_gain": 0.8}
     params |= {"compensation_gain": -0.4, "compensation_sd": 2.0}
     return table, {name: value * random.uniform(0.6, 1) for name, value in params.items()}
+
+
+def localisation(rows, seed=0, conflict=12, places=(-20, -10, 0, 10, 20)):
+    """Lights, sounds and pairs in random order; a pair's light is displaced by up to `conflict`."""
+    random = np.random.default_rng(seed)
+    kind, place = random.integers(3, size=rows), random.choice(places, rows).astype(float)
+    apart = random.choice([-conflict, 0, conflict], rows) * (kind == 2)
+    return pd.DataFrame(
+        {
+            "cue_visual": np.where(kind == 1, np.nan, place + apart),
+            "cue_auditory": np.where(kind == 0, np.nan, place),
+        }
+    )

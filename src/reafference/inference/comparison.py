@@ -47,13 +47,16 @@ def by_person(fits: Sequence[Fit], column: str) -> pd.DataFrame:
 
 
 def labels(fits: Sequence[Fit]) -> list[str]:
-    """The models' names, numbered where one model was fitted in several ways."""
-    total, seen = Counter(fit.model.name for fit in fits), Counter[str]()
-    names = []
-    for name in (fit.model.name for fit in fits):
-        seen[name] += 1
-        names.append(name if total[name] == 1 else f"{name} #{seen[name]}")
-    return names
+    """The models' names. Fits of one model are told apart by their targets, or else by number."""
+    names = [fit.model.name for fit in fits]
+    ways = Counter(name for name, _ in {(fit.model.name, fit.targets) for fit in fits})
+    names = [
+        f"{n} ({fit.targets})" if ways[n] > 1 else n for n, fit in zip(names, fits, strict=True)
+    ]
+    return [
+        f"{name} #{names[: place + 1].count(name)}" if names.count(name) > 1 else name
+        for place, name in enumerate(names)
+    ]
 
 
 def _check_comparable(fits: Sequence[Fit]) -> None:

@@ -1,0 +1,85 @@
+from itertools import islice
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from studies import TYPICAL, random_study, simulated
+
+import reafference as rf
+from reafference.engine.complete import CompleteData
+from reafference.inference.em import em_step, rounds
+from reafference.inference.problem import Problem, Settings
+from reafference.inference.sample import Sample
+
+STATE_SPACE = ["one-state", "two-state"]
+
+
+def awkward(model, seed, separate=False):
+    """A person with lost trials, probes, channels, nights and pauses, and a point to start from."""
+    table, params = random_study(model, seed, rows=120)
+    table["target_angle"] = np.resize([0, 90], 120)
+    trials = rf.simulate(model, table, params, seed=seed)
+    trials["hand_angle"] = trials["hand_angle"].where(table["hand_angle"].notna())
+    sample = Sample(model, trials)
+    problem = Problem(sample.model, Settings("em", sample.responses), sample.people[1], separate)
+    return problem, np.random.default_rng(seed).uniform(*problem.space.box({})).clip(0.05, 0.95)
+
+
+@pytest.mark.parametrize("model", STATE_SPACE)
+@settings(max_examples=6)
+@given(seed=st.integers(0, 2**32 - 1), separate=st.booleans())
+def test_the_e_step_has_the_likelihood_s_own_slope(model, seed, separate):
+    """Fisher's identity, which fails if any smoothed moment is wrong."""
+    problem, point = awkward(model, seed, separate)
+    Q = CompleteData(problem.bound).expected(problem.space.values(point[None])[0])
+    above, below = (point + step * np.eye(len(point)) for step in (1e-6, -1e-6))
+    slopes = Q(problem.space.values(above)) - Q(problem.space.values(below))
+    assert slopes / 2e-6 == pytest.approx(
+        (problem.height(above) - problem.height(below)) / 2e-6, rel=1e-4, abs=1e-2
+    )
+
+
+@pytest.mark.parametrize("model", STATE_SPACE)
+@settings(max_examples=4)
+@given(seed=st.integers(0, 2**32 - 1))
+def test_no_step_lowers_the_likelihood(model, seed):
+    problem, start = awkward(model, seed)
+    data, points = CompleteData(problem.bound), [start]
+    for _ in range(15):
+        points.append(em_step(problem, data, points[-1]))
+    accelerated = [peak.height for peak in islice(rounds(problem, start), 10)]
+    for heights in problem.height(np.array(points)), accelerated:
+        assert np.diff(heights).min() > -1e-8
+        assert heights[-1] > heights[0] + 1
+
+
+@pytest.mark.parametrize("model", STATE_SPACE)
+def test_it_ends_at_the_direct_maximum(model):
+    trials = simulated(model, subjects=4)
+    trials.loc[::9, "hand_angle"] = np.nan
+    em, direct = (rf.fit(model, trials, method=m, fix={"bias": 0.5}, jobs=1) for m in ("em", "ml"))
+    assert (em.table["status"] == "ok").all()
+    assert np.abs(em.table["loglik"] - direct.table["loglik"]).max() < 0.01
+    assert len(rf.compare([em, direct])) == 2
+
+
+def test_a_run_that_stops_short_says_so(monkeypatch):
+    monkeypatch.setattr("reafference.inference.em.MOST_ROUNDS", 1)
+    trials = simulated("two-state", state_sd=0)
+    em, direct = (rf.fit("two-state", trials, method=m).table.iloc[0] for m in ("em", "ml"))
+    assert em["loglik"] < direct["loglik"] - 0.01
+    assert "not converged" in em["status"]
+
+
+@pytest.mark.parametrize(
+    ("model", "fix"), [("bayesian", {}), ("mle", {}), ("one-state", {"state_sd": 0})]
+)
+def test_other_models_are_sent_to_direct_maximisation(model, fix):
+    with pytest.raises(rf.InputError, match="method ml"):
+        rf.fit(
+            model,
+            rf.simulate(model, rf.schedule(rf.block(40, rotation=9)), TYPICAL[model]),
+            method="em",
+            fix=fix,
+        )
