@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from reafference.commands.common import printable
 from reafference.commands.demo import demo
 from reafference.commands.fit import fit
 from reafference.commands.models import models
@@ -42,13 +43,8 @@ def options(
     """Simulate, fit and compare models of sensorimotor integration and adaptation."""
 
 
-def _printable(message: object) -> str:
-    """A message may quote a cell, and a cell must not steer the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in str(message))
-
-
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    print(f"Warning: {_printable(message)}", file=sys.stderr)
+    print(f"Warning: {printable(message)}", file=sys.stderr)
 
 
 def main() -> None:
@@ -58,7 +54,7 @@ def main() -> None:
     try:
         app()
     except InputError as error:
-        sys.exit(f"Error: {_printable(error)}")
+        sys.exit(f"Error: {printable(error)}")
     except OSError as error:
         sys.exit(
             f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}"

@@ -108,12 +108,19 @@ def test_errors_in_metres_give_the_same_model():
     assert rf.loglik("arm-observer", metres, CALIBRATED).item() == pytest.approx(expected)
 
 
-@pytest.mark.parametrize(
-    ("change", "message"), [({"duration": 900}, "seconds"), ({"force": 0}, "net force")]
-)
-def test_milliseconds_and_external_forces_are_refused(change, message):
-    with pytest.raises(rf.InputError, match=f"subject 1, trial 1.*{message}"):
-        rf.fit("arm-observer", experiment("arm-observer", CALIBRATED, rows=20).assign(**change))
+def test_milliseconds_are_refused():
+    with pytest.raises(rf.InputError, match=r"subject 1, trial 1.*seconds"):
+        rf.fit("arm-observer", experiment("arm-observer", CALIBRATED, rows=20).assign(duration=900))
+
+
+def test_forces_may_be_given_as_loads_and_the_person_s_own_is_then_fitted():
+    params = rf.preset("dead-reckoning", "calibrated")
+    net = experiment("dead-reckoning", params)
+    loads = net.assign(force=net["force"] - 1.5)
+    expected = rf.loglik("dead-reckoning", net, params).item()
+    assert rf.loglik("dead-reckoning", loads, params).item() == pytest.approx(expected)
+    assert rf.fit("dead-reckoning", loads).table["own_force"].item() == pytest.approx(1.5, rel=0.15)
+    assert "own_force" not in rf.fit("dead-reckoning", net.drop(columns="force")).table
 
 
 SYSTEM = {

@@ -21,6 +21,26 @@ Targets = Annotated[
         metavar="HOW",
     ),
 ]
+Column = Annotated[
+    list[str] | None,
+    typer.Option(
+        help="Which of the file's columns is one of ours, as in hand_angle=Handdeg. Repeatable.",
+        metavar="NAME=THEIRS",
+    ),
+]
+Outliers = Annotated[
+    str | None,
+    typer.Option(help="Mask outlying responses (the default), or keep them.", metavar="mask|keep"),
+]
+
+
+def printable(text: object) -> str:
+    """Output may quote a cell, and a cell must not steer the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in str(text))
+
+
+def column_names(given: list[str] | None) -> dict[str, str]:
+    return assignments("--column", given, "our name and the file's, as in hand_angle=Handdeg")
 
 
 def assignments(option: str, given: list[str] | None, form: str = "NAME=VALUE") -> dict[str, str]:
@@ -40,5 +60,5 @@ def show(analysis: "Analysis", out: Path) -> None:
     """Print the answer and where to read more."""
     from reafference.report.prose import summary
 
-    print(summary(analysis))
+    print(printable(summary(analysis)))
     print(f"\nReport: {out / 'report.html'}")

@@ -4,8 +4,16 @@ from typing import Annotated
 from typer import Argument, Option
 
 import reafference as rf
-from reafference.commands.common import Figures, Out, Targets, assignments, show
-from reafference.commands.reading_options import Column, Outliers, column_names
+from reafference.commands.common import (
+    Column,
+    Figures,
+    Out,
+    Outliers,
+    Targets,
+    assignments,
+    column_names,
+    show,
+)
 
 
 def fit(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from reafference.commands.reading_options import Column, Outliers, column_names
+from reafference.commands.common import Column, Outliers, column_names, printable
 from reafference.files import as_csv, check_outputs, write_files
 
 if TYPE_CHECKING:
@@ -89,5 +89,4 @@ def _seen_from(folder: Path, file: Path) -> str:
 
 
 def _say(text: str) -> None:
-    """Print users' text as text: with no markup and no terminal codes."""
-    print("".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text))
+    print(printable(text))

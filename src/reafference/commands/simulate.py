@@ -4,8 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import reafference as rf
-from reafference.commands.common import Targets, assignments
-from reafference.commands.reading_options import Column, column_names
+from reafference.commands.common import Column, Targets, assignments, column_names
 
 
 def simulate(

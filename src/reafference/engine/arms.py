@@ -20,21 +20,13 @@ class ArmEngine:
         self.model = model
 
     def check(self, columns: Columns) -> None:
-        if "force" not in columns:
+        wrong = (columns["duration"] <= 0) | (columns["duration"] > LONGEST)
+        if wrong.any():
             raise InputError(
-                "column 'force': it is missing. Give the net force on the hand in newtons."
+                f"trial {columns['trial'][wrong.argmax()]}, column 'duration': it must be in "
+                f"seconds, above 0 and up to {LONGEST}. For milliseconds, set "
+                "scale = { duration = 0.001 }."
             )
-        timely = (columns["duration"] > 0) & (columns["duration"] <= LONGEST)
-        for name, right, remedy in (
-            ("duration", timely, f"seconds, up to {LONGEST}"),
-            ("force", columns["force"] > 0, "the net force in newtons, the person's own included"),
-        ):
-            if not right.all():
-                row = right.argmin()
-                raise InputError(
-                    f"trial {columns['trial'][row]}, column {name!r}: {columns[name][row]:g} "
-                    f"cannot be right. Give {remedy}."
-                )
 
     def bind(self, columns: Columns, responses: Sequence[str], separate: bool) -> "BoundArm":
         self.check(columns)
@@ -50,7 +42,8 @@ class BoundArm:
     def _moments(self, parameters: Array) -> Moments:
         """[row, 1, set]"""
         p = SimpleNamespace(**dict(zip(self._model.parameters, parameters.T, strict=True)))
-        duration, force = (self._columns[name][:, None] for name in ("duration", "force"))
+        duration = self._columns["duration"][:, None]
+        force = self._columns["force"][:, None] if "force" in self._columns else 0.0
         bias, variance = self._model.errors(duration, force, p)
         mean = bias * self._model.per_metre + p.bias
         variance = variance.clip(0) * self._model.per_metre**2 + p.report_sd**2

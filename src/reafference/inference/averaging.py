@@ -6,37 +6,33 @@ import numpy as np
 import pandas as pd
 
 from reafference.errors import InputError
-from reafference.trials.columns import MOVEMENTS, PERTURBATIONS, RESPONSES
+from reafference.trials.columns import PERTURBATIONS, RESPONSES
 from reafference.trials.people import counted
+from reafference.trials.prepare import number_cycles
+from reafference.trials.runs import direction_of, felt
 from reafference.trials.schedules import without_responses
+from reafference.trials.validate import Checked
 
 
 def with_cycles(table: pd.DataFrame) -> pd.DataFrame:
     """The table with a `cycle` column. Unless it has one, a cycle is one round of the targets."""
-    if "cycle" in table and table["cycle"].notna().all():
-        return table
-    person = table["subject"]
     if "cycle" in table:
-        return table.assign(cycle=table["cycle"].groupby(person).ffill().fillna(-1))
-    reaches = table["trial_kind"].isin(MOVEMENTS).groupby(person).cumsum()
-    size = 1
-    if "target_angle" in table:
-        size = table["target_angle"].groupby(person).transform("nunique").clip(lower=1)
-    return table.assign(cycle=(reaches - 1).clip(lower=0) // size + 1)
+        return table.assign(cycle=table.groupby("subject")["cycle"].ffill().fillna(-1))
+    numbered = Checked(table.copy(deep=False), "The table")
+    aimed = "target_angle" in table and table["target_angle"].notna().any()
+    number_cycles(numbered, "targets" if aimed else 1)
+    return numbered.table
 
 
 def perturbations(table: pd.DataFrame) -> pd.DataFrame:
     """Each perturbation where it acts, and 0 elsewhere."""
-    acting = table.reindex(columns=list(PERTURBATIONS)).fillna(0)
-    acting["rotation"] *= table["fb_mode"] == "rotated"
-    acting["clamp"] *= table["fb_mode"] == "clamped"
-    return acting
+    acting = pd.DataFrame({name: felt(table, name) for name in PERTURBATIONS}, table.index)
+    return acting.assign(proprio_shift=table.get("proprio_shift", 0.0))  # on probes too
 
 
 def directions(table: pd.DataFrame) -> pd.Series:
     """For each row, -1 if the person's first perturbation opposes that of most of their group."""
-    signs = np.sign(perturbations(table)).replace(0, np.nan).bfill(axis=1).iloc[:, 0]
-    first = signs.groupby(table["subject"], sort=False).first().fillna(0)
+    first = pd.Series(direction_of(table), table.index).groupby(table["subject"], sort=False).first()
     usual = np.where(first.groupby(groups(table)).transform("sum") < 0, -1, 1)
     return table["subject"].map((first * usual).replace(0, 1)).astype(float)
 

@@ -43,7 +43,11 @@ def shaped(
 
 def design_of(table: pd.DataFrame, responses: Sequence[str] | None = None) -> Design:
     if kind_of(table) == "arm":
-        return Design(unit=table.attrs.get("unit", ""))
+        # A net force is above zero. So a null or resistive one shows that these are loads.
+        force = table.get("force", pd.Series([0]))
+        return Design(
+            unit=table.attrs.get("unit", ""), loads=force.nunique() * bool(force.min() <= 0)
+        )
     names = sorted(name.removeprefix("cue_") for name in stimuli_of(table))
     if len(names) > MOST_CUES:
         raise InputError(f"The table has {len(names)} cue_ columns, over the limit of {MOST_CUES}.")

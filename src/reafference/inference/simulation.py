@@ -7,6 +7,7 @@ import pandas as pd
 
 from reafference.engine.protocol import Array, Bound
 from reafference.errors import InputError, check_names
+from reafference.files import READ_WITH
 from reafference.inference.sample import Sample, Targets
 from reafference.inference.values import Params, as_matrix, as_table, completed, matters, require
 from reafference.models.model import Model
@@ -70,7 +71,12 @@ def simulate(
         if not np.isnan(values).all():
             table[name] = values
     table["simulated"] = sample.model.name
-    table.attrs = {key: table.attrs[key] for key in ("unit", "time_unit") if key in table.attrs}
+    # Units still hold, in the table and in its file; notes on other responses do not.
+    units = ("unit", "time_unit")
+    lasting = {key: value for key, value in plan.attrs.get(READ_WITH, {}).items() if key in units}
+    table.attrs = {key: plan.attrs[key] for key in units if key in plan.attrs} | {
+        READ_WITH: lasting
+    }
     return table
 
 

@@ -66,7 +66,7 @@ def kalman(duration: Number, force: Number, p: Values) -> tuple[Number, Number]:
 
     X = rising[:, :2] * pushed_then_braked(rise) + falling[:, :2] @ (mix * pushed_then_braked(fall))
     carried = (B.mT @ X @ inverse)[..., 0, 0].real
-    return (p.internal_gain - 1) * force * carried, P[..., 0, 0].real
+    return (p.internal_gain - 1) * (p.own_force + force) * carried, P[..., 0, 0].real
 
 
 def dead_reckoning(duration: Number, force: Number, p: Values) -> tuple[Number, Number]:
@@ -75,7 +75,7 @@ def dead_reckoning(duration: Number, force: Number, p: Values) -> tuple[Number, 
     d estimate / dt = A estimate + internal_gain * B force
     """
     tau = p.mass / p.damping
-    distance = force / p.damping * (2 * braking_starts(duration, p) - duration)
+    distance = (p.own_force + force) / p.damping * (2 * braking_starts(duration, p) - duration)
     drifted = duration + tau * (2 * np.expm1(-duration / tau) - np.expm1(-2 * duration / tau) / 2)
     return (p.internal_gain - 1) * distance, p.process_noise * (duration + tau**2 * drifted)
 
@@ -97,6 +97,16 @@ def _positive(meaning: str, typical: tuple[float, float], bounds: tuple[float, f
 FORWARD_MODEL = {
     "internal_gain": Parameter("believed force per unit of true force", (-20, 20), (0.8, 2)),
     "process_noise": _positive("Q, in SI units", (1e-5, 3e-3), (1e-8, 1)),
+    "own_force": Parameter(
+        "added to the force column, in N",
+        (0, 100),
+        (0.5, 5),
+        (0, np.inf),
+        spacing="near_zero",
+        knee=1,
+        default=0,
+        held=True,
+    ),
     "mass": _positive("of the arm, in kg", (2, 6), (0.1, 100)).but(default=4, held=True),
     "damping": _positive("in N s/m", (2, 6), (0.1, 100)).but(default=3.9, held=True),
 }
@@ -124,7 +134,11 @@ def arm(name: str, errors: Errors, parameters: Mapping[str, Parameter]) -> Arm:
         unit = unit.replace("centi", "c").replace("milli", "m").replace("degree", "") or "cm"
         if unit not in PER_METRE:
             raise InputError(f"The arm's errors must be in m, cm or mm, not {design.unit!r}.")
-        return replace(declared, per_metre=PER_METRE[unit], made_from=declared)
+        own = {}
+        if design.loads and "own_force" in parameters:  # only several loads reveal it
+            own["own_force"] = parameters["own_force"].but(default=1.5, held=design.loads == 1)
+        shaped = {**declared.parameters, **own}
+        return replace(declared, parameters=shaped, per_metre=PER_METRE[unit], made_from=declared)
 
     values = {key: value for key, value in CALIBRATED.items() if key in parameters}
     values = values or {"report_sd": 1.4}

@@ -36,11 +36,15 @@ class Cue:
 
 @dataclass(frozen=True)
 class Design:
-    """What a table decides about a model: its cues, its unit, and whether people pointed."""
+    """What a table decides about a model: its cues, its unit, and whether people pointed.
+
+    `loads` counts an arm table's different forces, if they are loads and not net forces.
+    """
 
     cues: tuple[Cue, ...] = (Cue("visual"), Cue("auditory"))
     unit: str = ""
     pointing: bool = True
+    loads: int = 0
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

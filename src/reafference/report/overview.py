@@ -5,15 +5,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from reafference.report.panels import ALERT, COLOURS, INK
 from reafference.trials.columns import kind_of, responses_of, stimuli_of
 from reafference.trials.describe import Cohort, cohorts
 from reafference.trials.people import counted
 from reafference.trials.runs import felt, is_word
 from reafference.trials.validate import validate
 
-# Okabe and Ito's palette, which colour-blind readers can tell apart.
-COLOURS = ("#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
-INK, MASKED = "#333333", "#D55E00"
 SHADES = {"clamped": "#F6E7B0", "none": "#DDDDDD", "channel": "#D5E8F5"}
 SHADE_NAMES = {"clamped": "clamped", "none": "no feedback", "channel": "force channel"}
 MOST_MARKS = 2000
@@ -78,7 +76,7 @@ def _mean_responses(axes: Axes, rows: pd.DataFrame) -> None:
     if masked and len(marks := pd.concat(masked)):
         # Wild values are drawn at the edge, so that they do not flatten the curves.
         drawn = marks.iloc[:: 1 + len(marks) // MOST_MARKS].clip(*axes.get_ylim())
-        axes.plot(drawn, "x", color=MASKED, markersize=3, alpha=0.6, label=f"{len(marks):,} masked")
+        axes.plot(drawn, "x", color=ALERT, markersize=3, alpha=0.6, label=f"{len(marks):,} masked")
 
 
 def _by_stimulus(table: pd.DataFrame, unit: str) -> Figure:
@@ -97,7 +95,7 @@ def _by_stimulus(table: pd.DataFrame, unit: str) -> Figure:
         if stimulus.nunique() > 25:
             stimulus = stimulus.groupby(pd.cut(stimulus, 15)).transform("mean")
         levels = list(counted(table, name).dropna().groupby(condition))
-        for (level, values), colour in zip(levels, COLOURS * 2, strict=False):
+        for (level, values), colour in zip(levels, COLOURS, strict=False):
             axes.plot(values.groupby(stimulus).mean(), ".-", color=colour, label=level)
         chance = name.partition("_")[0] in ("right", "same")
         _finish(axes, f"Mean {name}", called, "share of trials" if chance else unit)

@@ -108,7 +108,8 @@ def felt(table: pd.DataFrame, name: str) -> Array:
 def direction_of(table: pd.DataFrame) -> Array:
     """On each row, the sign of the person's first perturbation, or 0 if there is none."""
     sign = np.sign(felt(table, "rotation") + felt(table, "clamp"))
-    sign = pd.Series(np.where(sign, sign, np.sign(felt(table, "force"))))
+    for name in "force", "proprio_shift":
+        sign = pd.Series(np.where(sign, sign, np.sign(felt(table, name))))
     first = sign.where(sign != 0).groupby(subject_codes(table)).transform("first")
     return first.fillna(0).to_numpy()
 
