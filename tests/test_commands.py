@@ -108,3 +108,24 @@ def test_bad_input_gets_a_message_and_nothing_is_written(run, tmp_path, line, me
     assert message in run(line)
     assert [path.name for path in tmp_path.iterdir()] == ["fits.csv"]
     assert (tmp_path / "fits.csv").read_bytes() == before
+
+
+def test_a_parameter_file_may_be_untidy_and_keeps_levels_and_targets(run, tmp_path):
+    (tmp_path / "plan.csv").write_text("cue_visual,reliability_visual\n0,High\n0,Low\n")
+    (tmp_path / "people.csv").write_text(
+        "Subject;Visual SD [High];visual_sd[Low]\n\nann;0;50,5\n;;\n"
+    )
+    run("simulate plan.csv --model competitive --params people.csv --out first.csv")
+    assert list(pd.read_csv("first.csv")["report_visual"].abs() < 1e-9) == [True, False]
+    run("simulate plan.csv --model competitive --params people.csv --set visual_sd=0 --out b.csv")
+    assert (pd.read_csv("b.csv")["report_visual"].abs() < 1e-9).all()
+
+    plan = rf.schedule(rf.block(60, rotation=30), targets=[0, 90])
+    trials = simulated("one-state", plan)
+    rf.write(fit := rf.fit("one-state", trials, targets="separate"), "results")
+    plan.to_csv("plan.csv", index=False)
+    run("simulate plan.csv --model one-state --params results/fits.csv")
+    expected = rf.simulate("one-state", plan, fit.table, targets="separate")["hand_angle"]
+    assert pd.read_csv("simulated/trials.csv")["hand_angle"].tolist() == pytest.approx(
+        expected.tolist()
+    )

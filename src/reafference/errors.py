@@ -1,7 +1,13 @@
 """The one error that users are meant to see."""
 
-from collections.abc import Iterable
+import inspect
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
+from functools import wraps
+from typing import ParamSpec, TypeVar
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
 class InputError(ValueError):
@@ -22,3 +28,15 @@ def check_names(what: str, names: Iterable[object], known: Iterable[str]) -> Non
     for name in names:
         if name not in choices:
             raise InputError(unknown(what, name, choices))
+
+
+def naming_options(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Answer a misspelt keyword with the nearest right one."""
+    options = list(inspect.signature(function).parameters)
+
+    @wraps(function)
+    def checked(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        check_names("option", keywords, options)
+        return function(*arguments, **keywords)
+
+    return checked

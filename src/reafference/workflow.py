@@ -26,16 +26,21 @@ def analyse(
 ) -> Analysis:
     """Fit and compare `models`, by default the usual ones, and write the results to `out`.
 
-    A file is read by `rf.read` with the settings in `reading`. A DataFrame is used as it is,
-    unless there are such settings. Other `settings` are those of `rf.fit`.
+    The source goes through `rf.read`, with the settings in `reading`, unless there are none and it
+    is a table that `rf.read` or `rf.simulate` made. Other `settings` are those of `rf.fit`.
     """
     names = [models] if isinstance(models, str | Model) else models or []
     chosen = [get_model(name) for name in names]
-    as_given = isinstance(source, pd.DataFrame) and not reading
-    trials: pd.DataFrame = source if as_given else read(source, **(reading or {}))
+    trials = _trials(source, reading or {})
     if out is not None:
         check_folder(out, figures, map(Path, trials.attrs.get("sources", [])))
     analysis = fit_models(chosen or USUAL[kind_of(trials)], trials, **settings)
     if out is not None:
         write(analysis, out, figures)
     return analysis
+
+
+def _trials(source: PathLike | pd.DataFrame, reading: Mapping[str, Any]) -> pd.DataFrame:
+    table: pd.DataFrame = source if isinstance(source, pd.DataFrame) else pd.DataFrame()
+    ready = "preparation" in table.attrs or "simulated" in table
+    return table if ready and not reading else read(source, **reading)

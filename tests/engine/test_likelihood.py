@@ -164,3 +164,15 @@ def test_what_a_model_cannot_represent_is_refused(column, before, after):
     trials[column] = [before] * 10 + [after] * 10
     with pytest.raises(rf.InputError, match=f"subject 1, trial 11, column '{column}'.*'{after}'"):
         rf.loglik("one-state", trials, TYPICAL["one-state"])
+
+
+def test_named_sessions_whose_numbers_restart_need_a_known_order():
+    plan = rf.schedule(rf.block(30, rotation=30), rf.night(), rf.block(30))
+    trials, params = simulated("one-state", plan), TYPICAL["one-state"]
+    expected = rf.loglik("one-state", trials, params).item()
+    named = trials.assign(session=["pre"] * 30 + ["post"] * 30, trial=[*range(30)] * 2)
+    assert rf.loglik("one-state", named, params).item() == expected
+    with pytest.raises(rf.InputError, match="order of the sessions is unknown"):
+        rf.loglik("one-state", named.sample(frac=1, random_state=0), params)
+    named["session"] = pd.Categorical(named["session"], ["pre", "post"], ordered=True)
+    assert rf.loglik("one-state", named[::-1], params).item() == expected

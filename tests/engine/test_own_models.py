@@ -135,7 +135,11 @@ def test_states_can_swap_and_start_from_a_parameter():
 def test_a_step_can_read_any_column():
     model = declare(lambda x, cursor, p, trial: x + trial.reward)
     schedule = rf.schedule(rf.block(4)).assign(reward=[1.0, 0, 2, 0])
-    assert_allclose(noiseless(model, schedule, WORLD)["hand_angle"], [0, 1, 1, 3])
+    for kind in "float64", "Int64", "category":
+        hand = noiseless(
+            model, schedule.assign(reward=3 * schedule["reward"]).astype({"reward": kind}), WORLD
+        )
+        assert_allclose(hand["hand_angle"], [0, 3, 3, 9])
     with pytest.raises(rf.InputError, match="trial 2, column 'reward'"):
         rf.simulate(model, schedule.assign(reward=[1, np.nan, 1, 1]), WORLD)
 

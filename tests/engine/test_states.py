@@ -56,3 +56,10 @@ def test_long_gaps_at_either_end_stay_finite_and_widen_the_band(model):
     assert np.isfinite(smoothed[["mean", "sd"]]).all(axis=None)
     assert (smoothed["sd"] <= filtered["sd"] + 1e-9).all()
     assert smoothed.loc[[287], "sd"].sum() > smoothed.loc[[140], "sd"].sum()
+
+
+def test_results_carry_the_caller_s_row_labels():
+    trials = simulated("one-state", subjects=2).sample(frac=1, random_state=0)
+    trials.index += 1000
+    predicted = rf.predict("one-state", trials, TYPICAL["one-state"])
+    assert predicted["observed"].sort_index().equals(trials["hand_angle"].sort_index())

@@ -15,6 +15,10 @@ from reafference.inference.sample import Sample
 STATE_SPACE = ["one-state", "two-state"]
 
 
+def loglik(problem, points):
+    return problem.bound.loglik(problem.space.values(points))
+
+
 def awkward(model, seed, separate=False):
     """A person with lost trials, probes, channels, nights and pauses, and a point to start from."""
     table, params = random_study(model, seed, rows=120)
@@ -36,7 +40,7 @@ def test_the_e_step_has_the_likelihood_s_own_slope(model, seed, separate):
     above, below = (point + step * np.eye(len(point)) for step in (1e-6, -1e-6))
     slopes = Q(problem.space.values(above)) - Q(problem.space.values(below))
     assert slopes / 2e-6 == pytest.approx(
-        (problem.height(above) - problem.height(below)) / 2e-6, rel=1e-4, abs=1e-2
+        (loglik(problem, above) - loglik(problem, below)) / 2e-6, rel=1e-4, abs=1e-2
     )
 
 
@@ -49,7 +53,7 @@ def test_no_step_lowers_the_likelihood(model, seed):
     for _ in range(15):
         points.append(em_step(problem, data, points[-1]))
     accelerated = [peak.height for peak in islice(rounds(problem, start), 10)]
-    for heights in problem.height(np.array(points)), accelerated:
+    for heights in loglik(problem, np.array(points)), accelerated:
         assert np.diff(heights).min() > -1e-8
         assert heights[-1] > heights[0] + 1
 

@@ -164,3 +164,38 @@ def test_bad_settings_are_explained(options, message):
 def test_a_table_without_responses_says_how_to_name_them():
     with pytest.raises(rf.InputError, match="--column hand_angle=NAME"):
         rf.fit("two-state", rebound())
+
+
+def test_the_first_reach_s_spike_is_not_mistaken_for_the_optimum():
+    plan = rf.schedule(rf.block(40), rf.block(160, rotation=30))
+    trials = simulated("one-state", plan, subjects=20, state_sd=1.5, motor_sd=1)
+    table = rf.fit("one-state", trials, jobs=1).table
+    assert table["motor_sd"].between(0.4, 1.6).all()
+    assert_allclose(table["loglik"], rf.loglik("one-state", trials, table))
+    spike = table.assign(bias=trials.groupby("subject")["hand_angle"].first(), motor_sd=1e-30)
+    assert (rf.loglik("one-state", trials.groupby("subject").head(1), spike) > 60).all()
+
+
+def test_a_flipped_hand_that_skipped_reading_is_not_fitted_quietly():
+    trials = simulated("one-state", subjects=4).drop(columns="simulated")
+    flipped = trials.assign(hand_angle=-trials["hand_angle"])
+    with pytest.warns(UserWarning, match="flip"):
+        rf.fit("one-state", flipped)
+    with pytest.raises(rf.InputError, match="flip"):
+        rf.analyse(flipped, "one-state")
+
+
+@pytest.mark.parametrize("method", ["ml", "lsq", "em"])
+def test_a_row_of_an_earlier_fit_can_fix_every_parameter(method):
+    trials = simulated("one-state")
+    first = rf.fit("one-state", trials)
+    again = rf.fit("one-state", trials, fix=first.estimates.iloc[0], method=method)
+    assert again.table["mse"].item() == pytest.approx(first.table["mse"].item())
+
+
+def test_people_who_were_not_fitted_are_not_simulated_or_predicted():
+    trials = simulated("one-state", subjects=2)
+    short = trials[(trials["subject"] == 1) | (trials["trial"] < 3)]
+    again = rf.simulate("one-state", rebound(), rf.fit("one-state", short).table)
+    assert set(again["subject"]) == {1}
+    assert rf.fit("one-state", short[short["subject"] == 2]).predict().empty

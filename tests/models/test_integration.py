@@ -177,3 +177,8 @@ def test_the_plain_functions_refuse_what_is_not_a_variance():
         rf.fuse_correlated([1, 2], [[1, 2], [2, 1]])
     with pytest.raises(rf.InputError, match=r"shape \(2, 2, 2\)"):
         rf.fuse_vectors([[1, 2], [3, 4]], np.eye(2))
+
+
+def test_positions_far_from_zero_are_not_taken_for_noiseless():
+    trials = rf.simulate("minimum-variance", localisation(300) * 10 + 960, SENSES)
+    assert "noiseless" not in rf.fit("minimum-variance", trials).table["status"].item()

@@ -62,3 +62,13 @@ def test_training_one_target_and_testing_others_is_not_one_schedule():
         rf.block(24, feedback=False, targets=around),
     )
     assert rf.fit("one-state", simulated("one-state", plan)).targets == "separate"
+
+
+def test_channels_or_vibration_at_some_targets_only_are_their_own_schedule():
+    tests = [rf.block(1, channel_every=1, targets=[angle]) for angle in (0, 45, 135, 180)]
+    field = rf.schedule(
+        *[part for test in tests * 10 for part in (rf.block(3, force=15, targets=[90]), test)]
+    )
+    vibration = rf.schedule(rf.block(100), targets=[0, 180]).assign(proprio_shift=[10, -10] * 50)
+    for plan in field, vibration:
+        assert rf.fit("one-state", simulated("one-state", plan)).targets == "separate"

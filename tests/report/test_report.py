@@ -129,3 +129,23 @@ def test_awkward_results_still_get_a_report(change, settings, words, tmp_path):
         change(simulated("two-state", subjects=2)), ["one-state", "two-state"], tmp_path, **settings
     )
     assert words in Page(tmp_path / "report.html").text
+
+
+def test_a_person_whom_only_one_model_fits_is_still_drawn(tmp_path):
+    trials = simulated("two-state", rf.schedule(rf.block(90, rotation=30)), subjects=2)
+    rf.analyse(
+        trials[(trials["subject"] == 1) | (trials["trial"] < 8)],
+        ["one-state", "two-state"],
+        tmp_path,
+    )
+    assert "too few responses (1)" in Page(tmp_path / "report.html").text
+
+
+def test_the_methods_are_true_of_every_fit_or_the_report_is_refused(tmp_path):
+    trials = simulated("one-state", rf.schedule(rf.block(60, rotation=30), targets=[0, 90]))
+    fits = [rf.fit("one-state", trials, targets=way) for way in ("pooled", "separate")]
+    text = Page(rf.write(fits, tmp_path)).text
+    assert "In one-state (pooled), all targets shared" in text
+    assert "In one-state (separate), each target had its own" in text
+    with pytest.raises(rf.InputError, match="all by least squares or all by likelihood"):
+        rf.write([fits[0], rf.fit("two-state", trials, method="lsq")], tmp_path)

@@ -19,8 +19,8 @@ from reafference.engine.symbols import Linearised, Symbol, is_affine
 from reafference.errors import InputError
 
 UNSUITED = (
-    "EM needs a linear learner in which every state has noise of its own, such as one-state or "
-    "two-state. For any other model, method ml maximises the exact likelihood directly."
+    "EM needs a linear learner in which every state has noise of its own. Choose one-state or "
+    "two-state as the model; for any other, method ml maximises the exact likelihood directly."
 )
 
 

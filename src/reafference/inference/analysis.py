@@ -48,14 +48,23 @@ class Analysis:
     def table(self) -> pd.DataFrame:
         """A row for each model, set of responses and subject."""
         tables = [
-            one.table.reset_index().assign(model=name, responses="+".join(one.responses))
+            one.table.reset_index().assign(
+                model=name,
+                responses="+".join(one.responses),
+                method=one.method,
+                targets=one.targets,
+            )
             for fits in self.rounds
             for name, one in zip(labels(fits), fits, strict=True)
         ]
         table, trials = pd.concat(tables, ignore_index=True), self.fits[0].trials
         if "group" in trials:
             table["group"] = table["subject"].map(trials.groupby("subject")["group"].first())
-        first = [name for name in ("model", "responses", "subject", "group") if name in table]
+        first = [
+            name
+            for name in ("model", "responses", "subject", "group", "method", "targets")
+            if name in table
+        ]
         return table[[*first, *table.columns.drop([*first, *STATISTICS]), *STATISTICS]]
 
     def __getitem__(self, model: str) -> Fit:

@@ -32,7 +32,9 @@ def perturbations(table: pd.DataFrame) -> pd.DataFrame:
 
 def directions(table: pd.DataFrame) -> pd.Series:
     """For each row, -1 if the person's first perturbation opposes that of most of their group."""
-    first = pd.Series(direction_of(table), table.index).groupby(table["subject"], sort=False).first()
+    first = (
+        pd.Series(direction_of(table), table.index).groupby(table["subject"], sort=False).first()
+    )
     usual = np.where(first.groupby(groups(table)).transform("sum") < 0, -1, 1)
     return table["subject"].map((first * usual).replace(0, 1)).astype(float)
 

@@ -1,7 +1,7 @@
 """Compare fits of the same observations."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence, ValuesView
 
 import pandas as pd
 
@@ -16,7 +16,7 @@ def compare(fits: Sequence[Fit]) -> pd.DataFrame:
     count the people for whom each model is best. Least squares has no likelihood to penalise, so
     its fits are ranked by `mse` alone.
     """
-    fits = list(fits)
+    fits = list(fits) if isinstance(fits, Sequence | Iterator | ValuesView) else []
     _check_comparable(fits)
     criteria = ["mse"] if fits[0].method == "lsq" else ["aic", "bic"]
     people = by_person(fits, "mse").index
@@ -61,7 +61,7 @@ def labels(fits: Sequence[Fit]) -> list[str]:
 
 def _check_comparable(fits: Sequence[Fit]) -> None:
     if not fits or not all(isinstance(fit, Fit) for fit in fits):
-        raise InputError("compare takes a list of fits, as rf.fit returns them.")
+        raise InputError("compare takes a list of fits. An analysis has its own `comparison`.")
     first = fits[0]
     for other in fits[1:]:
         pair = f"{first.model.name} and {other.model.name}"

@@ -21,7 +21,7 @@ def status(problem: Problem, peak: Peak) -> str:
     if not np.isfinite(peak.height):
         return "failed: the model gives these responses no finite likelihood"
     # A density this high means that each response is predicted to a few parts in a thousand.
-    sharp = -np.log(0.01 * problem.squares.size)
+    sharp = -np.log(0.01 * max(np.std(values) for values in scored if values.size))
     if problem.settings.method != "lsq" and peak.height / problem.squares.n > sharp:
         return "noiseless responses"
     troubles = [] if peak.converged else ["not converged"]

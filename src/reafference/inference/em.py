@@ -15,18 +15,22 @@ SETTLED, CLOSE = 1e-6, 0.01  # in log-likelihood
 
 
 def expectation_maximisation(problem: Problem) -> Peak:
-    """The best of a few runs. It has converged if maximising directly would gain under 0.01.
+    """The best of a few runs. It has converged if it is within 0.01 of direct maximisation.
 
     EM's own steps cannot show that: near a bound or on a ridge they shrink long before it arrives.
     """
-    direct, peaks = problem.peaks()[0], []
+    direct, peaks = _at(problem, problem.peaks()[0].point), []
     for start in screen(problem.height, problem.space.box({}), STARTS * problem.settings.effort):
         *_, last = rounds(problem, start.clip(0.02, 0.98))
         peaks.append(last)
-        if last.height > direct.height - CLOSE:
+        if abs(last.height - direct.height) < CLOSE:
             return last
-    best = max(peaks, key=lambda peak: peak.height)
-    return Peak(best.point, best.height, converged=False)
+    nearest = min(peaks, key=lambda peak: abs(peak.height - direct.height))
+    return Peak(nearest.point, float(problem.height(nearest.point[None])[0]), converged=False)
+
+
+def _at(problem: Problem, point: Array) -> Peak:
+    return Peak(point, float(problem.score(problem.space.values(point[None]))[0]))
 
 
 def rounds(problem: Problem, start: Array) -> Iterator[Peak]:
@@ -38,10 +42,9 @@ def rounds(problem: Problem, start: Array) -> Iterator[Peak]:
     data = CompleteData(problem.bound)
 
     def step(point: Array) -> Peak:
-        point = em_step(problem, data, point)
-        return Peak(point, float(problem.height(point[None])[0]))
+        return _at(problem, em_step(problem, data, point))
 
-    now, longest, idle = Peak(start, float(problem.height(start[None])[0])), 4.0, 0
+    now, longest, idle = _at(problem, start), 4.0, 0
     yield now
     for _ in range(MOST_ROUNDS):
         first = step(now.point)
@@ -64,7 +67,8 @@ def rounds(problem: Problem, start: Array) -> Iterator[Peak]:
 
 def em_step(problem: Problem, data: CompleteData, point: Array) -> Array:
     """The M-step is numerical, so that it honours bounds, order and fixed values."""
-    Q = data.expected(problem.space.values(point[None])[0])
+    with np.errstate(invalid="ignore", divide="ignore"):
+        Q = data.expected(problem.space.values(point[None])[0])
     peak = climb(lambda points: Q(problem.space.values(points)), point, 1e-11)
     if not np.isfinite(peak.height):
         raise InputError("EM cannot work with a noise that is fixed at 0. Use method ml.")

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from reafference.engine.protocol import Array, Bound
-from reafference.errors import InputError, check_names
+from reafference.errors import InputError, check_names, naming_options
 from reafference.inference.sample import Sample, Targets
 from reafference.inference.values import Params, as_grid, as_matrix, completed, matters, require
 from reafference.models.learner import Learner
@@ -19,6 +19,7 @@ Given = Literal["predicted", "filtered", "smoothed"]
 Person = tuple[Hashable, Bound, Array]
 
 
+@naming_options
 def loglik(
     model: str | Model,
     trials: pd.DataFrame,
@@ -34,6 +35,7 @@ def loglik(
     return pd.Series(values, name="loglik").rename_axis("subject")
 
 
+@naming_options
 def likelihood(
     model: str | Model,
     trials: pd.DataFrame,
@@ -63,6 +65,7 @@ def likelihood(
     return evaluate
 
 
+@naming_options
 def predict(
     model: str | Model,
     trials: pd.DataFrame,
@@ -80,6 +83,7 @@ def predict(
     return predictions(sample, _each(sample, params, _ahead))
 
 
+@naming_options
 def states(
     model: str | Model,
     trials: pd.DataFrame,
@@ -116,7 +120,7 @@ def _each(
         sample.people, as_matrix(model, params, list(sample.people)), strict=True
     ):
         bound = sample.bind(subject)
-        require(model, matters(model, bound.scales, partial(needs, bound), values))
+        require(model, matters(model, bound.scales, partial(needs, bound), values), subject)
         yield subject, bound, completed(model, values)
 
 
@@ -162,4 +166,4 @@ def _long(
     spread = [np.broadcast_arrays(*(part[name] for name in columns)) for part in parts.values()]
     for k, name in enumerate(columns):
         table[name] = np.concatenate([arrays[k].ravel() for arrays in spread] or [np.empty(0)])
-    return table
+    return table.set_axis(sample.labels[table.index])

@@ -1,15 +1,16 @@
 """Fit a model to each person."""
 
 import hashlib
+import warnings
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, NoReturn, get_args
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 
 from reafference.engine.protocol import Columns
-from reafference.errors import InputError, check_names
+from reafference.errors import InputError, check_names, naming_options
 from reafference.inference.averaging import group_means, with_cycles
 from reafference.inference.diagnosis import status
 from reafference.inference.em import expectation_maximisation
@@ -20,8 +21,11 @@ from reafference.inference.sample import Sample, Targets
 from reafference.inference.space import Range
 from reafference.inference.values import STATISTICS, by_level, check_value
 from reafference.models.model import Model
+from reafference.trials.sign import check_sign
+from reafference.trials.validate import Checked
 
 
+@naming_options
 def fit(
     model: str | Model,
     trials: pd.DataFrame,
@@ -34,7 +38,6 @@ def fit(
     average: Average | None = None,
     effort: int = 1,
     jobs: int | None = None,
-    **misspelt: NoReturn,
 ) -> Fit:
     """Fit `model` to each subject, by maximum likelihood ("ml"), least squares ("lsq") or "em".
 
@@ -42,10 +45,9 @@ def fit(
     means: of each person's cycles (`average="cycle"`), or of each group's (`average="group"`).
     `effort` multiplies the number of starts. The result is the same for any number of `jobs`.
     """
-    check_names("option", misspelt, fit.__kwdefaults__ or {})
     sample = Sample(model, trials, responses, targets)
     sample.require_responses()
-    fix, bounds = _constraints(sample.model, fix or {}, bounds or {})
+    fix, bounds = _constraints(sample.model, dict({} if fix is None else fix), bounds or {})
     check_names("method", [method], get_args(Method))
     if not (isinstance(effort, int) and 1 <= effort <= 1000):
         raise InputError(f"effort must be a whole number from 1 to 1000, not {effort!r}.")
@@ -66,7 +68,7 @@ def fit(
     )
     estimated = [name for name in sample.model.parameters if any(name in row for row in rows)]
     subjects = pd.Index(list(sample.people), name="subject")
-    return Fit(
+    result = Fit(
         model=sample.model,
         settings=settings,
         table=pd.DataFrame(rows, subjects, [*estimated, *STATISTICS]),
@@ -75,6 +77,18 @@ def fit(
         observations=hashlib.sha256(repr(scored).encode()).hexdigest(),
         exact=sample.engine.exact,
     )
+    if result.table["status"].str.contains("at bound").mean() > 0.5:
+        _warn_of_a_flipped_hand(sample)
+    return result
+
+
+def _warn_of_a_flipped_hand(sample: Sample) -> None:
+    """rf.read refuses a hand that follows its rotation. A table that skipped it may hold one."""
+    if sample.model.table == "reach" and "preparation" not in sample.table.attrs:
+        try:
+            check_sign(Checked(sample.table, "The table"))
+        except InputError as error:
+            warnings.warn(f"{error} These are settings of rf.read.", stacklevel=4)
 
 
 def _constraints(
@@ -123,6 +137,6 @@ def _fit_person(
     row |= {k: v for k, v in zip(model.parameters, values[0], strict=True) if k not in problem.idle}
     mse = float(problem.squares.mse(values)[0])
     if settings.method != "lsq":
-        deviance = -2 * best.height
-        row |= {"loglik": best.height, "aic": deviance + 2 * k, "bic": deviance + k * np.log(n)}
+        loglik = float(problem.score(values)[0])
+        row |= {"loglik": loglik, "aic": 2 * k - 2 * loglik, "bic": k * np.log(n) - 2 * loglik}
     return row | {"mse": mse, "status": status(problem, best)}

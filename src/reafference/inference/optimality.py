@@ -10,7 +10,7 @@ from scipy.special import log_ndtr
 from scipy.stats import norm
 
 from reafference.engine.protocol import Array
-from reafference.errors import InputError, check_names
+from reafference.errors import InputError, check_names, naming_options
 from reafference.models.fusion import fuse
 from reafference.trials.cells import label
 from reafference.trials.columns import kind_of, responses_of, stimuli_of
@@ -21,6 +21,7 @@ FEWEST, DRAWS = 10, 2000  # trials in a condition; draws that carry the uncertai
 Estimate = tuple[Array, Array | None]  # variance[draw] and weights[draw, cue]; draw 0 is the best
 
 
+@naming_options
 def optimality(
     trials: pd.DataFrame,
     by: str | Sequence[str] = (),

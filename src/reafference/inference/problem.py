@@ -43,7 +43,7 @@ class Problem:
         self.responses = engine.responses
         self.bound = engine.bind(columns, settings.responses, separate)
         self.squares = Squares(self.bound, self.responses, columns, settings.average is not None)
-        self.objective = self.squares.height if settings.method == "lsq" else self.bound.loglik
+        self.score = self.squares.height if settings.method == "lsq" else self.bound.loglik
 
         standing = {
             k: p.default for k, p in model.parameters.items() if p.held and k not in settings.bounds
@@ -51,7 +51,7 @@ class Problem:
         given = np.array(
             [{**standing, **settings.fix}.get(name, np.nan) for name in model.parameters], float
         )
-        free = matters(model, self.bound.scales, self.objective, given) if self.squares.n else []
+        free = matters(model, self.bound.scales, self.score, given) if self.squares.n else []
         held = {
             k: v
             for k, v in zip(model.parameters, completed(model, given), strict=True)
@@ -65,6 +65,19 @@ class Problem:
         }
         ranges = {**settings.bounds, **{name: (value, value) for name, value in held.items()}}
         self.space = Space(parameters, self.bound.scales, ranges)
+        self._spikes = [
+            (place, p.spike[1] * (self.bound.scales[p.unit] if p.unit else 1))
+            for place, (name, p) in enumerate(parameters.items())
+            if p.spike and p.spike[0] in free and name not in ranges and settings.method != "lsq"
+        ]
+
+    def objective(self, values: Array) -> Array:
+        """The score, less what any spike adds to it."""
+        heights = self.score(values)
+        for place, level in self._spikes:
+            if values[:, place].min() < level:
+                heights += np.log(np.minimum(values[:, place] / level, 1))
+        return heights
 
     def height(self, points: Array) -> Array:
         return self.objective(self.space.values(points))

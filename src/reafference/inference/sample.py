@@ -16,7 +16,7 @@ from reafference.models.catalogue import get_model
 from reafference.models.model import Model
 from reafference.models.reach_events import shares_schedule
 from reafference.trials.people import people
-from reafference.trials.validate import validate
+from reafference.trials.validate import validate_rows
 
 Targets = Literal["pooled", "separate", "generalise"]
 
@@ -37,7 +37,8 @@ class Sample:
     ) -> None:
         check_names("targets setting", filter(None, [targets]), get_args(Targets))
         asked = [responses] if isinstance(responses, str) else responses
-        model, self.table = get_model(model), validate(trials)
+        model, ordered = get_model(model), validate_rows(trials)
+        self.table, self.labels = ordered.reset_index(drop=True), ordered.index
         self.people, self.targets = people(self.table), targets
         self.model = shaped(model, self.table, asked, targets)
         self.engine = engine_for(self.model)

@@ -72,6 +72,8 @@ def evolve(height: Height, peaks: Sequence[Peak]) -> Peak:
 
 def _on_near_faces(height: Height, peak: Peak) -> list[Peak]:
     """Where a bound is nearly as high as the peak, a shallow dip may hide a higher peak on it."""
+    if not len(peak.point):
+        return []
     moved = np.tile(np.eye(len(peak.point), dtype=bool), (2, 1))
     points = np.where(moved, np.repeat([0, 1], len(peak.point))[:, None], peak.point)
     near = (height(points) > peak.height - 2) & (np.abs(points - peak.point).sum(1) > 0.02)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reafference.engine.protocol import Array, Bound
-from reafference.errors import InputError, check_names
+from reafference.errors import InputError, check_names, naming_options
 from reafference.files import READ_WITH
 from reafference.inference.sample import Sample, Targets
 from reafference.inference.values import Params, as_matrix, as_table, completed, matters, require
@@ -19,6 +19,7 @@ MOST_ROWS = 50_000_000
 AT_ONCE = 256  # people; their draws are held in memory together
 
 
+@naming_options
 def simulate(
     model: str | Model,
     schedule: pd.DataFrame,
@@ -44,7 +45,10 @@ def simulate(
     sample = Sample(model, without_responses(plan), targets=targets)
     table = sample.table
     names: Sequence[Hashable] = list(sample.people)
-    shared = "subject" not in schedule or (len(names) == 1 and subjects not in (None, 1))
+    others = isinstance(params, pd.DataFrame) and names[0] not in as_table(params).index
+    shared = "subject" not in schedule or (
+        len(names) == 1 and (others or subjects not in (None, 1))
+    )
     if shared:
         names = _names(params, subjects, len(table))
         table = table.loc[np.tile(table.index, len(names))].reset_index(drop=True)
@@ -99,7 +103,9 @@ def _asked(plan: pd.DataFrame, response: str) -> Array:
 
 def _names(params: Params, subjects: int | None, rows: int) -> Sequence[Hashable]:
     if isinstance(params, pd.DataFrame):
-        names = as_table(params).index.tolist()
+        names = as_table(params).dropna(how="all").index.tolist()  # a fit may have left some out
+        if not names:
+            raise InputError("The parameter table holds nobody's values. Add a row.")
         if subjects not in (None, len(names)):
             raise InputError(f"The parameter table has {len(names)} subjects, not {subjects}.")
         subjects = len(names)

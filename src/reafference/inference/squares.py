@@ -42,7 +42,7 @@ class Squares:
 
     def mse(self, parameters: Array) -> Array:
         """[set]"""
-        curves = self._bound.curve(parameters).reshape(-1, len(parameters))[self._cells]
+        curves = self._bound.curve(parameters).reshape(self._bound.observed.size, -1)[self._cells]
         errors = (curves - self._observed) * self._weights
         if self._average is not None:
             errors = self._average @ errors

@@ -13,21 +13,20 @@ from reafference.models.model import Model
 Params: TypeAlias = Mapping[str, float] | pd.Series | pd.DataFrame
 
 STATISTICS = ("loglik", "mse", "n", "aic", "bic", "status")
-LABELS = ("model", "responses", "group")
+LABELS = ("model", "responses", "group", "method", "targets")
 
 
-def check_value(model: Model, name: str, value: object) -> float:
+def check_value(model: Model, name: str, value: object, whose: str = "") -> float:
     """`value` as a number, if it makes sense for this parameter."""
     check_names(f"parameter of {model.name}", [name], model.parameters)
     try:
         number = float(value)  # type: ignore[arg-type]
     except (TypeError, ValueError):
-        raise InputError(f"{name} must be a number, not {value!r}.") from None
+        raise InputError(f"{name}{whose} must be a number, not {value!r}.") from None
     low, high = model.parameters[name].limits
+    allowed = f" from {low:.10g}" * (low > -np.inf) + f" to {high:.10g}" * (high < np.inf)
     if not (low <= number <= high and np.isfinite(number)):
-        raise InputError(
-            f"{name} must be a finite number from {low:.10g} to {high:.10g}, not {value}."
-        )
+        raise InputError(f"{name}{whose} must be a finite number{allowed}, not {value}.")
     return number
 
 
@@ -52,11 +51,17 @@ def as_matrix(model: Model, params: Params, subjects: Sequence[Hashable]) -> Arr
     if isinstance(params, pd.DataFrame):
         table = as_table(params)
         # A fit to more trials may have reliability levels that these lack.
-        table = table[[k for k in table if k in model.parameters or "[" not in str(k)]]
+        stems = {
+            name: str(name).partition("[")[0] for name in table if name not in model.parameters
+        }
+        table = table.drop(columns=[name for name, stem in stems.items() if stem not in table])
         for subject in pd.Index(subjects).difference(table.index):
             raise InputError(f"The parameter table has no row for subject {subject}. Add one.")
-        rows = [_row(model, row) for row in table.loc[list(subjects)].to_dict("records")]
-        return np.array(rows)
+        rows = [
+            _row(model, row, f" (subject {who})")
+            for who, row in table.loc[list(subjects)].iterrows()
+        ]
+        return np.reshape(rows, (len(subjects), len(model.parameters)))
     if not isinstance(params, Mapping | pd.Series):
         raise InputError("params must be a dict, or a table with a row for each subject.")
     given = {name: value for name, value in params.items() if name not in STATISTICS}
@@ -69,12 +74,18 @@ def as_grid(model: Model, params: Mapping[str, Any]) -> Array:
     for name, values in params.items():
         check_value(model, name, np.min(values))
         check_value(model, name, np.max(values))
-    return np.stack(np.broadcast_arrays(*_with_defaults(model, params)), -1, dtype=float)
+    try:
+        return np.stack(np.broadcast_arrays(*_with_defaults(model, params)), -1, dtype=float)
+    except ValueError:
+        shapes = {name: np.shape(values) for name, values in params.items() if np.ndim(values)}
+        raise InputError(
+            f"These shapes do not broadcast: {shapes}. Give each its own axis."
+        ) from None
 
 
-def _row(model: Model, given: Mapping[str, object]) -> list[float]:
+def _row(model: Model, given: Mapping[str, object], whose: str = "") -> list[float]:
     given = by_level(model, {k: v for k, v in given.items() if pd.isna(v) is not True})
-    return _with_defaults(model, {k: check_value(model, k, v) for k, v in given.items()})
+    return _with_defaults(model, {k: check_value(model, k, v, whose) for k, v in given.items()})
 
 
 def _with_defaults(model: Model, given: Mapping[str, Any]) -> list[Any]:
@@ -121,7 +132,8 @@ def completed(model: Model, values: Array) -> Array:
     return np.where(np.isnan(values), _generic(model, unit_sizes, 0.3), values)
 
 
-def require(model: Model, needed: Sequence[str]) -> None:
+def require(model: Model, needed: Sequence[str], subject: Hashable = None) -> None:
     if needed:
+        whose = "these" if subject is None else f"subject {subject}'s"
         listed = "; ".join(f"{name} ({model.parameters[name].meaning})" for name in needed)
-        raise InputError(f"On these trials {model.name} also needs a value for: {listed}.")
+        raise InputError(f"On {whose} trials {model.name} also needs a value for: {listed}.")

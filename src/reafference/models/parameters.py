@@ -25,6 +25,9 @@ class Parameter:
     fit leaves a `held` parameter at its default, unless it is given bounds.
     `at_most` names a parameter that this one may not exceed. With `distinct`, a fit that cannot
     tell the two apart is flagged.
+
+    `spike` names an offset and a level. With that offset free, one response can be met exactly, and
+    the likelihood then grows without limit as this SD falls. A fit discounts that below the level.
     """
 
     meaning: str
@@ -36,6 +39,7 @@ class Parameter:
     knee: float = 0.01
     default: float | str | None = None
     held: bool = False
+    spike: tuple[str, float] | None = None
     at_most: str | None = None
     distinct: bool = False
 

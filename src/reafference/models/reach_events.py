@@ -95,7 +95,7 @@ def shares_schedule(columns: Columns) -> bool:
     if "target_angle" not in columns:
         return True
     cases, angles = _row_cases(columns), _targets(columns)
-    reaches = np.flatnonzero((cases < CHANNEL) & ~np.isnan(angles))
+    reaches = np.flatnonzero((cases <= CHANNEL) & ~np.isnan(angles))
     cases, angles = cases[reaches], angles[reaches]
 
     order = np.argsort(angles, kind="stable")
@@ -107,8 +107,13 @@ def shares_schedule(columns: Columns) -> bool:
     if now.size < 2:
         return True
 
-    features = [1.0 * (cases == CLAMPED), 1.0 * (cases == UNSEEN)]
-    for name, case in ("rotation", ROTATED), ("clamp", CLAMPED), ("force", cases):
+    features = [1.0 * (cases == case) for case in (CLAMPED, UNSEEN, CHANNEL)]
+    for name, case in (
+        ("rotation", ROTATED),
+        ("clamp", CLAMPED),
+        ("force", cases),
+        ("proprio_shift", cases),
+    ):
         if name in columns:
             values = np.nan_to_num(columns[name][reaches]) * (cases == case)
             features.append(values / (np.abs(values).max() or 1))

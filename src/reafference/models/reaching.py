@@ -16,7 +16,10 @@ from reafference.models.parameters import Parameter, Regime, anywhere, offset, s
 from reafference.trials.columns import PERTURBATIONS, RESPONSES
 
 WORLD = {
-    "motor_sd": sd("noise in the hand's direction", typical=(0.1, 1)),
+    # States start at exactly 0, so the first reach is `bias` plus motor noise and nothing else.
+    "motor_sd": sd("noise in the hand's direction", (0.4, 1.6), "scatter").but(
+        bounds=(0.04, 400), knee=0.04, spike=("bias", 0.4)
+    ),
     "bias": offset("constant error in the recorded hand"),
     **FORGETTING,
     "force_gain": Parameter(
@@ -106,10 +109,21 @@ class Reaching:
         size = partial(size_of, columns)
         hand = size("hand_angle", "hand_report", "visual_report", "rotation")
         return dict.fromkeys(RESPONSES, hand) | {
+            "scatter": max(_scatter(columns), hand / 400),
             "compensation": size("compensation"),
             "force_gain": hand / size("force"),
             "compensation_gain": size("compensation") / hand,
         }
+
+
+def _scatter(columns: Columns) -> float:
+    """The hand's robust SD from one reach to the next, where the force stays the same."""
+    hand = columns["hand_angle"]
+    recorded = ~np.isnan(hand)
+    steps = np.abs(np.diff(hand[recorded]))
+    if "force" in columns:
+        steps = steps[np.diff(columns["force"][recorded]) == 0]
+    return 1.4826 / np.sqrt(2) * float(np.median(steps)) if len(steps) > 4 else 0.0
 
 
 def learner(
@@ -129,8 +143,8 @@ def learner(
     is a fresh Gaussian draw. `probe` has the same arguments and returns the report on a probe row.
     The world's parameters, such as `motor_sd` and `overnight`, come with every learner.
 
-    A fit climbs from `starts` typical points, as many anywhere within the bounds, as many with no
-    motor noise, and from any further `regimes`.
+    A fit climbs from `starts` typical points, as many anywhere within the bounds, as many with
+    the least motor noise, and from any further `regimes`.
     """
 
     def declare(step: Step) -> Learner:

@@ -3,7 +3,7 @@
 from matplotlib.figure import Figure
 
 from reafference.engine.engines import engine_for
-from reafference.errors import check_names
+from reafference.errors import InputError, check_names
 from reafference.inference.analysis import Analysis, Result, as_analysis
 from reafference.report import arm, estimates, learning, localisation
 from reafference.report.panels import Section, as_figure
@@ -19,6 +19,12 @@ def sections(analysis: Analysis) -> dict[str, Section]:
     """Those that have something to show, in the report's order."""
     for fit in analysis.fits:
         engine_for(fit.model)  # a stored model without its equations is refused here
+        first = analysis.fits[0]
+        if (fit.method == "lsq") != (first.method == "lsq") or not fit.trials.equals(first.trials):
+            raise InputError(
+                "One report shows fits of one table, either all by least squares or all by "
+                "likelihood. Write the others to a folder of their own."
+            )
     found = FAMILIES[analysis.fits[0].model.table](analysis)
     found["comparison"] = estimates.comparison(analysis)
     found["parameters"] = estimates.parameters(analysis)

@@ -13,6 +13,12 @@ from reafference.report.names import counted_as, listed, spoken
 
 # A smaller difference in BIC is less than strong evidence on Kass and Raftery's (1995) scale.
 CLEAR = 6
+TARGETS = {
+    "pooled": "all targets shared one state",
+    "separate": "each target had its own state, with shared parameters",
+    "generalise": "learning generalised across targets",
+    "by person": "targets had their own states where they had their own schedules",
+}
 
 
 def whom(fit: Fit, count: int) -> str:
@@ -92,6 +98,11 @@ def _likelihood(fits: dict[str, Fit]) -> list[str]:
             "A learner's hidden states and unseen sensations were integrated out by a Kalman "
             "filter; so were lost and masked responses, which were not dropped."
         )
+    if any("motor_sd" in fit.estimates and "bias" in fit.estimates for fit in fits.values()):
+        said.append(
+            "The spike that the first reach gives the likelihood as motor noise vanishes was "
+            "discounted, below 0.4 of the hand's scatter from reach to reach."
+        )
     if rough := [name for name, fit in fits.items() if not fit.exact]:
         return [
             *said,
@@ -124,11 +135,9 @@ def methods(analysis: Analysis) -> str:
         said.append(f"The noiseless curve was fitted by least squares to {target}.")
     else:
         said += _likelihood(named)
-    said.append(
-        "Estimates came from expectation-maximisation, checked against direct maximisation."
-        if first.method == "em"
-        else "The search climbed by SLSQP from the best of several sets of Sobol points."
-    )
+    said.append("The search climbed by SLSQP from the best of several sets of Sobol points.")
+    if by_em := [name for name, fit in named.items() if fit.method == "em"]:
+        said.append(f"For {listed(by_em)} it served only to check the estimates of EM.")
     if jumpy := [name for name, fit in named.items() if not fit.model.smooth]:
         said.append(
             f"For {listed(jumpy)}, whose likelihood jumps, differential evolution followed."
@@ -145,14 +154,9 @@ def methods(analysis: Analysis) -> str:
         ]
         said += [f"In {name}, {listed(limits)}."] if limits else []
     if "target_angle" in first.trials and first.trials["target_angle"].nunique() > 1:
-        said.append(
-            {
-                "pooled": "All targets shared one state.",
-                "separate": "Each target had its own state, with shared parameters.",
-                "generalise": "Learning generalised across targets, with fitted widths.",
-                "by person": "Targets had their own states where they had their own schedules.",
-            }[first.targets]
-        )
+        for way, words in TARGETS.items():
+            if names := [name for name, fit in named.items() if fit.targets == way]:
+                said.append(f"In {listed(names)}, {words}.")
     if len(fits) > 1 and first.method != "lsq":
         said.append(
             "Models were compared by AIC and BIC, summed over people and always on the same "

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from reafference.trials.columns import outlier_column, responses_of
+from reafference.trials.columns import WORDS, outlier_column, responses_of
 
 Columns = dict[str, NDArray[np.generic]]
 
@@ -32,12 +32,14 @@ def people(table: pd.DataFrame) -> dict[Hashable, Columns]:
     for name, column in table.items():
         if name in responses:
             arrays[name] = counted(table, name).to_numpy()
-        elif isinstance(column.dtype, pd.CategoricalDtype):
-            arrays[name] = column.cat.codes.to_numpy()
         elif name == "session":
             arrays[name] = pd.factorize(column)[0]
         elif isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
             arrays[name] = column.to_numpy()
+        elif column.dtype == "category" and (name in WORDS or str(name).startswith("reliability_")):
+            arrays[name] = column.cat.codes.to_numpy()
+        elif getattr(column.dtype, "categories", column).dtype.kind in "biuf":
+            arrays[name] = column.astype("Float64").to_numpy(float, na_value=np.nan)
     person, subjects = pd.factorize(table["subject"])
     edges = np.searchsorted(person, np.arange(len(subjects) + 1))
     return {

@@ -58,6 +58,11 @@ class Checked:
 
 def validate(table: pd.DataFrame, source: str = "The table") -> pd.DataFrame:
     """Return `table` with standard types and defaults, each person's rows together and in order."""
+    return validate_rows(table, source).reset_index(drop=True)
+
+
+def validate_rows(table: pd.DataFrame, source: str = "The table") -> pd.DataFrame:
+    """As `validate`, but each row keeps its label."""
     if not isinstance(table, pd.DataFrame):
         raise InputError(
             f"Expected a trial table (a DataFrame), not {type(table).__name__}. "
@@ -65,7 +70,7 @@ def validate(table: pd.DataFrame, source: str = "The table") -> pd.DataFrame:
         )
     checked = Checked(table.copy(deep=False), source)
     standardise(checked)
-    return checked.table.reset_index(drop=True)
+    return checked.table
 
 
 def standardise(checked: Checked) -> None:
@@ -309,8 +314,17 @@ def _order(checked: Checked) -> None:
     keys = pd.DataFrame({"person": person, "session": 0, "trial": trial, "kind": np.asarray(kind)})
     if "session" in table:
         restarts = keys.duplicated().groupby(person).transform("any")
-        numbered = pd.api.types.is_numeric_dtype(table["session"])
-        keys["session"] = pd.factorize(table["session"], sort=numbered)[0] * restarts
+        session = table["session"]
+        ranked = pd.api.types.is_numeric_dtype(session) or getattr(session.dtype, "ordered", False)
+        # Named sessions follow each person's own rows, since their order may be counterbalanced.
+        names = session if ranked else pd.MultiIndex.from_arrays([person, session])
+        keys["session"] = pd.factorize(names, sort=ranked)[0] * restarts
+        checked.refuse(
+            (keys["session"].groupby(person).diff() < 0) & (not ranked),
+            "session",
+            "{cell} comes back after another session, so the order of the sessions is unknown. "
+            "Number them, or put each person's rows in the order in which they happened.",
+        )
     checked.refuse(
         keys.duplicated(),
         "trial",
