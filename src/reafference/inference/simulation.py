@@ -66,7 +66,7 @@ def simulate(
             batch
             for subject, own in zip(sample.people, sets, strict=True)
             for batch in _responses(
-                sample.model, sample.bind(subject), own, random if noise else None
+                sample.model, sample.bind(subject), own, names, random if noise else None
             )
         ]
     )
@@ -119,7 +119,11 @@ def _names(params: Params, subjects: int | None, rows: int) -> Sequence[Hashable
 
 
 def _responses(
-    model: Model, bound: Bound, values: Array, random: np.random.Generator | None
+    model: Model,
+    bound: Bound,
+    values: Array,
+    names: Sequence[Hashable],
+    random: np.random.Generator | None,
 ) -> list[Array]:
     """Batches of [person and row, response]."""
 
@@ -130,8 +134,9 @@ def _responses(
         return np.dstack([respond(one[None], random and np.random.default_rng(0)) for one in sets])
 
     _, kinds = np.unique(np.isnan(values), axis=0, return_index=True)
-    for given in values[kinds]:
-        require(model, matters(model, bound.scales, with_equal_draws, given))
+    for kind in kinds:
+        missing = matters(model, bound.scales, with_equal_draws, values[kind])
+        require(model, missing, names[kind] if len(kinds) > 1 else None)
     values = completed(model, values)
     batches = (respond(values[i : i + AT_ONCE], random) for i in range(0, len(values), AT_ONCE))
     return [np.moveaxis(batch, -1, 0).reshape(-1, batch.shape[1]) for batch in batches]

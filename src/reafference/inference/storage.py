@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 
-from reafference.errors import InputError
+from reafference.errors import InputError, check_names
 from reafference.files import PathLike, check_outputs, write_files
 from reafference.inference.analysis import Analysis, Result, as_analysis
-from reafference.inference.problem import Settings
+from reafference.inference.problem import Method, Settings
 from reafference.inference.results import Fit
 from reafference.inference.shaping import shaped
 from reafference.models.catalogue import MODELS
@@ -120,6 +120,7 @@ def _read_fit(stored: dict[str, Any], tables: list[pd.DataFrame], models: Sequen
     known = (MODELS if stored["built_in"] else {}) | {model.name: model for model in models}
     name = stored["model"]["name"]
     settings = Settings(**stored["settings"])
+    check_names("method", [settings.method], get_args(Method))
     bounds = {key: (low, high) for key, (low, high) in settings.bounds.items()}
     table = _read_table(stored["table"]).set_index("subject")
     trials, model = tables[stored["trials"]], Model(**stored["model"])  # a name without equations
