@@ -82,25 +82,29 @@ def to_json(result: Result) -> str:
         )
     header = {"format": FORMAT, "version": VERSION, "reafference": version("reafference")}
     body = {"single": isinstance(result, Fit), "fits": fits, "trials": list(map(_written, tables))}
-    return json.dumps(header | body, allow_nan=False, separators=(",", ":"), default=str)
+    return json.dumps(header | body, allow_nan=False, separators=(",", ":"), default=_plain)
 
 
 def _written(table: pd.DataFrame) -> dict[str, Any]:
-    """Columns of numbers as lists, with null for an empty cell; others as labels and codes."""
-    columns = []
-    for name, column in table.items():
-        entry = {"name": name, "type": str(column.dtype)}
-        if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-            values = column.to_numpy(object, na_value=None, copy=True)
-            values[np.isinf(column)] = column[np.isinf(column)].astype(str)
-            columns.append(entry | {"values": values.tolist()})
-        else:
-            coded = column.astype("category").cat
-            columns.append(
-                entry | {"labels": coded.categories.tolist(), "codes": coded.codes.tolist()}
-            )
     # Paths belong to one computer, and a result is meant to be passed on.
-    return {"columns": columns, "notes": {k: v for k, v in table.attrs.items() if k != "sources"}}
+    notes = {key: value for key, value in table.attrs.items() if key != "sources"}
+    return {"columns": [column for _, column in table.items()], "notes": notes}
+
+
+def _plain(item: object) -> object:
+    """Numbers as a list, with null for an empty cell; any other column as labels and codes.
+
+    The encoder asks for one column at a time, so only one is ever held as Python objects.
+    """
+    if not isinstance(item, pd.Series):
+        return str(item)
+    entry = {"name": item.name, "type": str(item.dtype)}
+    if isinstance(item.dtype, np.dtype) and item.dtype.kind in "biuf":
+        values = item.to_numpy(object, na_value=None, copy=True)
+        values[np.isinf(item)] = item[np.isinf(item)].astype(str)
+        return entry | {"values": values.tolist()}
+    coded = item.astype("category").cat
+    return entry | {"labels": coded.categories.tolist(), "codes": coded.codes.tolist()}
 
 
 def _read_table(stored: dict[str, Any]) -> pd.DataFrame:
