@@ -98,6 +98,13 @@ def test_the_figure_shows_aligned_means_in_a_band_that_holds_most_of_them():
     assert 0.9 < ((low < dots) & (dots < high)).mean() < 0.995
 
 
+def test_each_group_is_named():
+    trials = simulated("one-state", subjects=4)
+    figure = rf.figure(rf.fit("one-state", trials.assign(group=1 + (trials["subject"] > 2))))
+    titles = [axes.get_title("left") for axes in figure.axes]
+    assert titles == ["one-state · group 1, 2 people", "one-state · group 2, 2 people"]
+
+
 def test_different_schedules_get_their_own_panels():
     other = simulated("one-state", rf.schedule(rf.block(9), rf.block(40, rotation=10)), subjects=2)
     trials = pd.concat(

@@ -100,7 +100,7 @@ def cohorts_of(fits: Sequence[Fit]) -> tuple[list[Cohort], str]:
         name = counted_as(len(people), "person", "people") if people[1:] else short(people[0], 16)
         if len(by_group[group]) > 1 and people[1:]:
             name = f"schedule {by_group[group].index(everyone) + 1}, {name}"
-        if len(by_group) > 1 and group != people[0]:
+        if len(by_group) > 1 and fits[0].settings.average != "group":
             name = f"group {short(group, 12)}, {name}"
         timeline = Timeline(trials[trials["subject"] == people[0]], by_cycle)
         shown.append(Cohort(name, people, sign[people].to_numpy(), timeline))

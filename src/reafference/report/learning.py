@@ -60,7 +60,7 @@ def sections(analysis: Analysis) -> dict[str, Section]:
         "reaches": Section(
             "Data against each model",
             "Dots are the mean across people, and the line is the mean of their fitted curves."
-            f"{band} The grey line opposes the perturbation; shading marks clamps (blue) and "
+            f"{band} A grey line opposes any rotation or clamp; shading marks clamps (blue) and "
             f"trials without feedback (grey), and a dotted line a new session.{note}",
             against_data([r for r in RESPONSES if r not in PROBES]),
         ),
@@ -118,7 +118,7 @@ def _backdrop(axes: Axes, timeline: Timeline, perturbation: bool = False) -> Non
     axes.axhline(0, color=FAINT, linewidth=0.8, zorder=1)
     for night in timeline.nights:
         axes.axvline(night, color=GREY, linewidth=0.8, linestyle=":")
-    if perturbation:
+    if perturbation and timeline.perturbation()[1].any():
         axes.plot(*timeline.perturbation(), color=GREY, linewidth=0.8, drawstyle="steps-mid")
 
 
