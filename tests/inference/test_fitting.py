@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 from oracle import statsmodels_loglik
 from scipy.optimize import minimize
-from studies import CORE, TYPICAL, noiseless, rebound, simulated
+from studies import CORE, TYPICAL, localisation, noiseless, rebound, simulated
 
 import reafference as rf
 
@@ -199,3 +199,19 @@ def test_people_who_were_not_fitted_are_not_simulated_or_predicted():
     again = rf.simulate("one-state", rebound(), rf.fit("one-state", short).table)
     assert set(again["subject"]) == {1}
     assert rf.fit("one-state", short[short["subject"] == 2]).predict().empty
+
+
+def test_every_family_gives_the_same_result_in_worker_processes():
+    senses = {"visual_sd": 2, "auditory_sd": 3, "report_sd": 1}
+    cues = localisation(90, places=(0, 10), conflict=0)
+    moves = pd.DataFrame({"duration": np.linspace(0.5, 3, 40), "force": 1.5})
+    reaches = rf.schedule(rf.block(60, rotation=30), targets=[0, 45])
+    for model, plan, params, targets in (
+        ("competitive", cues, senses, None),
+        ("weighted-delta", cues, senses | {"learning": 0.1, "width": 9}, None),
+        ("dead-reckoning", moves, rf.preset("dead-reckoning", "calibrated"), None),
+        ("one-state", reaches, TYPICAL["one-state"] | {"width": 40}, "generalise"),
+    ):
+        trials = rf.simulate(model, plan, params, subjects=2, targets=targets)
+        alone, shared = (rf.fit(model, trials, targets=targets, jobs=n).table for n in (1, 2))
+        pd.testing.assert_frame_equal(alone, shared, check_exact=True)

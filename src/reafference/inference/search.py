@@ -45,7 +45,9 @@ def screen(height: Height, box: Box, starts: int, sequence: int = 0) -> Array:
     """The highest of many points in the box."""
     low, high = box
     points = low + (high - low) * _sobol(len(low), SCREENED_PER_START * starts, sequence)
-    return points[np.argsort(-height(points), kind="stable")[:starts]]
+    # In batches, so that a model that holds every trial for every point stays within memory.
+    heights = np.concatenate([height(points[i : i + 64]) for i in range(0, len(points), 64)])
+    return points[np.argsort(-heights, kind="stable")[:starts]]
 
 
 def evolve(height: Height, peaks: Sequence[Peak]) -> Peak:

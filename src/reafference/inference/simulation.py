@@ -1,6 +1,6 @@
 """Simulated people."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -43,45 +43,37 @@ def simulate(
         raise InputError(f"The seed must be a whole number from 0 up, not {seed!r}.")
     plan = validate(schedule, "The schedule")
     sample = Sample(model, without_responses(plan), targets=targets)
-    table = sample.table
-    names: Sequence[Hashable] = list(sample.people)
-    others = isinstance(params, pd.DataFrame) and names[0] not in as_table(params).index
-    shared = "subject" not in schedule or (
-        len(names) == 1 and (others or subjects not in (None, 1))
-    )
-    if shared:
-        names = _names(params, subjects, len(table))
-        table = table.loc[np.tile(table.index, len(names))].reset_index(drop=True)
-        table["subject"] = pd.Index(names).repeat(len(sample.table))
-    elif subjects not in (None, len(names)):
+    own = list(sample.people)
+    others = isinstance(params, pd.DataFrame) and own[0] not in as_table(params).index
+    shared = "subject" not in schedule or (len(own) == 1 and (others or subjects not in (None, 1)))
+    if not shared and subjects not in (None, len(own)):
         raise InputError(
-            f"The schedule has {len(names)} subjects of its own, not {subjects}. Leave out "
+            f"The schedule has {len(own)} subjects of its own, not {subjects}. Leave out "
             "`subjects`, or give one person's schedule."
         )
+    names = _names(params, subjects, len(plan)) if shared else own
+    values = as_matrix(sample.model, params, names)
+    random = np.random.default_rng(seed) if noise else None
+    batches = []
+    for subject, sets in zip(own, [values] if shared else values[:, None], strict=True):
+        batches += _responses(sample.model, sample.bind(subject), sets, names, random)
 
-    values, random = as_matrix(sample.model, params, names), np.random.default_rng(seed)
-    sets = [values] if shared else values[:, None]
-    responses = np.concatenate(
-        [
-            batch
-            for subject, own in zip(sample.people, sets, strict=True)
-            for batch in _responses(
-                sample.model, sample.bind(subject), own, names, random if noise else None
-            )
-        ]
-    )
-    for name, column in zip(sample.engine.responses, responses.T, strict=True):
-        values = np.where(np.resize(_asked(plan, name), len(column)), column, np.nan)
-        if not np.isnan(values).all():
-            table[name] = values
+    table = sample.table
+    if shared:
+        table = table.loc[np.tile(table.index, len(names))].reset_index(drop=True)
+        table["subject"] = pd.Index(names).repeat(len(plan))
+    for name, column in zip(sample.engine.responses, np.concatenate(batches).T, strict=True):
+        given = np.where(np.resize(_asked(plan, name), len(column)), column, np.nan)
+        if not np.isnan(given).all():
+            table[name] = given
     table["simulated"] = sample.model.name
     # Units still hold, in the table and in its file; notes on other responses do not.
-    units = ("unit", "time_unit")
-    lasting = {key: value for key, value in plan.attrs.get(READ_WITH, {}).items() if key in units}
-    table.attrs = {key: plan.attrs[key] for key in units if key in plan.attrs} | {
-        READ_WITH: lasting
-    }
+    table.attrs = _units(plan.attrs) | {READ_WITH: _units(plan.attrs.get(READ_WITH, {}))}
     return table
+
+
+def _units(notes: Mapping[str, object]) -> dict[str, object]:
+    return {key: notes[key] for key in ("unit", "time_unit") if key in notes}
 
 
 def _asked(plan: pd.DataFrame, response: str) -> Array:
