@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from reafference.errors import InputError, check_names
-from reafference.inference.comparison import compare, labels
+from reafference.inference.comparison import compare, labelled
 from reafference.inference.fitting import fit
 from reafference.inference.results import Fit
 from reafference.inference.sample import Sample, Targets
@@ -34,9 +34,7 @@ class Analysis:
     @property
     def fullest(self) -> list[Fit]:
         """Each model's fit to the most responses."""
-        by_name = {
-            name: one for fits in self.rounds for name, one in zip(labels(fits), fits, strict=True)
-        }
+        by_name = {name: one for fits in self.rounds for name, one in labelled(fits).items()}
         return list(by_name.values())
 
     @property
@@ -55,7 +53,7 @@ class Analysis:
                 targets=one.targets,
             )
             for fits in self.rounds
-            for name, one in zip(labels(fits), fits, strict=True)
+            for name, one in labelled(fits).items()
         ]
         table, trials = pd.concat(tables, ignore_index=True), self.fits[0].trials
         if "group" in trials:
@@ -68,7 +66,7 @@ class Analysis:
         return table[[*first, *table.columns.drop([*first, *STATISTICS]), *STATISTICS]]
 
     def __getitem__(self, model: str) -> Fit:
-        by_name = dict(zip(labels(self.fullest), self.fullest, strict=True))
+        by_name = labelled(self.fullest)
         check_names("model", [model], by_name)
         return by_name[model]
 

@@ -28,7 +28,7 @@ def compare(fits: Sequence[Fit]) -> pd.DataFrame:
             "parameters": [fit.estimates.loc[people].count(axis=1).mean() for fit in fits],
             "mse": by_person(fits, "mse").mean().array,
         },
-        index=pd.Index(labels(fits), name="model"),
+        index=pd.Index(list(labelled(fits)), name="model"),
     )
     if fits[0].method != "lsq":
         for column in "loglik", *criteria:
@@ -42,21 +42,21 @@ def compare(fits: Sequence[Fit]) -> pd.DataFrame:
 
 def by_person(fits: Sequence[Fit], column: str) -> pd.DataFrame:
     """[subject, model], for the people whom every model could fit."""
-    columns = {label: fit.table[column] for label, fit in zip(labels(fits), fits, strict=True)}
+    columns = {label: fit.table[column] for label, fit in labelled(fits).items()}
     return pd.DataFrame(columns).dropna()
 
 
-def labels(fits: Sequence[Fit]) -> list[str]:
-    """The models' names. Fits of one model are told apart by their targets, or else by number."""
-    names = [fit.model.name for fit in fits]
+def labelled(fits: Sequence[Fit]) -> dict[str, Fit]:
+    """The fits by model. Those of one model are told apart by their targets, or else by number."""
     ways = Counter(name for name, _ in {(fit.model.name, fit.targets) for fit in fits})
     names = [
-        f"{n} ({fit.targets})" if ways[n] > 1 else n for n, fit in zip(names, fits, strict=True)
+        f"{fit.model.name} ({fit.targets})" if ways[fit.model.name] > 1 else fit.model.name
+        for fit in fits
     ]
-    return [
-        f"{name} #{names[: place + 1].count(name)}" if names.count(name) > 1 else name
-        for place, name in enumerate(names)
-    ]
+    return {
+        f"{name} #{names[: place + 1].count(name)}" if names.count(name) > 1 else name: fit
+        for place, (name, fit) in enumerate(zip(names, fits, strict=True))
+    }
 
 
 def _check_comparable(fits: Sequence[Fit]) -> None:

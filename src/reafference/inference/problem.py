@@ -66,7 +66,7 @@ class Problem:
         ranges = {**settings.bounds, **{name: (value, value) for name, value in held.items()}}
         self.space = Space(parameters, self.bound.scales, ranges)
         self._spikes = [
-            (place, p.spike[1] * (self.bound.scales[p.unit] if p.unit else 1))
+            (place, p.spike[1] * p.size(self.bound.scales))
             for place, (name, p) in enumerate(parameters.items())
             if p.spike and p.spike[0] in free and name not in ranges and settings.method != "lsq"
         ]

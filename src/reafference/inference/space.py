@@ -29,7 +29,7 @@ class Space:
     ) -> None:
         self._declared = parameters, scales, ranges
         self.names = list(parameters)
-        size = {name: scales[p.unit] if p.unit else 1.0 for name, p in parameters.items()}
+        size = {name: p.size(scales) for name, p in parameters.items()}
         self.bounds = {
             name: ranges.get(name) or (p.bounds[0] * size[name], p.bounds[1] * size[name])
             for name, p in parameters.items()

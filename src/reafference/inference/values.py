@@ -24,8 +24,8 @@ def check_value(model: Model, name: str, value: object, whose: str = "") -> floa
     except (TypeError, ValueError):
         raise InputError(f"{name}{whose} must be a number, not {value!r}.") from None
     low, high = model.parameters[name].limits
-    allowed = f" from {low:.10g}" * (low > -np.inf) + f" to {high:.10g}" * (high < np.inf)
     if not (low <= number <= high and np.isfinite(number)):
+        allowed = f" from {low:.10g}" * (low > -np.inf) + f" to {high:.10g}" * (high < np.inf)
         raise InputError(f"{name}{whose} must be a finite number{allowed}, not {value}.")
     return number
 
@@ -101,7 +101,7 @@ def _generic(model: Model, scales: Mapping[str, float], share: float) -> Array:
     """Unremarkable values, so that no effect is hidden by a zero or a tie."""
     values = []
     for place, p in enumerate(model.parameters.values()):
-        low, high = np.multiply(p.typical or p.bounds, scales[p.unit] if p.unit else 1)
+        low, high = np.multiply(p.typical or p.bounds, p.size(scales))
         values.append(low + (high - low) * (share + 0.1 / (place + 2)))
     return np.array(values)
 

@@ -43,6 +43,10 @@ class Parameter:
     at_most: str | None = None
     distinct: bool = False
 
+    def size(self, scales: Mapping[str, float]) -> float:
+        """What `bounds`, `typical` and `knee` are multiples of, in data with these scales."""
+        return scales[self.unit] if self.unit else 1.0
+
     def but(self, **changes: object) -> "Parameter":
         """A copy with some fields changed."""
         return replace(self, **changes)  # type: ignore[arg-type]

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from reafference.engine.engines import engine_for
 from reafference.engine.protocol import Array, Bound
 from reafference.inference.analysis import Analysis
-from reafference.inference.comparison import labels
+from reafference.inference.comparison import labelled
 from reafference.inference.results import Fit
 from reafference.report.names import MOST_PEOPLE, colours, short
 
@@ -73,7 +73,7 @@ class Pool:
 
 def pools(analysis: Analysis) -> list[Pool]:
     fits, palette = analysis.fullest, colours(analysis.fullest)
-    named = zip(labels(fits), fits, strict=True)
+    named = labelled(fits).items()
     return [Pool(fit, short(name), palette[name]) for name, fit in named if len(fit.estimates)]
 
 

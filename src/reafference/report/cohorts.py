@@ -11,8 +11,9 @@ import pandas as pd
 from reafference.engine.protocol import Array
 from reafference.inference.averaging import aligned, cohorts, directions, perturbations, with_cycles
 from reafference.inference.results import Fit
-from reafference.report.names import MOST_PEOPLE, counted_as, short
+from reafference.report.names import MOST_PEOPLE, short
 from reafference.trials.columns import MOVEMENTS
+from reafference.trials.runs import count
 
 MOST_COHORTS = 6
 
@@ -61,11 +62,11 @@ class Timeline:
         """The times that have a value, and the mean of values[person, row, ...] at each."""
         known = ~np.isnan(values)
         starts = np.flatnonzero(np.diff(self.time, prepend=-1))
-        total, count = (
+        total, number = (
             np.add.reduceat(v.sum(0), starts) for v in (np.where(known, values, 0), known)
         )
-        some = count.reshape(len(starts), -1).all(1)
-        return self.time[starts][some], total[some] / count[some]
+        some = number.reshape(len(starts), -1).all(1)
+        return self.time[starts][some], total[some] / number[some]
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ def cohorts_of(fits: Sequence[Fit]) -> tuple[list[Cohort], str]:
     shown = []
     for group, everyone in chosen:
         people = everyone[:MOST_PEOPLE]
-        name = counted_as(len(people), "person", "people") if people[1:] else short(people[0], 16)
+        name = count(len(people), "person", "people") if people[1:] else short(people[0], 16)
         if len(by_group[group]) > 1 and people[1:]:
             name = f"schedule {by_group[group].index(everyone) + 1}, {name}"
         if len(by_group) > 1 and fits[0].settings.average != "group":
@@ -106,10 +107,10 @@ def cohorts_of(fits: Sequence[Fit]) -> tuple[list[Cohort], str]:
         shown.append(Cohort(name, people, sign[people].to_numpy(), timeline))
 
     note = " People who met the opposite perturbation are mirrored." if (sign < 0).any() else ""
-    count = sum(len(cohort.subjects) for cohort in shown)
-    if count < len(fitted):
+    number = sum(len(cohort.subjects) for cohort in shown)
+    if number < len(fitted):
         note += (
-            f" Only people with the same schedule are averaged; these panels hold {count:,} of "
+            f" Only people with the same schedule are averaged; these panels hold {number:,} of "
             f"the {len(fitted):,}."
         )
     return shown, note

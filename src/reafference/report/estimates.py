@@ -10,7 +10,7 @@ from matplotlib.figure import FigureBase
 from matplotlib.ticker import MaxNLocator
 
 from reafference.inference.analysis import Analysis
-from reafference.inference.comparison import by_person, compare, labels
+from reafference.inference.comparison import by_person, compare, labelled
 from reafference.inference.results import Fit
 from reafference.report.names import colours, short, spoken
 from reafference.report.panels import GREY, INK, Panel, Section
@@ -68,7 +68,7 @@ def parameters(analysis: Analysis) -> Section:
             partial(_parameters, fit, name, palette[name]),
             0.4 + 0.46 * fit.estimates.shape[1],
         )
-        for name, fit in zip(labels(fits), fits, strict=True)
+        for name, fit in labelled(fits).items()
         if fit.estimates.size
     ]
     return Section(

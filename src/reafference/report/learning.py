@@ -10,7 +10,7 @@ from matplotlib.figure import FigureBase
 from reafference.engine.engines import engine_for
 from reafference.engine.protocol import Array
 from reafference.inference.analysis import Analysis
-from reafference.inference.comparison import labels
+from reafference.inference.comparison import labelled
 from reafference.report.accounts import Account
 from reafference.report.cohorts import Timeline, cohorts_of
 from reafference.report.names import (
@@ -35,7 +35,7 @@ def sections(analysis: Analysis) -> dict[str, Section]:
     accounts = [
         Account(fit, name, palette[name], cohort)
         for cohort in cohorts
-        for name, fit in zip(labels(fits), fits, strict=True)
+        for name, fit in labelled(fits).items()
     ]
     likely = fits[0].method != "lsq"
     band = (
@@ -54,7 +54,8 @@ def sections(analysis: Analysis) -> dict[str, Section]:
             and not np.isnan(account.observed[..., account.place(r)]).all()
         ]
 
-    everyone = [who for who in fits[0].table.index if any(who in f.estimates.index for f in fits)]
+    fitted = {who for fit in fits for who in fit.estimates.index}
+    everyone = [who for who in fits[0].table.index if who in fitted]
     responses = list(dict.fromkeys(r for fit in fits for r in fit.responses))
     return {
         "reaches": Section(
@@ -118,8 +119,10 @@ def _backdrop(axes: Axes, timeline: Timeline, perturbation: bool = False) -> Non
     axes.axhline(0, color=FAINT, linewidth=0.8, zorder=1)
     for night in timeline.nights:
         axes.axvline(night, color=GREY, linewidth=0.8, linestyle=":")
-    if perturbation and timeline.perturbation()[1].any():
-        axes.plot(*timeline.perturbation(), color=GREY, linewidth=0.8, drawstyle="steps-mid")
+    if perturbation:
+        times, opposed = timeline.perturbation()
+        if opposed.any():
+            axes.plot(times, opposed, color=GREY, linewidth=0.8, drawstyle="steps-mid")
 
 
 def _dots(axes: Axes, x: Array, y: Array, colour: str = INK) -> None:
@@ -221,7 +224,7 @@ def _person(
             strict=True,
         )
     )
-    for name, fit in zip(labels(fits), fits, strict=True):
+    for name, fit in labelled(fits).items():
         for _, bound, values in fit.people(fit.estimates.index.intersection([subject])):
             curves = dict(
                 zip(engine_for(fit.model).responses, bound.curve(values[None]).T[0], strict=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
-from reafference.inference.comparison import labels
+from reafference.inference.comparison import labelled
 from reafference.inference.results import Fit
 from reafference.report.panels import COLOURS
 from reafference.trials.columns import kind_of
@@ -40,10 +40,6 @@ def spoken(responses: Iterable[str]) -> str:
     return listed(dict.fromkeys(words))
 
 
-def counted_as(count: int, one: str, many: str) -> str:
-    return f"{count:,} {one if count == 1 else many}"
-
-
 def unit(trials: pd.DataFrame) -> str:
     named = trials.attrs.get("unit", "degrees")
     return "cm" if named == "degrees" and kind_of(trials) == "arm" else named
@@ -63,4 +59,4 @@ def short(text: object, most: int = 34) -> str:
 
 
 def colours(fits: Sequence[Fit]) -> dict[str, str]:
-    return {name: COLOURS[place % len(COLOURS)] for place, name in enumerate(labels(fits))}
+    return {name: COLOURS[place % len(COLOURS)] for place, name in enumerate(labelled(fits))}

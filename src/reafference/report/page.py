@@ -7,14 +7,15 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from reafference.inference.analysis import Analysis
-from reafference.inference.comparison import compare, labels
+from reafference.inference.comparison import compare, labelled
 from reafference.inference.results import Fit
 from reafference.report import prose
 from reafference.report.estimates import flagged
-from reafference.report.names import colours, counted_as, listed, spoken, unit
+from reafference.report.names import colours, listed, spoken, unit
 from reafference.report.panels import Panel, Section, as_bytes, as_figure
 from reafference.trials.columns import responses_of
 from reafference.trials.people import counted
+from reafference.trials.runs import count
 
 
 def render(template: str, **values: Any) -> str:
@@ -40,8 +41,8 @@ def report(analysis: Analysis, sections: dict[str, Section]) -> str:
         rounds=rounds,
         sections=sections,
         colours=colours(fits),
-        models=[_model(name, fit) for name, fit in zip(labels(fits), fits, strict=True)],
-        size=[prose.whom(fits[0], len(fits[0].table)), counted_as(len(trials), "trial", "trials")],
+        models=[_model(name, fit) for name, fit in labelled(fits).items()],
+        size=[prose.whom(fits[0], len(fits[0].table)), count(len(trials), "trial", "trials")],
         simulated=listed(map(str, trials["simulated"].unique()[:3]))
         if "simulated" in trials
         else "",

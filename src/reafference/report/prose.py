@@ -6,10 +6,11 @@ from importlib.metadata import version
 from textwrap import fill
 
 from reafference.inference.analysis import Analysis
-from reafference.inference.comparison import compare, labels
+from reafference.inference.comparison import compare, labelled
 from reafference.inference.results import Fit
 from reafference.models.learner import Learner
-from reafference.report.names import counted_as, listed, spoken
+from reafference.report.names import listed, spoken
+from reafference.trials.runs import count
 
 # A smaller difference in BIC is less than strong evidence on Kass and Raftery's (1995) scale.
 CLEAR = 6
@@ -21,17 +22,17 @@ TARGETS = {
 }
 
 
-def whom(fit: Fit, count: int) -> str:
+def whom(fit: Fit, number: int) -> str:
     if fit.settings.average == "group":
-        return counted_as(count, "group mean", "group means")
-    return counted_as(count, "person", "people")
+        return count(number, "group mean", "group means")
+    return count(number, "person", "people")
 
 
 def answer(fits: Sequence[Fit]) -> tuple[str, str]:
     """What one round shows: a headline, and the evidence for it."""
     table, data = compare(fits), spoken(fits[0].responses)
     best, name = table.iloc[0], table.index[0]
-    scope = counted_as(best["n"], "observation", "observations")
+    scope = count(best["n"], "observation", "observations")
     scope += f" from {whom(fits[0], best['people'])}"
     if not best["people"]:
         return f"Nobody could be fitted on the {data}", "The fits' statuses below say why."
@@ -77,10 +78,8 @@ def summary(analysis: Analysis) -> str:
             shown.to_string(float_format="{:.1f}".format if "bic" in table else "{:.4g}".format),
         ]
     fits = analysis.fullest
-    counts = {
-        name: (f.table["status"] != "ok").sum() for name, f in zip(labels(fits), fits, strict=True)
-    }
-    if doubtful := [f"{name} ({count:,})" for name, count in counts.items() if count]:
+    counts = {name: (f.table["status"] != "ok").sum() for name, f in labelled(fits).items()}
+    if doubtful := [f"{name} ({number:,})" for name, number in counts.items() if number]:
         parts.append(fill(f"Some fits have a status to read in fits.csv: {listed(doubtful)}.", 100))
     return "\n\n".join(parts)
 
@@ -88,7 +87,9 @@ def summary(analysis: Analysis) -> str:
 def troubles(fit: Fit) -> list[str]:
     """Each trouble that a status names, with how many people have it."""
     counts = Counter(part for status in fit.table["status"] for part in status.split("; "))
-    return [f"{trouble} ({count:,})" for trouble, count in counts.most_common() if trouble != "ok"]
+    return [
+        f"{trouble} ({number:,})" for trouble, number in counts.most_common() if trouble != "ok"
+    ]
 
 
 def _likelihood(fits: dict[str, Fit]) -> list[str]:
@@ -114,7 +115,7 @@ def _likelihood(fits: dict[str, Fit]) -> list[str]:
 def methods(analysis: Analysis) -> str:
     """A paragraph to adapt for a paper."""
     fits = analysis.fullest
-    first, named = fits[0], dict(zip(labels(fits), fits, strict=True))
+    first, named = fits[0], labelled(fits)
     by_source: dict[str, list[str]] = {}
     for name, fit in named.items():
         by_source.setdefault(fit.model.source or "the analyst's own definition", []).append(name)
