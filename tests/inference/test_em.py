@@ -68,6 +68,15 @@ def test_it_ends_at_the_direct_maximum(model):
     assert len(rf.compare([em, direct])) == 2
 
 
+def test_a_long_session_needs_few_rounds():
+    schedule = rf.schedule(*(rf.block(1500, rotation=turn) for turn in (0, 30, -15)))
+    trials = rf.simulate("two-state", schedule, TYPICAL["two-state"])
+    sample = Sample("two-state", trials)
+    problem = Problem(sample.model, Settings("em", sample.responses), sample.people[1], False)
+    *_, last = islice(rounds(problem, np.mean(problem.space.box({}), 0)), 50)
+    assert last.height == pytest.approx(problem.peaks()[0].height, abs=0.01)
+
+
 def test_a_run_that_stops_short_says_so(monkeypatch):
     monkeypatch.setattr("reafference.inference.em.MOST_ROUNDS", 1)
     trials = simulated("two-state", state_sd=0)

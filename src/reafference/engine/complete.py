@@ -14,7 +14,7 @@ from reafference.engine.learners import START, BoundLearner, LearnerEngine
 from reafference.engine.machine import Machine
 from reafference.engine.program import Program
 from reafference.engine.protocol import Array, Bound
-from reafference.engine.smoother import informed, look_back
+from reafference.engine.smoother import look_back
 from reafference.engine.symbols import Linearised, Symbol, is_affine
 from reafference.errors import InputError
 
@@ -127,19 +127,21 @@ class CompleteData:
             [part["mean"][entering], np.nan_to_num(inputs[:, :read]), np.ones(len(events))]
         )
         lift = np.vstack([np.eye(M.shape[1]), M])
-        mean, covariance = (
-            known @ lift.T,
-            lift[:, :n] @ part["covariance"][entering] @ lift[:, :n].T,
-        )
-        covariance[:, -len(G) :, -len(G) :] += G @ G.T
+        noise = np.vstack([np.zeros_like(M.T), G])
+        spread, outs = part["covariance"][entering], slice(M.shape[1], None)
+        # Only the sum of v's covariances is needed, and each event's covariance of v with `out`.
+        total = lift[:, :n] @ spread.sum(0) @ lift[:, :n].T + len(events) * noise @ noise.T
+        mean = lift @ known.T  # [v, event]
+        cross = np.tensordot(np.einsum("vi,oj->voij", lift[:, :n], M[:, :n]), spread.T)
+        cross += (noise @ G.T)[..., None]  # [v, out, event]
 
         # Condition on the event's own responses, where recorded, and then on all later ones.
-        for slot, name in enumerate(traced.transitions[kind[-1]].responses, M.shape[1]):
-            value, spread = inputs[:, read + traced.responses.index(name)], covariance[:, slot]
-            gain = spread / spread[:, [slot]] * ~np.isnan(value[:, None])
-            mean = mean + gain * np.nan_to_num(value - mean[:, slot])[:, None]
-            covariance = covariance - gain[:, :, None] * spread[:, None]
-        about_next = np.zeros_like(mean), np.zeros_like(covariance)
-        about_next[0][:, -n:], about_next[1][:, -n:, -n:] = score[events], information[events]
-        shift, covariance = informed(covariance, *about_next)
-        return (mean + shift).T @ (mean + shift) + covariance.sum(0)
+        for slot, name in enumerate(traced.transitions[kind[-1]].responses):
+            value, link = inputs[:, read + traced.responses.index(name)], cross[:, slot]
+            gain = link / link[outs][slot] * ~np.isnan(value)
+            mean = mean + gain * np.nan_to_num(value - mean[outs][slot])
+            total, cross = total - gain @ link.T, cross - gain[:, None] * link[outs]
+        link = cross[:, -n:]
+        mean = mean + np.einsum("vie,ie->ve", link, score[events].T.copy())
+        gain = np.einsum("vie,ije->vje", link, information[events].T.copy())
+        return mean @ mean.T + total - np.tensordot(gain, link, [(1, 2), (1, 2)])

@@ -1,5 +1,6 @@
 """Expectation-maximisation for state-space learners."""
 
+from collections import deque
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,10 +10,14 @@ from reafference.engine.protocol import Array
 from reafference.errors import InputError
 from reafference.inference.climbing import Peak, climb
 from reafference.inference.problem import Problem
+from reafference.inference.ridges import EDGE
 from reafference.inference.search import screen
 
 STARTS, MOST_ROUNDS = 3, 300
 SETTLED, CLOSE = 1e-6, 0.01  # in log-likelihood
+# The lengths of leap that are tried.
+ONWARD = np.geomspace(1 / 8, 256, 15)
+AHEAD = np.array([-2, -1, -0.5, -0.2, -0.1, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.85, 1, 1.2, 1.5, 2])
 
 
 def expectation_maximisation(problem: Problem) -> Peak:
@@ -20,7 +25,7 @@ def expectation_maximisation(problem: Problem) -> Peak:
 
     EM's own steps cannot show that: near a bound or on a ridge they shrink long before it arrives.
     """
-    direct, peaks = _at(problem, problem.peaks()[0].point), []
+    direct, peaks = _best(problem, problem.peaks()[0].point[None]), []
     for start in screen(problem.height, problem.space.box({}), STARTS * problem.settings.effort):
         for last in rounds(problem, start.clip(0.02, 0.98)):
             if abs(last.height - direct.height) < CLOSE / 10:
@@ -32,38 +37,33 @@ def expectation_maximisation(problem: Problem) -> Peak:
     return Peak(nearest.point, float(problem.height(nearest.point[None])[0]), converged=False)
 
 
-def _at(problem: Problem, point: Array) -> Peak:
-    return Peak(point, float(problem.score(problem.space.values(point[None]))[0]))
+def _best(problem: Problem, points: Array) -> Peak:
+    heights = problem.score(problem.space.values(points))
+    return Peak(points[heights.argmax()], float(heights.max()))
 
 
 def rounds(problem: Problem, start: Array) -> Iterator[Peak]:
     """The start, and the estimate after each round. The likelihood never falls.
 
-    A round takes two EM steps and leaps on along the curve through them (SQUAREM; Varadhan &
-    Roland 2008). The leap is kept only if it does better than the two steps.
+    Plain EM crawls along ridges, and more so as the trials grow. So a round takes an EM step, and
+    then leaps: on along that step, or to where the last few steps are heading (Anderson 1965).
     """
-    data = CompleteData(problem.bound)
-
-    def step(point: Array) -> Peak:
-        return _at(problem, em_step(problem, data, point))
-
-    now, longest, idle = _at(problem, start), 4.0, 0
+    data, now, idle = CompleteData(problem.bound), _best(problem, start[None]), 0
+    ends: deque[Array] = deque(maxlen=len(start) + 1)
+    steps: deque[Array] = deque(maxlen=len(start) + 1)
     yield now
     for _ in range(MOST_ROUNDS):
-        first = step(now.point)
-        best = step(first.point)
-        pace, turn = first.point - now.point, best.point - 2 * first.point + now.point
-        length = min(longest, np.linalg.norm(pace) / (np.linalg.norm(turn) + 1e-300))
+        ends.append(end := em_step(problem, data, now.point))
+        steps.append(step := end - now.point)
+        # The blend of recent steps that comes nearest to no step at all.
+        weights = np.linalg.lstsq((np.array(steps) - step).T, -step, rcond=1e-8)[0]
+        heading = weights @ (np.array(ends) - end)
+        leaps = end + np.vstack([np.outer(ONWARD, step), np.outer(AHEAD, heading)])
         # Stay off the bounds, where a noise of zero would leave EM nothing to work with.
-        leap = now.point + 2 * length * pace + length**2 * turn
-        landed = step(leap.clip(best.point / 10, 1 - (1 - best.point) / 10))
-        if landed.height >= best.height:
-            best, longest = landed, max(longest, 4 * length)
-        else:
-            longest = max(4, length / 4)
-        idle = idle + 1 if best.height - now.height < SETTLED else 0
-        now = best
+        leaps = leaps.clip(end / 10, 1 - (1 - end) / 10).clip(EDGE, 1 - EDGE)
+        before, now = now, _best(problem, np.vstack([end, leaps]))
         yield now
+        idle = idle + 1 if now.height - before.height < SETTLED else 0
         if idle == 5:
             return
 
