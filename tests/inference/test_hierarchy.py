@@ -3,7 +3,7 @@ import false_positives
 import numpy as np
 import pandas as pd
 import pytest
-from people import population
+from people import population, short
 from scipy import stats
 from studies import TYPICAL, localisation, rebound
 
@@ -130,3 +130,10 @@ def test_a_population_against_its_bound_says_so():
     for table in fit.population(), fit.intervals():
         row = table.query("parameter == 'learning'").iloc[0]
         assert (row["high"], row["status"]) == (0.05, "at bound")
+
+
+def test_a_noise_that_most_separate_fits_put_at_zero_is_no_trap(monkeypatch):
+    trials = rf.simulate("two-state", short(), population("two-state", 40, state_sd=0.45))
+    assert (rf.fit("two-state", trials).table["state_sd"] == 0).mean() > 0.75
+    monkeypatch.setattr("reafference.inference.hierarchical.MOST_ROUNDS", 12)
+    assert rf.fit("two-state", trials, method="hierarchical").joint.converged

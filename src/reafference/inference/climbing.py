@@ -44,7 +44,7 @@ def climb(
         return Peak(start, float(height(start[None])[0]))
     stretch = _stretch(height, start, axes)
     best, recent = start, [-np.inf] * 3  # the last few heights that were reached
-    place, value, known = b"", 0.0, np.zeros(len(axes))
+    place, value, known, slight = b"", 0.0, np.zeros(len(axes)), tolerance / 10
 
     def measure(x: Array, slopes: Array) -> float:
         nonlocal best, place, value
@@ -55,6 +55,8 @@ def climb(
                 best, recent[:] = points[0], (*recent[1:], value)
                 if rival and rival.height - value > FAR + 20 * (value - recent[0]):
                     raise StopIteration
+            elif recent[-1] - value < slight and abs(known @ (x - best[axes] * stretch)) < slight:
+                raise StopIteration  # a search along this line would find only rounding errors
         if slopes.size:
             slopes[:] = known
         return value
@@ -67,10 +69,10 @@ def highest(peaks: Iterable[Peak]) -> Peak:
     return max(peaks, key=attrgetter("height"))
 
 
-def summit(height: Height, peak: Peak) -> Peak:
+def summit(height: Height, peak: Peak, tolerance: float = FINE) -> Peak:
     """Climb afresh until that gains nothing: a quasi-Newton method can stall on a curved ridge."""
     for _ in range(8):
-        before, peak = peak, climb(height, peak.point, FINE)
+        before, peak = peak, climb(height, peak.point, tolerance)
         if peak.height - before.height < 10 * ROUGH:
             return peak
     return Peak(peak.point, peak.height, converged=False)

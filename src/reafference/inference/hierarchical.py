@@ -99,7 +99,7 @@ def _ascend(
     """The best population, and whether the rounds settled."""
     vector, step, pace = hierarchy.start(), np.zeros(hierarchy.size), 1.0
     furthest = 0.7 * np.sqrt(hierarchy.joint.cells["people"].max())  # most of a spread, for a mean
-    gains, evidence = [0.0], []
+    is_spread, gains, evidence = np.arange(hierarchy.size) >= hierarchy.count, [0.0], []
     for done in range(1, MOST_ROUNDS + 1):
         people = e_step(vector, points)
         slopes, observed, complete = hierarchy.summed(vector, people)
@@ -107,8 +107,9 @@ def _ascend(
         overshot = slopes @ step < -gains[-1] / 2
         pace = pace / 2 if overshot else min(1.0, 1.5 * pace)
         lengths = (directions.T @ slopes / shares.clip(SLIGHTEST)).clip(-furthest, furthest)
-        step = pace * directions @ lengths
+        fell, step = (step < 0) & is_spread, pace * directions @ lengths
         step /= max(1, np.abs(step).max())
+        step = np.where(fell & (step < 0), _in_variance(step), step)
         vector = vector + step
 
         gains.append(slopes @ step)
@@ -120,6 +121,14 @@ def _ascend(
         if done % 10 == 0:
             points = min(2 * points, MOST_POINTS)
     return vector, False
+
+
+def _in_variance(falls: Array) -> Array:
+    """The evidence is nearly linear in a small variance, so a falling spread steps in that.
+
+    Newton's steps in its logarithm would never exceed a half, however far it had to go.
+    """
+    return np.minimum(falls, np.log(np.maximum(1 + 2 * falls, 0.2)) / 2)
 
 
 def _row(model: Model, settings: Settings, columns: Columns, separate: bool, values: Array) -> Row:

@@ -4,17 +4,13 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import linalg
+from scipy import linalg, stats
 from scipy.special import expit
 
 from reafference.engine.protocol import Array
 from reafference.errors import InputError
 from reafference.inference.conditions import level_of
-from reafference.inference.individual import (
-    Expectation,
-    Link,
-    Prior,
-)
+from reafference.inference.individual import FARTHEST, Expectation, Link, Prior
 from reafference.inference.joint import Joint
 from reafference.inference.population import EVERYONE, Population
 from reafference.inference.problem import Settings
@@ -55,14 +51,20 @@ class Hierarchy:
         self._typical = self.link.scores(inside).clip(-4, 4)[joint.place_of]
 
     def start(self) -> Array:
-        """The median and the robust SD of the separate fits."""
-        scores = self.link.scores(self.joint.estimates)
-        quartiles = np.array([np.percentile(s, [25, 50, 75]) for s in self.joint.by_cell(scores)])
-        vector = np.zeros(self.size)
-        vector[: self.count] = quartiles[:, 1].clip(self._typical - 4, self._typical + 4)
-        spreads = ((quartiles[:, 2] - quartiles[:, 0]) / 1.35).clip(1e-3, 1)
+        """The median and the robust SD of the separate fits.
+
+        Short sessions put most people's noise at 0. A narrow population there would be a plateau
+        that takes many rounds to leave, so those fits count only towards a wide spread.
+        """
+        vector, spreads = np.append(self._typical, np.zeros(self.size - self.count)), []
+        for cell, scores in enumerate(self.joint.by_cell(self.link.scores(self.joint.estimates))):
+            inside = scores[np.abs(scores) < FARTHEST]
+            if len(inside):
+                vector[cell] += np.clip(np.median(inside) - vector[cell], -4, 4)
+            mostly = len(inside) > len(scores) / 2
+            spreads.append(stats.iqr(scores, scale="normal") if mostly else 1)
         own = self.joint.cell_of[:, : len(self.rotation)]
-        vector[self.index[:, len(self.joint.names) :]] = np.log(spreads[own])
+        vector[self.index[:, len(self.joint.names) :]] = np.log(np.clip(spreads, 1e-3, 1)[own])
         return vector
 
     def priors(self, vector: Array) -> list[Prior]:
@@ -90,9 +92,8 @@ class Hierarchy:
                 parts = (self.rotation[:, place] * np.exp(vector[logs])) ** 2
                 spread[cell], turned[cell] = np.sqrt(parts.sum()), np.exp(vector[logs[place]])
                 error[cell] = np.sqrt(parts @ covariance[np.ix_(logs, logs)] @ parts) / spread[cell]
-        means = joint.cells["lowest"] + (joint.cells["highest"] - joint.cells["lowest"]) * expit(
-            vector[: self.count]
-        )
+        lowest, highest = joint.cells["lowest"], joint.cells["highest"]
+        means = lowest + (highest - lowest) * expit(vector[: self.count])
         places = joint.space().locate(np.array([means]))[0]
         cells = joint.cells.assign(
             edge=1 * (places > 0.99) - (places < 0.01),

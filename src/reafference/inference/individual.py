@@ -20,7 +20,8 @@ from reafference.inference.climbing import ROUGH, climb, curvature, derivatives,
 from reafference.inference.search import sobol
 
 FREEDOM = 8  # of the t
-SEQUENCES = 16  # of points, so that different people's errors do not add up
+SEQUENCES = 16
+FARTHEST = 9.2  # the score of a value at its bound
 STEP = 1e-3  # in a shared score, for its slopes
 
 
@@ -50,7 +51,8 @@ class Link:
 
     def scores(self, values: Array) -> Array:
         """From [..., linked parameter]. A bound is taken a little way in."""
-        return logit(((values - self.lowest) / (self.highest - self.lowest)).clip(1e-4, 1 - 1e-4))
+        shares = (values - self.lowest) / (self.highest - self.lowest)
+        return logit(shares.clip(0, 1)).clip(-FARTHEST, FARTHEST)
 
 
 @dataclass(frozen=True)
@@ -83,9 +85,12 @@ class Prior:
 
 
 class Proposal(NamedTuple):
+    """Each person has a `sequence` of points and a `turn` of it, so that errors do not add up."""
+
     mean: Array
     covariance: Array
     sequence: int
+    turn: Array
 
     def moved(self, old: Prior, new: Prior) -> "Proposal":
         """The same Gaussian evidence from the person's trials, under another prior."""
@@ -93,10 +98,9 @@ class Proposal(NamedTuple):
         variances, axes = np.linalg.eigh(whiten.T @ self.covariance @ whiten)
         root = whiten @ axes * np.sqrt((1 / variances - 1).clip(0))
         before, after = root @ root.T + old.precision, root @ root.T + new.precision
-        pull = (
-            before @ self.mean - old.precision @ old.means[:size] + new.precision @ new.means[:size]
-        )
-        return Proposal(np.linalg.solve(after, pull), np.linalg.inv(after), self.sequence)
+        pull = before @ self.mean - old.precision @ old.means[:size]
+        pull += new.precision @ new.means[:size]
+        return self._replace(mean=np.linalg.solve(after, pull), covariance=np.linalg.inv(after))
 
 
 class Weighted(NamedTuple):
@@ -137,8 +141,9 @@ def first_proposal(bound: Bound, link: Link, prior: Prior, separate_fit: Array) 
     bend = np.nan_to_num(curvature(height, peak.point, np.arange(size)), posinf=0, neginf=0)
     strengths, directions = np.linalg.eigh(bend / width**2)
     root = (directions / np.sqrt(strengths.clip(1))).T @ prior.root
-    sequence = crc32(np.nan_to_num(bound.observed).tobytes()) % SEQUENCES
-    return Proposal(own(peak.point[None])[0], root.T @ root, sequence)
+    seed = crc32(np.nan_to_num(bound.observed).tobytes())
+    turn, _ = np.linalg.qr(np.random.default_rng(seed).standard_normal((size, size)))
+    return Proposal(own(peak.point[None])[0], root.T @ root, seed % SEQUENCES, turn)
 
 
 def weigh(bound: Bound, link: Link, prior: Prior, proposal: Proposal, count: int) -> Weighted:
@@ -147,7 +152,7 @@ def weigh(bound: Bound, link: Link, prior: Prior, proposal: Proposal, count: int
     standard, log_standard = _student(size, count, proposal.sequence)
     for _ in range(3):
         root = np.linalg.cholesky(proposal.covariance)
-        scores = proposal.mean + standard @ root.T
+        scores = proposal.mean + standard @ (proposal.turn @ root.T)
         log_prior = -(prior.standardised(scores) ** 2).sum(1) / 2 - np.log(prior.spreads).sum()
         logs = bound.loglik(link.values(prior.with_shared(scores))).clip(-1e100) + log_prior
         logs += np.log(np.diag(root)).sum() - log_standard - size / 2 * np.log(2 * np.pi)
@@ -205,7 +210,7 @@ def _adapted(old: Proposal, scores: Array, weights: Array) -> Proposal:
         weights = weights**0.7 / (weights**0.7).sum()
     mean = weights @ scores
     covariance = (scores - mean).T * weights @ (scores - mean)
-    return Proposal(mean, 0.75 * covariance + 0.25 * old.covariance, old.sequence)
+    return old._replace(mean=mean, covariance=0.75 * covariance + 0.25 * old.covariance)
 
 
 @lru_cache(maxsize=4 * SEQUENCES)

@@ -91,13 +91,9 @@ class Joint:
         """An axis for each cell."""
         parameters = {}
         for cell, place in enumerate(self.place_of):
-            p, bounds = (
-                self.model.parameters[self.names[place]],
-                (self.lowest[place], self.highest[place]),
-            )
-            parameters[str(cell)] = p.but(
-                bounds=bounds, knee=p.knee * self.sizes[place], unit=None, at_most=None
-            )
+            p = self.model.parameters[self.names[place]]
+            bounds, knee = (self.lowest[place], self.highest[place]), p.knee * self.sizes[place]
+            parameters[str(cell)] = p.but(bounds=bounds, knee=knee, unit=None, at_most=None)
         return Space(parameters, {}, {})
 
     def by_cell(self, values: Array) -> list[Array]:

@@ -16,6 +16,7 @@ from reafference.inference.problem import Problem, Settings
 from reafference.models.model import Model
 
 MOST_ROUNDS = 4
+CLOSE = 1e-5  # a sum of many refits is too rough for a finer climb
 
 
 def fit_shared(joint: Joint, jobs: Jobs) -> tuple[Population, dict[Hashable, Row]]:
@@ -30,7 +31,7 @@ def fit_shared(joint: Joint, jobs: Jobs) -> tuple[Population, dict[Hashable, Row
         rows = summed.search_afresh(peak.point)
         if summed.height(peak.point[None])[0] < peak.height + 10 * ROUGH:
             break
-        peak = summit(summed.height, climb(summed.height, peak.point, ROUGH))
+        peak = summit(summed.height, peak, CLOSE)
     else:
         rows, peak = summed.search_afresh(peak.point), replace(peak, converged=False)
 
