@@ -79,6 +79,22 @@ def test_names_stay_text():
     assert [axes.get_title("left") for axes in figure.axes] == [f"Subject {n}" for n in names]
 
 
+@pytest.mark.parametrize(
+    ("trials", "column", "value", "schedules"),
+    [
+        ([5, 9], "fb_mode", "none", 1),
+        (range(103, 121), "fb_mode", "none", 2),
+        (range(1, 31), "proprio_shift", 5.0, 2),
+    ],
+)
+def test_people_share_a_schedule_if_only_stray_test_trials_differ(trials, column, value, schedules):
+    table = rf.read(TRIALS).assign(proprio_shift=0.0)
+    table.loc[(table["subject"] == "p6") & table["trial"].isin(trials), column] = value
+    assert rf.describe(table).count("Schedule of") == schedules
+    with pytest.raises(rf.InputError, match="had different schedules"):
+        rf.fit("one-state", table, method="lsq", average="group")
+
+
 def test_the_figure_shows_the_aligned_mean():
     (axes,) = overview(rf.read(TRIALS, outliers="keep")).axes
     (line,) = axes.lines

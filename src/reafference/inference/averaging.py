@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reafference.errors import InputError
+from reafference.trials.cohorts import alike, mirrored
 from reafference.trials.columns import PERTURBATIONS, RESPONSES
 from reafference.trials.people import counted
 from reafference.trials.prepare import number_cycles
@@ -32,9 +33,8 @@ def perturbations(table: pd.DataFrame) -> pd.DataFrame:
 
 def directions(table: pd.DataFrame) -> pd.Series:
     """For each row, -1 if the person's first perturbation opposes that of most of their group."""
-    first = (
-        pd.Series(direction_of(table), table.index).groupby(table["subject"], sort=False).first()
-    )
+    signs = pd.Series(direction_of(table), table.index)
+    first = signs.groupby(table["subject"], sort=False).first()
     usual = np.where(first.groupby(groups(table)).transform("sum") < 0, -1, 1)
     return table["subject"].map((first * usual).replace(0, 1)).astype(float)
 
@@ -47,34 +47,32 @@ def groups(table: pd.DataFrame) -> pd.Series:
 
 def aligned(table: pd.DataFrame) -> pd.DataFrame:
     """The table with counterbalanced people mirrored."""
-    direction = directions(table)
-    signed = table.columns.intersection([*PERTURBATIONS, *RESPONSES])
-    return table.assign(**{name: table[name] * direction + 0.0 for name in signed})
+    return mirrored(table, directions(table))
 
 
 def cohorts(table: pd.DataFrame, by_target: bool = False) -> dict[Hashable, list[list[Hashable]]]:
     """For each group of an aligned table, the sets of people who had the same schedule."""
+    # A model runs on one person's rows for the whole set, so every test trial, probe and pause
+    # must agree. `trials.describe` runs no model, and is more lenient.
     person = table["subject"]
-    design = (perturbations(table).round(6) + 0.0).assign(
+    later = person == person.shift()
+    facts = perturbations(table).assign(
+        subject=person,
         kind=table["trial_kind"].mask(table["trial_kind"] == "missing", "reach"),
         mode=table["fb_mode"].mask(table["fb_mode"] == "veridical", "rotated"),
+        pause=later & table.get("break_before", False),
     )
-    later = person == person.shift()
-    design["pause"] = later & table.get("break_before", False)
+    if "group" in table:
+        facts["group"] = table["group"]
     if "session" in table:
-        design["night"] = later & (table["session"] != table["session"].shift())
-    if by_target:
-        design["target"] = table.get("target_angle")
-    rows = pd.util.hash_pandas_object(design, index=False)
-    schedules = rows.groupby(person, sort=False).agg(
-        lambda hashes: hash(hashes.to_numpy().tobytes())
-    )
-    return {
-        group: sorted(
-            (list(same.index) for _, same in own.groupby(own, sort=False)), key=len, reverse=True
-        )
-        for group, own in schedules.groupby(groups(table), sort=False)
-    }
+        facts["night"] = later & (table["session"] != table["session"].shift())
+    if by_target and "target_angle" in table:
+        facts["target"] = table["target_angle"]
+    group_of = groups(table).to_dict()
+    by_group: dict[Hashable, list[list[Hashable]]] = {group: [] for group in group_of.values()}
+    for people in alike(facts):
+        by_group[group_of[people[0]]].append(people)
+    return by_group
 
 
 def group_means(table: pd.DataFrame, by_target: bool) -> pd.DataFrame:

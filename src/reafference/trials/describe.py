@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reafference.trials.cells import label
+from reafference.trials.cohorts import alike, mirrored
 from reafference.trials.columns import (
     MOVEMENTS,
     PERTURBATIONS,
@@ -17,6 +18,7 @@ from reafference.trials.columns import (
 from reafference.trials.draft import contents
 from reafference.trials.people import counted
 from reafference.trials.runs import (
+    Array,
     Runs,
     count,
     direction_of,
@@ -27,6 +29,7 @@ from reafference.trials.runs import (
 )
 
 FEEDBACK = {"veridical": "true feedback", "none": "no feedback", "channel": "force channel"}
+TESTS = ("none", "channel")
 MOST_BLOCKS = 12
 MOST_SCHEDULES = 4
 
@@ -55,33 +58,43 @@ class Cohort(NamedTuple):
 
 
 def cohorts(table: pd.DataFrame) -> tuple[list[Cohort], int]:
-    """The commonest schedules, and how many there are. Stray unperturbed test trials may differ."""
-    people = Runs(subject_codes(table))
-    moved = is_word(table, "trial_kind", *MOVEMENTS)
-    reach = np.cumsum(moved)
-    reach -= people.spread((reach - moved)[people.starts])
-    direction = direction_of(table)
-    direction = np.where(direction, direction, 1)
-    facts = {name: felt(table, name) for name in ("rotation", "clamp", "force")}
-    # A channel or a reach without feedback is within its block, whatever the file says of it.
-    testing = is_word(table, "fb_mode", "none", "channel")
-    signed = {}
-    for name, values in facts.items():
-        stated = table[name].fillna(0).to_numpy() if name in table else values
-        signed[name] = np.where(testing, stated, values) * direction + 0.0
-    signed |= {"reach": reach, "clamped": is_word(table, "fb_mode", "clamped")}
-    hashes = pd.util.hash_pandas_object(pd.DataFrame(signed), index=False).to_numpy()
-    schedule = pd.Series(people.sums(hashes * moved))
-    sizes = schedule.value_counts()
+    """The commonest schedules, each in its first person's direction, and how many there are."""
+    people, moved = Runs(subject_codes(table)), is_word(table, "trial_kind", *MOVEMENTS)
+    reach, direction = people.so_far(moved), np.where(direction_of(table) < 0, -1, 1)
+    sets = alike(_blocked(table[moved], direction[moved])) if moved.any() else []
+    if never_reached := table["subject"].iloc[people.starts][people.sums(moved) == 0].tolist():
+        sets.append(never_reached)
     found = []
-    for key, size in sizes.head(MOST_SCHEDULES).items():
-        within = people.spread((schedule == key).to_numpy())
-        rows = table[within].assign(reach=reach[within])
-        mirror = direction[within] * direction[within][0]
-        for name in (*stimuli_of(rows), *responses_of(rows)):
-            rows[name] = rows[name] * mirror + 0.0
-        found.append(Cohort(rows, size, rows["subject"][mirror < 0].nunique()))
-    return found, len(sizes)
+    for subjects in sets[:MOST_SCHEDULES]:
+        within = table["subject"].isin(subjects).to_numpy()
+        signs = direction[within] * direction[within][0]
+        rows = mirrored(table[within], signs).assign(reach=reach[within])
+        found.append(Cohort(rows, len(subjects), rows["subject"][signs < 0].nunique()))
+    return found, len(sets)
+
+
+def _blocked(reaches: pd.DataFrame, direction: Array) -> pd.DataFrame:
+    """What each reach's block was, with directions aligned.
+
+    Labs scatter test trials anew for each person, and a summary with a schedule for each would say
+    nothing. So those may differ here, as may probes and pauses. Means for a fit allow none of this.
+    """
+    tests = is_word(reaches, "fb_mode", *TESTS)
+    facts = reaches[["subject"]].assign(
+        clamped=is_word(reaches, "fb_mode", "clamped"),
+        test_block=np.where(tests & ~_scattered(reaches), reaches["fb_mode"].cat.codes, -1),
+    )
+    for name in reaches.columns.intersection(PERTURBATIONS):
+        # Nothing is felt on a test trial, but the file may state its block's perturbation.
+        facts[name] = np.where(tests, reaches[name].fillna(0), felt(reaches, name)) * direction
+    return facts
+
+
+def _scattered(reaches: pd.DataFrame) -> Array:
+    """The test trials that are too few in a row to be a block, and belong to that around them."""
+    person, tests = subject_codes(reaches), is_word(reaches, "fb_mode", *TESTS)
+    runs, people = Runs(person, tests), Runs(person)
+    return tests & (runs.spread(runs.lengths) < people.spread(people.lengths.clip(max=5)))
 
 
 def describe(trials: pd.DataFrame) -> str:
@@ -141,9 +154,7 @@ def _blocks(cohort: Cohort) -> list[str]:
     schedule = cohort.schedule
     mode = schedule["fb_mode"].astype(str).to_numpy()
     levels = np.column_stack([felt(schedule, name) for name in PERTURBATIONS])
-    # Test trials that are scattered singly belong to the block around them.
-    tests = np.isin(mode, ["none", "channel"])
-    scattered = tests & Runs(tests).spread(Runs(tests).lengths < 5) & (not tests.all())
+    scattered = _scattered(schedule)
     like = pd.Series(np.arange(len(mode))).mask(scattered).ffill().bfill().to_numpy(int)
     mode, levels = mode[like], levels[like]
     # Trials whose size changes every time, as in a ramp, are one block.
@@ -159,20 +170,7 @@ def _blocks(cohort: Cohort) -> list[str]:
     lines = []
     for start, length in zip(blocks.starts[:MOST_BLOCKS], blocks.lengths, strict=False):
         block = slice(start, start + length)
-        words = (
-            []
-            if mode[start] in ("rotated", "clamped")
-            else [FEEDBACK.get(mode[start], mode[start])]
-        )
-        for name, values in zip(PERTURBATIONS, levels[block].T, strict=True):
-            if values.any() or (name, mode[start]) in (
-                ("clamp", "clamped"),
-                ("rotation", "rotated"),
-            ):
-                ends = dict.fromkeys(
-                    label(round(end, 2) + 0.0) for end in (min(values), max(values))
-                )
-                words.append(f"{name} {' to '.join(ends)}")
+        words = _block_words(mode[start], levels[block])
         if scattered[block].any():
             words.append(f"with {count(scattered[block].sum(), 'test trial')}")
         line = f"  {f'{start + 1}-{start + length}':>11}  {', '.join(words):<44}"
@@ -181,6 +179,17 @@ def _blocks(cohort: Cohort) -> list[str]:
     if len(blocks.starts) > MOST_BLOCKS:
         lines.append(f"  and {count(len(blocks.starts) - MOST_BLOCKS, 'more block')}")
     return lines
+
+
+def _block_words(mode: str, levels: Array) -> list[str]:
+    """A block's feedback, and the range of each perturbation in levels[trial, perturbation]."""
+    named_by = {"rotated": "rotation", "clamped": "clamp"}.get(mode)
+    words = [] if named_by else [FEEDBACK.get(mode, mode)]
+    for name, values in zip(PERTURBATIONS, levels.T, strict=True):
+        if values.any() or name == named_by:
+            ends = dict.fromkeys(label(round(end, 2) + 0.0) for end in (min(values), max(values)))
+            words.append(f"{name} {' to '.join(ends)}")
+    return words
 
 
 def _responses(table: pd.DataFrame) -> list[str]:

@@ -83,9 +83,7 @@ def undo_alignment(checked: Checked, names: list[str]) -> list[str]:
 def before_perturbation(table: pd.DataFrame) -> Array:
     """The rows that come before each person's first perturbation."""
     perturbed = np.any([felt(table, name) != 0 for name in ("rotation", "clamp", "force")], axis=0)
-    people = Runs(subject_codes(table))
-    so_far = np.cumsum(perturbed)
-    return so_far == people.spread((so_far - perturbed)[people.starts])
+    return Runs(subject_codes(table)).so_far(perturbed) == 0
 
 
 def subtract_baseline(checked: Checked, trials: bool | tuple[int, int]) -> list[str]:
@@ -135,17 +133,16 @@ def number_cycles(checked: Checked, size: int | str) -> list[str]:
         length = np.full(len(table), size)
     # A probe belongs to the reach before it, and each session starts a new cycle.
     days = Runs(person, *([pd.factorize(table["session"])[0]] if "session" in table else []))
-    reaches = np.cumsum(moved)
-    within = (reaches - days.spread((reaches - moved)[days.starts]) - 1).clip(0) // length
-    cycle = np.cumsum(Runs(days.spread(days.starts), within).first)
+    within = (days.so_far(moved) - 1).clip(0) // length
+    cycle = Runs(person).so_far(Runs(days.spread(days.starts), within).first)
     if size == "targets":
+        visits = pd.DataFrame({"person": person, "cycle": cycle, "target": aimed})
         checked.refuse(
-            aimed.notna() & pd.DataFrame({"cycle": cycle, "target": aimed}).duplicated(),
+            aimed.notna() & visits.duplicated(),
             "target_angle",
             "the target {cell} comes up twice in one round, so the targets do not mark out cycles. "
             "Give `cycle` a number of reaches.",
         )
-    people = Runs(person)
-    table["cycle"] = cycle - people.spread(cycle[people.starts]) + 1
+    table["cycle"] = cycle
     each = "one round of the targets" if size == "targets" else count(int(size), "reach", "reaches")
     return [f"Numbered the cycles, each of {each}."]

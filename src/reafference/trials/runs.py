@@ -40,6 +40,11 @@ class Runs:
     def sums(self, values: Array) -> Array:
         return np.add.reduceat(values, self.starts)
 
+    def so_far(self, chosen: Array) -> Array:
+        """How many rows of its run are `chosen`, up to and including each row."""
+        total = np.cumsum(chosen)
+        return total - self.spread((total - chosen)[self.starts])
+
     def median_sizes(self, values: Array) -> Array:
         """Each run's median absolute value, in single precision, leaving out NaN."""
         # Positive floats sort as their bits do, so one sort of integers orders every run.
