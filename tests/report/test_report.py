@@ -10,6 +10,8 @@ from matplotlib.figure import Figure
 from studies import TYPICAL, rebound, simulated
 
 import reafference as rf
+from reafference.report.figures import sections
+from reafference.report.findings import Findings
 
 NAMES = ["<script>", "=1+1", "$x_", "$a^$ 被験者"]
 
@@ -96,6 +98,15 @@ def test_the_figure_shows_aligned_means_in_a_band_that_holds_most_of_them():
     assert dots == pytest.approx(expected)
     assert np.abs(dots - curve).mean() < 1
     assert 0.9 < ((low < dots) & (dots < high)).mean() < 0.995
+
+
+def test_a_large_study_s_individuals_are_those_that_the_caption_says(monkeypatch):
+    monkeypatch.setattr("reafference.report.figures.MOST_DRAWN", 5)
+    monkeypatch.setattr("reafference.report.names.MOST_INDIVIDUALS", 3)
+    fit = rf.fit("one-state", simulated("one-state", subjects=9))
+    people = sections(Findings(rf.Analysis([fit])))["people"]
+    assert [panel.label for panel in people.panels] == ["Subject 1", "Subject 5", "Subject 9"]
+    assert people.caption.endswith("These are 3 people from all through the table.")
 
 
 def test_each_group_is_named():

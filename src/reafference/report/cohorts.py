@@ -2,71 +2,16 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import zip_longest
 
-import numpy as np
-import pandas as pd
-
 from reafference.engine.protocol import Array
-from reafference.inference.averaging import aligned, cohorts, directions, perturbations, with_cycles
+from reafference.inference.averaging import aligned, cohorts, directions, with_cycles
 from reafference.inference.results import Fit
 from reafference.report.names import MOST_PEOPLE, short
-from reafference.trials.columns import MOVEMENTS
+from reafference.report.timeline import Timeline
 from reafference.trials.runs import count
 
 MOST_COHORTS = 6
-
-
-@dataclass(frozen=True)
-class Timeline:
-    """One person's rows on an axis of reaches, or of cycles. A probe lies at its last reach."""
-
-    rows: pd.DataFrame
-    by_cycle: bool
-
-    @cached_property
-    def time(self) -> Array:
-        if not self.by_cycle:
-            return self.rows["trial_kind"].isin(MOVEMENTS).cumsum().to_numpy()
-        labels = self.rows[self.rows.columns.intersection(["session", "cycle"])]
-        return (labels != labels.shift()).any(axis=1).cumsum().to_numpy()
-
-    @property
-    def label(self) -> str:
-        return "cycle" if self.by_cycle else self.rows.attrs.get("time_unit", "reach")
-
-    @property
-    def nights(self) -> Array:
-        if "session" not in self.rows:
-            return np.array([])
-        return self.time[:-1][np.diff(pd.factorize(self.rows["session"])[0]) != 0] + 0.5
-
-    def spans(self, mode: str) -> list[tuple[float, float]]:
-        """The start and length of each stretch in which most reaches had this feedback."""
-        moved = self.rows["trial_kind"].isin(MOVEMENTS).to_numpy()
-        times, share = self.mean(np.where(moved, self.rows["fb_mode"] == mode, np.nan)[None])
-        edges = np.flatnonzero(np.diff(share > 0.5, prepend=False, append=False)).reshape(-1, 2)
-        return [(times[first] - 0.5, times[last - 1] - times[first] + 1) for first, last in edges]
-
-    def perturbation(self) -> tuple[Array, Array]:
-        """The hand direction that would cancel the rotation or oppose the clamp."""
-        acting = perturbations(self.rows)
-        moved = self.rows["trial_kind"].isin(MOVEMENTS)
-        seen = self.rows["fb_mode"].isin(["veridical", "rotated", "clamped"])
-        return self.mean(
-            (-acting["rotation"] - acting["clamp"]).where(moved & seen).to_numpy()[None]
-        )
-
-    def mean(self, values: Array) -> tuple[Array, Array]:
-        """The times that have a value, and the mean of values[person, row, ...] at each."""
-        known = ~np.isnan(values)
-        starts = np.flatnonzero(np.diff(self.time, prepend=-1))
-        total, number = (
-            np.add.reduceat(v.sum(0), starts) for v in (np.where(known, values, 0), known)
-        )
-        some = number.reshape(len(starts), -1).all(1)
-        return self.time[starts][some], total[some] / number[some]
 
 
 @dataclass(frozen=True)

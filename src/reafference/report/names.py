@@ -1,6 +1,6 @@
 """How columns and models are called, and coloured, for a reader."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from itertools import cycle
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 
 from reafference.engine.protocol import Array
 from reafference.inference.comparison import labelled
-from reafference.inference.results import Fit
+from reafference.inference.results import Fit, evenly
 from reafference.report.panels import COLOURS
 from reafference.trials.columns import MOVEMENTS, kind_of
 
@@ -32,6 +32,13 @@ MORE_COLOURS = "#8c510a", "#1b2a6b", "#b2182b", "#01665e"  # for a comparison of
 
 # A mean of more people looks no different, and more panels than this are not read.
 MOST_DRAWN, MOST_PEOPLE, MOST_INDIVIDUALS = 1000, 100, 48
+
+
+def singled_out(everyone: list[Hashable]) -> tuple[pd.Index, str]:
+    """The people who get a panel of their own, and a sentence for the caption if not all do."""
+    people = evenly(pd.Index(everyone), MOST_INDIVIDUALS)
+    note = f" These are {len(people)} people from all through the table."
+    return people, note if len(people) < len(everyone) else ""
 
 
 def drawn_from(series: str, rows: pd.DataFrame) -> tuple[str, Array]:

@@ -1,19 +1,20 @@
 """A first look at a trial table: the schedule and the mean responses, before any model."""
 
+import math
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from reafference.report.panels import ALERT, COLOURS, INK
+from reafference.report.panels import ALERT, COLOURS, INK, band
+from reafference.report.timeline import SHADES, Timeline, shade
 from reafference.trials.columns import kind_of, responses_of, stimuli_of
 from reafference.trials.describe import Cohort, cohorts
 from reafference.trials.people import counted
 from reafference.trials.runs import felt, is_word
 from reafference.trials.validate import validate
 
-SHADES = {"clamped": "#F6E7B0", "none": "#DDDDDD", "channel": "#D5E8F5"}
-SHADE_NAMES = {"clamped": "clamped", "none": "no feedback", "channel": "force channel"}
 MOST_MARKS = 2000
 
 
@@ -38,12 +39,10 @@ def overview(trials: pd.DataFrame) -> Figure:
 def _schedule(axes: Axes, cohort: Cohort) -> None:
     schedule = cohort.schedule
     edges = np.arange(len(schedule) + 1) + 0.5
-    for mode, shade in SHADES.items():
-        if (rows := is_word(schedule, "fb_mode", mode)).any():
-            axes.stairs(
-                rows * 1.0, edges, fill=True, color=shade, linewidth=0, label=SHADE_NAMES[mode],
-                transform=axes.get_xaxis_transform(), zorder=0,
-            )  # fmt: skip
+    if len(schedule):
+        shade(axes, Timeline(schedule, by_cycle=False), SHADES, named=True)
+    # The report draws one line, where the hand should go. This is for checking what was read, so
+    # each perturbation is drawn with the sign that it has in the table.
     styles = {"rotation": "-", "clamp": "--", "force": "-.", "proprio_shift": ":"}
     for name, style in styles.items():
         if (values := felt(schedule, name)).any():
@@ -71,8 +70,7 @@ def _mean_responses(axes: Axes, rows: pd.DataFrame) -> None:
             hidden = rows[name].where(counted(rows, name).isna())
             masked.append(hidden.set_axis(rows["reach"]).dropna())
         own.plot(means["mean"], ".-" if len(means) < 60 else "-", color=colour, lw=1, label=name)
-        band = means["mean"] - means["sem"], means["mean"] + means["sem"]
-        own.fill_between(means.index, *band, color=colour, alpha=0.25, linewidth=0)
+        band(own, means.index, means["mean"], means["sem"], colour, 0.25)
     if masked and len(marks := pd.concat(masked)):
         # Wild values are drawn at the edge, so that they do not flatten the curves.
         drawn = marks.iloc[:: 1 + len(marks) // MOST_MARKS].clip(*axes.get_ylim())
@@ -83,7 +81,7 @@ def _by_stimulus(table: pd.DataFrame, unit: str) -> Figure:
     responses = [name for name in responses_of(table) if counted(table, name).count()]
     panels = responses or stimuli_of(table)
     across = min(2, len(panels))
-    down = -(-len(panels) // across)
+    down = math.ceil(len(panels) / across)
     figure = Figure(figsize=(5.5 * across + 1, 3.4 * down), layout="constrained")
     for place, name in enumerate(panels, 1):
         axes = figure.add_subplot(down, across, place)
@@ -123,10 +121,7 @@ def _finish(axes: Axes, title: str, across: str, up: str) -> None:
     axes.set_xlabel(across, parse_math=False)
     axes.set_ylabel(up, parse_math=False)
     axes.spines[["top", "right"]].set_visible(False)
-    twinned = any(
-        other is not axes and other.get_ylabel() == "compensation" for other in axes.figure.axes
-    )
+    twinned = any(other.get_ylabel() == "compensation" for other in axes.figure.axes)
     if axes.get_legend_handles_labels()[0]:
-        axes.legend(
-            loc="upper left", bbox_to_anchor=(1.09 if twinned else 1, 1), frameon=False, fontsize=9
-        )
+        beside = 1.09 if twinned else 1, 1
+        axes.legend(loc="upper left", bbox_to_anchor=beside, frameon=False, fontsize=9)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import matplotlib
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 
 INK, GREY, FAINT, ALERT = "#22262b", "#8a9099", "#e0e3e7", "#c0262d"
@@ -69,14 +70,12 @@ def legend(figure: Any) -> None:
     handles, labels = (items[:12] for items in figure.axes[0].get_legend_handles_labels())
     columns = min(4, 76 // (max(map(len, labels), default=0) + 6))
     if labels:
-        figure.legend(
-            handles,
-            labels,
-            loc="outside lower center",
-            ncols=columns,
-            handlelength=1,
-            columnspacing=0.9,
-        )
+        compact = {"ncols": columns, "handlelength": 1, "columnspacing": 0.9}
+        figure.legend(handles, labels, loc="outside lower center", **compact)
+
+
+def band(axes: Axes, x: Any, centre: Any, margin: Any, colour: Any, alpha: float = 0.22) -> None:
+    axes.fill_between(x, centre - margin, centre + margin, color=colour, alpha=alpha, linewidth=0)
 
 
 def as_figure(panels: Sequence[Panel]) -> Figure:
@@ -86,9 +85,7 @@ def as_figure(panels: Sequence[Panel]) -> Figure:
     size = panels[0].width * columns, max(panel.height for panel in panels) * rows
     with styled():
         figure = Figure(size, layout="constrained")
-        places = (
-            figure.subfigures(rows, columns, squeeze=False).flat if len(panels) > 1 else [figure]
-        )
+        places = figure.subfigures(rows, columns, squeeze=False).flat if panels[1:] else [figure]
         for panel, place in zip(panels, places, strict=False):
             panel.draw(place)
     return figure

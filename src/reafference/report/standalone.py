@@ -7,13 +7,14 @@ import numpy as np
 from matplotlib.figure import FigureBase
 
 from reafference.report.checks import Pool, binned
-from reafference.report.names import MOST_INDIVIDUALS, short, unit
+from reafference.report.names import short, singled_out, unit
 from reafference.report.panels import FAINT, GREY, Panel, Section
 
 
 def sections(pools: Sequence[Pool]) -> dict[str, Section]:
     continuous = [pool for pool in pools if _continuous(pool).any()]
-    everyone = list(dict.fromkeys(who for pool in pools for who in pool.cells["subject"].unique()))
+    everyone = dict.fromkeys(who for pool in pools for who in pool.cells["subject"].unique())
+    people, note = singled_out(list(everyone))
     return {
         "residuals": Section(
             "Residuals",
@@ -27,12 +28,8 @@ def sections(pools: Sequence[Pool]) -> dict[str, Section]:
         "people": Section(
             "Each person's fit",
             "Trials are grouped by each model's prediction. A model that is right about the mean "
-            "lies on the diagonal."
-            + (f" These are the first {MOST_INDIVIDUALS}." if everyone[MOST_INDIVIDUALS:] else ""),
-            [
-                Panel(f"Subject {who}", partial(_person, pools, who), 2.6, 3.7)
-                for who in everyone[:MOST_INDIVIDUALS]
-            ],
+            f"lies on the diagonal.{note}",
+            [Panel(f"Subject {who}", partial(_person, pools, who), 2.6, 3.7) for who in people],
         ),
     }
 
