@@ -64,6 +64,18 @@ def test_the_arm_shows_smooth_bias_and_variance(tmp_path):
     assert rf.figure(analysis, "bias").axes[0].get_ylabel() == "bias (cm)"
 
 
+def test_pooled_figures_take_people_from_all_through_the_table_and_say_so(monkeypatch, tmp_path):
+    monkeypatch.setattr("reafference.report.names.MOST_PEOPLE", 2)
+    plan = pd.DataFrame({"duration": np.linspace(0.5, 3, 60), "force": 0.0})
+    trials = rf.simulate("arm-observer", plan, rf.preset("arm-observer", "calibrated"), subjects=3)
+    analysis = rf.analyse(trials, "arm-observer", tmp_path, intervals="none")
+    assert "draw on 2 people from all through the table" in sections(tmp_path)[1]
+    assert [axes.get_title("left") for axes in rf.figure(analysis, "people").axes] == ["1", "3"]
+    variance = rf.figure(analysis, "variance").axes[0].lines[-1].get_ydata()
+    expected = analysis.fits[0].predict()["sd"][trials["subject"] != 2] ** 2
+    assert variance.mean() == pytest.approx(expected.mean(), rel=0.02)
+
+
 def test_a_smooth_curve_s_error_is_its_scatter_over_repeats():
     random, x = np.random.default_rng(0), np.linspace(0, 3, 600)
     curves = [smooth(x, np.sin(x) + random.normal(0, 1, 600)) for _ in range(150)]

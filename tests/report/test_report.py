@@ -101,7 +101,7 @@ def test_the_figure_shows_aligned_means_in_a_band_that_holds_most_of_them():
 
 
 def test_a_large_study_s_individuals_are_those_that_the_caption_says(monkeypatch):
-    monkeypatch.setattr("reafference.report.figures.MOST_DRAWN", 5)
+    monkeypatch.setattr("reafference.report.names.MOST_DRAWN", 5)
     monkeypatch.setattr("reafference.report.names.MOST_INDIVIDUALS", 3)
     fit = rf.fit("one-state", simulated("one-state", subjects=9))
     people = sections(Findings(rf.Analysis([fit])))["people"]

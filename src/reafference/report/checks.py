@@ -12,7 +12,7 @@ from reafference.engine.engines import engine_for
 from reafference.engine.protocol import Array, Bound
 from reafference.inference.analysis import Analysis
 from reafference.inference.comparison import labelled
-from reafference.inference.results import Fit
+from reafference.inference.results import Fit, evenly
 from reafference.report.names import MOST_PEOPLE, colours, short
 
 REPEATS = 48
@@ -31,15 +31,17 @@ class Pool:
     colour: str
 
     @cached_property
+    def subjects(self) -> pd.Index:
+        return evenly(self.fit.estimates.index, MOST_PEOPLE)
+
+    @cached_property
     def _people(self) -> list[tuple[Bound, Array, Array]]:
-        people = self.fit.people(self.fit.estimates.index[:MOST_PEOPLE])
+        people = self.fit.people(self.subjects)
         return [(bound, values, ~np.isnan(bound.observed)) for _, bound, values in people]
 
     @cached_property
     def trials(self) -> pd.DataFrame:
-        return self.fit.trials[
-            self.fit.trials["subject"].isin(self.fit.estimates.index[:MOST_PEOPLE])
-        ]
+        return self.fit.trials[self.fit.trials["subject"].isin(self.subjects)]
 
     @cached_property
     def cells(self) -> pd.DataFrame:

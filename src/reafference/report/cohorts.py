@@ -55,7 +55,7 @@ def cohorts_of(fits: Sequence[Fit]) -> tuple[list[Cohort], str]:
     number = sum(len(cohort.subjects) for cohort in shown)
     if number < len(fitted):
         note += (
-            f" Only people with the same schedule are averaged; these panels hold {number:,} of "
-            f"the {len(fitted):,}."
+            f" A mean is of up to {MOST_PEOPLE} people with the same schedule; these panels hold "
+            f"{number:,} of the {len(fitted):,}."
         )
     return shown, note

@@ -8,7 +8,7 @@ from reafference.inference.analysis import Analysis, Result, as_analysis
 from reafference.inference.results import evenly
 from reafference.report import arm, estimates, learning, localisation
 from reafference.report.findings import Findings
-from reafference.report.names import MOST_DRAWN
+from reafference.report.names import most_drawn
 from reafference.report.panels import Section, as_figure
 
 FAMILIES = {"reach": learning.sections, "localisation": localisation.sections, "arm": arm.sections}
@@ -20,19 +20,18 @@ ORDER = (
 
 def sections(findings: Findings) -> dict[str, Section]:
     """Those that have something to show, in the report's order."""
-    analysis = findings.analysis
+    analysis, first = findings.analysis, findings.analysis.fits[0]
     for fit in analysis.fits:
         engine_for(fit.model)  # a stored model without its equations is refused here
-        first = analysis.fits[0]
         if fit.settings.footing != first.settings.footing or not fit.trials.equals(first.trials):
             raise InputError(
                 "One report shows fits of one table, either all by least squares or all by "
                 "likelihood, and all hierarchical or none. Write the others to a folder of their "
                 "own."
             )
-    people = evenly(analysis.fits[0].table.index, MOST_DRAWN)
+    people = evenly(first.table.index, most_drawn(first))
     drawn = Analysis([fit.of(people) for fit in analysis.fits])
-    found = FAMILIES[analysis.fits[0].model.table](drawn)
+    found = FAMILIES[first.model.table](drawn)
     found["comparison"] = estimates.comparison(analysis)
     found["parameters"] = estimates.parameters(findings)
     return {name: found[name] for name in ORDER if name in found and found[name].panels}

@@ -13,12 +13,15 @@ from reafference.engine.protocol import Array
 from reafference.errors import InputError
 from reafference.inference.analysis import Analysis
 from reafference.inference.optimality import conditions, optimality
+from reafference.inference.results import evenly
 from reafference.models.learner import Learner
 from reafference.report import standalone
 from reafference.report.checks import BANDS, Pool, against, binned, pools, within_variance
 from reafference.report.names import short, unit
 from reafference.report.panels import COLOURS, FAINT, GREY, Panel, Section, legend
 from reafference.trials.columns import stimuli_of
+
+MOST_MAPS = 24
 
 Series = tuple[str, Array, Array]  # a label, x, and the values to average at each x
 
@@ -189,7 +192,7 @@ def sections(analysis: Analysis) -> dict[str, Section]:
         "states": Section(
             "The adapted maps",
             "Each sense's shift across positions on the last trial, inferred from a person's "
-            "responses. A line is a person.",
+            f"responses. A line is a person, of up to {MOST_MAPS}.",
             [Panel(f"Maps of {view.pool.name}", partial(_maps, view.pool)) for view in learners],
         ),
     }
@@ -206,9 +209,8 @@ def _draw(view: View, series: list[Series], x: str, y: str, figure: FigureBase) 
 
 def _maps(pool: Pool, figure: FigureBase) -> None:
     axes, labelled = figure.subplots(), set()
-    for _, bound, values in pool.fit.people(
-        pool.fit.estimates.index[:24], pool.fit.method != "lsq"
-    ):
+    people = evenly(pool.subjects, MOST_MAPS)
+    for _, bound, values in pool.fit.people(people, scored=pool.fit.method != "lsq"):
         track = bound.track(values)
         last = pd.Series(track.states["smoothed"].mean[-1], pd.MultiIndex.from_tuples(track.names))
         for (name, shift), colour in zip(last.groupby(level=0), COLOURS, strict=False):

@@ -34,6 +34,11 @@ MORE_COLOURS = "#8c510a", "#1b2a6b", "#b2182b", "#01665e"  # for a comparison of
 MOST_DRAWN, MOST_PEOPLE, MOST_INDIVIDUALS = 1000, 100, 48
 
 
+def most_drawn(fit: Fit) -> int:
+    """How many people the figures draw on. Reaches are split among cohorts, so they take more."""
+    return MOST_DRAWN if fit.model.table == "reach" else MOST_PEOPLE
+
+
 def singled_out(everyone: list[Hashable]) -> tuple[pd.Index, str]:
     """The people who get a panel of their own, and a sentence for the caption if not all do."""
     people = evenly(pd.Index(everyone), MOST_INDIVIDUALS)

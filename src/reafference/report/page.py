@@ -12,7 +12,7 @@ from reafference.inference.results import Fit
 from reafference.report import prose
 from reafference.report.findings import Findings, of_model
 from reafference.report.methods import methods
-from reafference.report.names import MOST_DRAWN, colours, listed, spoken, unit
+from reafference.report.names import colours, listed, most_drawn, spoken, unit
 from reafference.report.panels import Panel, Section, as_bytes, as_figure
 from reafference.trials.columns import responses_of
 from reafference.trials.people import counted
@@ -45,7 +45,7 @@ def report(findings: Findings, sections: dict[str, Section]) -> str:
         findings=findings,
         meanings=MEANINGS,
         most_rows=60,
-        most_drawn=MOST_DRAWN if len(fits[0].table) > MOST_DRAWN else 0,
+        most_drawn=most_drawn(fits[0]),
         colours=colours(fits),
         models=[_model(name, fit, findings) for name, fit in findings.fits.items()],
         size=[prose.whom(fits[0], len(fits[0].table)), count(len(trials), "trial", "trials")],

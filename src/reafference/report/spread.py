@@ -9,7 +9,7 @@ from matplotlib.figure import FigureBase
 from reafference.inference.analysis import Analysis
 from reafference.inference.averaging import directions, perturbations
 from reafference.report.checks import BANDS, Pool, against, binned, pools
-from reafference.report.names import axis_label
+from reafference.report.names import MOST_PEOPLE, axis_label
 from reafference.report.panels import FAINT, Panel, Section
 
 
@@ -39,10 +39,12 @@ def generalisation(analysis: Analysis) -> Section:
         for pool in pools(analysis)
         if pool.fit.targets != "pooled" and "target_angle" in pool.trials
     ]
+    thinned = any(len(pool.subjects) < len(pool.fit.estimates) for pool in apart)
+    note = f" These are {MOST_PEOPLE} people from all through the table." * thinned
     return Section(
         "Generalisation across targets",
         "Reaches without feedback once the perturbation had begun, by their distance from the most "
-        f"trained target, with counterbalanced people mirrored. {BANDS}",
+        f"trained target, with counterbalanced people mirrored. {BANDS}{note}",
         [
             Panel(f"Generalisation: {pool.name}", partial(_draw, pool))
             for pool in apart
