@@ -131,6 +131,21 @@ def test_a_parameter_file_may_be_untidy_and_keeps_levels_and_targets(run, tmp_pa
     )
 
 
+@pytest.mark.parametrize("vary", ["learning=side", "side"])
+def test_the_people_of_a_fit_that_varied_are_simulated_again(run, vary):
+    plan = rebound().assign(side=lambda t: 1 - 2 * (t["trial"] > 90))  # -1 and 1 are spelt alike
+    plan.to_csv("plan.csv", index=False)
+    simulated("one-state", plan, subjects=2).to_csv("trials.csv", index=False)
+    run(f"fit trials.csv --model one-state --vary {vary} --fix bias=2 --intervals none")
+    again = "simulate plan.csv --model one-state --params results/fits.csv"
+    assert "repeat the fit's --vary" in run(again)
+    run(f"{again} --vary {vary}")
+    fit = rf.load("results/result.json")["one-state"]
+    assert pd.read_csv("simulated/trials.csv")["hand_angle"].tolist() == pytest.approx(
+        rf.simulate(fit.model, plan, fit.table)["hand_angle"].tolist()
+    )
+
+
 def test_conditions_recovery_and_design_from_the_command_line(run, tmp_path):
     trials = simulated("one-state", subjects=6).assign(half=lambda t: 1 + (t["trial"] > 144))
     trials["group"] = trials["subject"].map(lambda who: "<b>young" if who % 2 else "=old")

@@ -11,9 +11,9 @@ from reafference.inference.values import LABELS, STATISTICS
 from reafference.models import catalogue
 from reafference.models.model import Model
 from reafference.trials.cells import as_labels, as_numbers, tidied
-from reafference.trials.columns import letters
 from reafference.trials.formats.load import load
 from reafference.trials.formats.request import Request
+from reafference.trials.layout import find
 from reafference.trials.limits import check_file
 from reafference.trials.validate import Checked
 
@@ -38,9 +38,11 @@ def layered(model: Model, preset: str | None, params: Any, values: Mapping[str, 
     table = table.drop(columns=list(filter(replaced, table))).assign(**values)
     for name in table.dropna(axis=1, how="all"):
         if (stem := name.partition("[")[0]) != name and stem in model.parameters:
+            # A schedule may have several columns with these levels, so none is guessed.
             raise InputError(
-                f"The table has {name}, from a fit in which {stem} varied. Give that fit's "
-                f"result.json instead, or one value with --set {stem}=VALUE."
+                f"The table has {name}, but does not say by which column {stem} varied. To "
+                f"simulate, repeat the fit's --vary, as in --vary {stem}=session. To recover or "
+                f"design, give its result.json. Or set one value with --set {stem}=VALUE."
             )
     return table.assign(**{k: v for k, v in published.items() if k not in table})
 
@@ -58,9 +60,9 @@ def _own_rows(table: pd.DataFrame, model: Model, source: object) -> pd.DataFrame
 
 def _parameter_table(path: Path, model: Model) -> pd.DataFrame:
     check_file(path)
-    known = {letters(name): name for name in (*model.parameters, *STATISTICS, *LABELS, "subject")}
-    table, *_ = load(path, Request(columns=tuple(known.values())), str(path)).values()
-    table = table.rename(columns=lambda name: known.get(letters(name), str(name).strip()))
+    known = (*model.parameters, *STATISTICS, *LABELS, "subject")
+    table, *_ = load(path, Request(columns=known), str(path)).values()
+    table = table.rename(columns=str.strip).rename(columns=lambda name: find(name, known) or name)
     table = _own_rows(table.apply(tidied).dropna(how="all"), model, path)
     if "subject" not in table:
         table["subject"] = range(1, len(table) + 1)
@@ -73,9 +75,7 @@ def _parameter_table(path: Path, model: Model) -> pd.DataFrame:
 
 def targets_of(params: Any) -> str | None:
     """How a table of fits treated the targets, if it says, and if that was the same for all."""
-    way = (
-        params["targets"].iloc[0]
-        if isinstance(params, pd.DataFrame) and "targets" in params
-        else None
-    )
+    if not isinstance(params, pd.DataFrame) or "targets" not in params:
+        return None
+    way = params["targets"].iloc[0]
     return None if way == "by person" else way

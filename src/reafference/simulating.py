@@ -9,7 +9,7 @@ from reafference.files import PathLike, as_csv, check_outputs, write_files
 from reafference.given import layered, targets_of
 from reafference.inference.sample import Sample
 from reafference.inference.simulation import simulate
-from reafference.models import catalogue
+from reafference.models import catalogue, conditions
 from reafference.models.model import Model
 from reafference.trials.read import read
 from reafference.trials.schedules import two_day_schedule
@@ -23,13 +23,14 @@ def write_simulation(
     values: Mapping[str, Any] | None = None,
     preset: str | None = None,
     params: PathLike | None = None,
+    vary: str | Mapping[str, str] | None = None,
     reading: Mapping[str, Any] | None = None,
     **settings: Any,
 ) -> Path:
     """Simulate on the schedule in a file, or on the demo's, and return the path that was written.
 
     Parameters come from a `preset`, then a file of `params` by subject, then `values`, each
-    overriding the one before. Other `settings` are those of `rf.simulate`.
+    overriding the one before. `vary` is as for `rf.fit`, and other `settings` as for `rf.simulate`.
     """
     model = catalogue.get_model(model)
     path = Path(out) if Path(out).suffix.lower() == ".csv" else Path(out, "trials.csv")
@@ -40,6 +41,10 @@ def write_simulation(
     if path.exists() and not _is_simulated(path):
         raise InputError(f"{path} holds other data, which would be lost. Choose another --out.")
 
+    if isinstance(vary, str):
+        stems = (name.partition("[")[0] for name in Sample(model, plan).model.parameters)
+        vary = dict.fromkeys(stems, vary)
+    model = conditions.vary(model, **vary) if vary else model
     given = layered(Sample(model, plan).model, preset, params, values or {})
     settings["targets"] = settings.get("targets") or targets_of(given)
     write_files({path: as_csv(simulate(model, plan, given, **settings))})

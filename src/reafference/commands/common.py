@@ -31,6 +31,13 @@ Fix = Annotated[list[str] | None, typer.Option(help="Hold a parameter.", metavar
 Bound = Annotated[
     list[str] | None, typer.Option(help="Limit a parameter.", metavar="NAME=LOW:HIGH")
 ]
+Vary = Annotated[
+    list[str] | None,
+    typer.Option(
+        help="Let a parameter differ by a column. One column alone serves all parameters.",
+        metavar="NAME=COLUMN",
+    ),
+]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same people.")]
 Jobs = Annotated[int | None, typer.Option(help="Processes to use. [default: all cores]")]
 Scheduler = Annotated[
@@ -77,6 +84,12 @@ def assignments(option: str, given: list[str] | None, form: str = "NAME=VALUE") 
             raise InputError(f"{option} names {name} twice. Keep one.")
         pairs[name] = value
     return pairs
+
+
+def varying(given: list[str] | None) -> str | dict[str, str]:
+    if given and len(given) == 1 and "=" not in given[0]:
+        return given[0]
+    return assignments("--vary", given, "NAME=COLUMN when it is repeated")
 
 
 def ranges(given: list[str] | None) -> dict[str, list[str]]:

@@ -18,13 +18,7 @@ def fit(
             help="ml (maximum likelihood), hierarchical, lsq (least squares) or em.", metavar="HOW"
         ),
     ] = "ml",
-    vary: Annotated[
-        list[str] | None,
-        Option(
-            help="Let a parameter differ by a column. One column alone serves all parameters.",
-            metavar="NAME=COLUMN",
-        ),
-    ] = None,
+    vary: common.Vary = None,
     share: Annotated[
         list[str] | None, Option(help="Fit one value for everyone.", metavar="NAME")
     ] = None,
@@ -62,7 +56,6 @@ def fit(
     """Fit models to each person, compare them, and write a report."""
     from reafference.report.prose import summary
 
-    alone = vary is not None and len(vary) == 1 and "=" not in vary[0]
     analysis = rf.analyse(
         source,
         [chosen_model(text) for text in model or []],
@@ -72,9 +65,7 @@ def fit(
         intervals=intervals,
         held_out=held_out,
         method=method,
-        vary=vary[0]
-        if vary and alone
-        else common.assignments("--vary", vary, "NAME=COLUMN when it is repeated"),
+        vary=common.varying(vary),
         share=share,
         fix=common.assignments("--fix", fix),
         bounds=common.ranges(bound),
