@@ -55,8 +55,10 @@ def test_an_input_is_never_overwritten():
 
 def test_an_unfamiliar_file_gets_a_draft_that_needs_one_choice():
     LAB.assign(**{'odd"\nname': "a\nfile = 'x'"}).to_csv("lab.csv", index=False)
+    assert "Its columns: trial, SN, Perturbation, Handdeg" in str(run("lab.csv").exception)
     result = run("lab.csv", "--out", "draft")
-    assert "Its columns: trial, SN, Perturbation, Handdeg" in str(result.exception)
+    assert result.exit_code == 0
+    assert "no trials were read yet" in result.output
     path = Path("draft/study.toml")
     text = path.read_text(encoding="utf-8")
     assert text in result.output
@@ -64,8 +66,10 @@ def test_an_unfamiliar_file_gets_a_draft_that_needs_one_choice():
     with pytest.raises(rf.InputError, match="rotation cannot be told from a clamp"):
         rf.read(path)
     path.write_text(text.replace("# rotation =", "rotation ="), encoding="utf-8")
-    run("lab.csv", "--out", "draft")  # leaves the edited file alone
+    assert run("lab.csv", "--out", "draft").exit_code == 1  # and leaves the edited file alone
     assert_same(rf.read(path), TRIALS)
+    TRIALS.to_csv("earlier.csv")
+    assert run("lab.csv", "--out", "earlier.csv").exit_code == 1
 
 
 def test_names_stay_text():

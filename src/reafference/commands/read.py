@@ -36,9 +36,9 @@ def read(
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # `describe` has them
             trials = read_trials(source, column_names(column), outliers)
     except Unfamiliar as unfamiliar:
-        if source.suffix.lower() != ".toml":
-            _offer_draft(unfamiliar.table, source, out)
-        raise
+        if source.suffix.lower() == ".toml" or not _offer_draft(unfamiliar.table, source, out):
+            raise
+        return
     _say(describe(trials))
     if out is None:
         _say("\nAdd --out FOLDER to write the clean table and a figure.")
@@ -66,20 +66,27 @@ def _write(trials: "pd.DataFrame", out: Path) -> tuple[Path, Path]:
     return table, figure
 
 
-def _offer_draft(table: "pd.DataFrame", source: Path, out: Path | None) -> None:
+def _offer_draft(table: "pd.DataFrame", source: Path, out: Path | None) -> bool:
+    """Show a draft of a study file, write it to `out`, and say whether the command has succeeded."""
     from reafference.trials.draft import draft
 
-    study = None if out is None else _places(out)[2]
-    text = draft(table, _seen_from(Path() if study is None else study.parent, source))
-    _say(text)
-    if study is None:
+    if out is None:
+        _say(draft(table, _seen_from(Path(), source)))
         _say("Save the lines above as study.toml, edit them, and read that file.")
-    elif study.exists():
+        return False
+    clean, _, study = _places(out)
+    text = draft(table, _seen_from(study.parent, source))
+    _say(text)
+    if study.exists():
         _say(f"{study} exists and was left as it is.")
-    else:
-        check_outputs([study], [source])
-        write_files({study: text})
-        _say(f"Wrote this draft to {study}. Edit it, and read that file.")
+        return False
+    check_outputs([study], [source])
+    write_files({study: text})
+    _say(
+        f"No column of {source.name} is known to be a response, so no trials were read yet.\n"
+        f"Wrote the draft above to {study}. Edit it, and give that file to `reafference read`."
+    )
+    return not clean.exists()  # or a script would take an earlier table for this file's
 
 
 def _seen_from(folder: Path, file: Path) -> str:
