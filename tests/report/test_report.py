@@ -81,6 +81,14 @@ def test_the_folder_holds_the_tables_the_result_and_each_figure(written):
     assert all(path.read_bytes().startswith(b"%PDF") for path in figures)
 
 
+def test_tables_without_rows_keep_their_columns(written, tmp_path):
+    rf.analyse(simulated("one-state"), "one-state", tmp_path, method="lsq")
+    for name in "intervals.csv", "checks.csv":
+        empty, full = pd.read_csv(tmp_path / name), pd.read_csv(written[1] / name)
+        assert empty.empty
+        assert list(empty) == list(full)
+
+
 def drawn(fit):
     """The dots, the curve and the band in the first panel of the reaches."""
     figure = rf.figure(fit, "reaches")

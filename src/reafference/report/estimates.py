@@ -105,7 +105,6 @@ def _levels(fit: Fit, parameter: str) -> dict[str, pd.Index]:
 
 def _parameters(findings: Findings, name: str, colour: str, figure: FigureBase) -> None:
     fit, table = findings.fits[name], of_model(findings.intervals, name)
-    table = table.reindex(columns=["subject", "parameter", "low", "high", "status"])
     table = table[table["status"] != "not identified"].set_index("subject")
     levels = {parameter: _levels(fit, parameter) for parameter in fit.estimates}
     sizes = [len(own) for own in levels.values()]

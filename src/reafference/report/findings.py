@@ -20,12 +20,15 @@ from reafference.report.names import MOST_PEOPLE
 # Unless they are asked for, people's own intervals get this many seconds of one core for a model.
 BUDGET, LIKELIHOODS_PER_PARAMETER = 180, 200
 
+# A table with no rows is written too, with its columns, so that it replaces an earlier run's.
+INTERVALS = ["subject", "parameter", "low", "high", "status"]
+CHECKS = ["response", "check", "people", "observed", "expected", "p", "passed"]
+
 
 def check_way(way: str | None, method: str | None) -> None:
     check_names("method for intervals", filter(None, [way]), [*get_args(Way), "none"])
-    if way not in {"lsq": (None, "none"), "hierarchical": (None, "none", "calibrated")}.get(
-        method or "", [way]
-    ):
+    limited = {"lsq": ["none"], "hierarchical": ["none", "calibrated"]}
+    if way and method in limited and way not in limited[method]:
         raise InputError(f"A fit by {method} has no {way} intervals. Leave out that option.")
 
 
@@ -65,25 +68,25 @@ class Findings:
 
     @cached_property
     def checks(self) -> pd.DataFrame:
-        return self._by_model(lambda fit: None if fit.method == "lsq" else fit.checks(self.jobs))
+        return self._by_model(self._checks)
 
-    def _intervals(self, fit: Fit) -> pd.DataFrame | None:
-        if self.way == "none" or (fit.method == "lsq" and fit.settings.average != "group"):
-            return None
+    def _checks(self, fit: Fit) -> pd.DataFrame:
+        return pd.DataFrame(columns=CHECKS) if fit.method == "lsq" else fit.checks(self.jobs)
+
+    def _intervals(self, fit: Fit) -> pd.DataFrame:
         people = fit.usable
-        if self.way is None and len(people):
+        if self.way == "none" or (fit.method == "lsq" and fit.settings.average != "group"):
+            people = people[:0]
+        elif self.way is None and len(people):
             people = evenly(people, min(MOST_PEOPLE, int(BUDGET / _cost(fit))))
         if people.empty:
-            return None
+            return pd.DataFrame(columns=INTERVALS)
         way: Way = self.way or "calibrated"  # type: ignore[assignment]
         return fit.of(people).intervals(jobs=self.jobs, method=way)
 
-    def _by_model(self, find: Callable[[Fit], pd.DataFrame | None]) -> pd.DataFrame:
-        found = {name: find(fit) for name, fit in self.fits.items()}
-        tables = {name: table for name, table in found.items() if table is not None}
-        tables = {name: t for name, t in tables.items() if len(t)} or tables
-        if not tables:
-            return pd.DataFrame(columns=["model"])
+    def _by_model(self, find: Callable[[Fit], pd.DataFrame]) -> pd.DataFrame:
+        tables = {name: find(fit) for name, fit in self.fits.items()}
+        tables = {name: table for name, table in tables.items() if len(table)} or tables
         return pd.concat(tables, names=["model"]).reset_index("model").reset_index(drop=True)
 
 

@@ -38,6 +38,7 @@ def report(findings: Findings, sections: dict[str, Section]) -> str:
         {"answer": prose.answer(own, table), "table": table, "data": spoken(own[0].responses)}
         for own, table in zip(analysis.rounds, findings.comparisons, strict=True)
     ]
+    simulators = trials["simulated"].unique()[:3] if "simulated" in trials else []
     return render(
         "report.html",
         rounds=rounds,
@@ -49,9 +50,7 @@ def report(findings: Findings, sections: dict[str, Section]) -> str:
         colours=colours(fits),
         models=[_model(name, fit, findings) for name, fit in findings.fits.items()],
         size=[prose.whom(fits[0], len(fits[0].table)), count(len(trials), "trial", "trials")],
-        simulated=listed(map(str, trials["simulated"].unique()[:3]))
-        if "simulated" in trials
-        else "",
+        simulated=listed(map(str, simulators)) if len(simulators) else "",
         unit=unit(trials),
         responses=_responses(trials),
         preparation=trials.attrs.get("preparation", []),
@@ -61,6 +60,7 @@ def report(findings: Findings, sections: dict[str, Section]) -> str:
 
 def _model(name: str, fit: Fit, findings: Findings) -> dict[str, Any]:
     estimates, intervals = fit.estimates, of_model(findings.intervals, name)
+    budgeted = not findings.way and fit.method != "lsq" and estimates.size
     return {
         "name": name,
         "summary": fit.model.summary,
@@ -70,9 +70,7 @@ def _model(name: str, fit: Fit, findings: Findings) -> dict[str, Any]:
         "people": len(fit.table),
         "troubles": prose.troubles(fit),
         "population": of_model(findings.population, name),
-        "without_intervals": 0
-        if findings.way or fit.method == "lsq" or not estimates.size
-        else len(fit.usable) - (intervals["subject"].nunique() if len(intervals) else 0),
+        "without_intervals": len(fit.usable) - intervals["subject"].nunique() if budgeted else 0,
         "shared": fit.settings.share,
         "medians": estimates.median(),
         "flagged": {key: doubts(fit.table, key).sum() for key in estimates},
@@ -91,10 +89,8 @@ def _responses(trials: pd.DataFrame) -> list[tuple[str, int, int]]:
 
 def _image(panel: Panel) -> str:
     # As an image, an SVG can neither run scripts nor clash with another's ids.
-    return (
-        "data:image/svg+xml;base64,"
-        + base64.b64encode(as_bytes(as_figure([panel]), "svg")).decode()
-    )
+    svg = as_bytes(as_figure([panel]), "svg")
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
 
 
 def _number(value: float, decimals: int | None = None) -> str:
