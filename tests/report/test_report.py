@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from studies import TYPICAL, rebound, simulated
 
 import reafference as rf
+from reafference.inference.parallel import for_each
 from reafference.report.figures import sections
 from reafference.report.findings import Findings
 
@@ -87,6 +88,18 @@ def test_tables_without_rows_keep_their_columns(written, tmp_path):
         empty, full = pd.read_csv(tmp_path / name), pd.read_csv(written[1] / name)
         assert empty.empty
         assert list(empty) == list(full)
+
+
+def test_all_of_a_report_s_work_keeps_to_the_jobs_asked_for(monkeypatch, tmp_path):
+    fit, asked = rf.fit("one-state", simulated("one-state")), set()
+
+    def watched(work, tasks, jobs, *rest):
+        asked.add(jobs)
+        return for_each(work, tasks, jobs, *rest)
+
+    monkeypatch.setattr("reafference.inference.results.for_each", watched)
+    rf.write(fit, tmp_path, jobs=1)
+    assert asked == {1}
 
 
 def drawn(fit):

@@ -9,8 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import FigureBase
 from matplotlib.ticker import MaxNLocator
 
-from reafference.inference.analysis import Analysis
-from reafference.inference.comparison import by_person, compare
+from reafference.inference.comparison import by_person
 from reafference.inference.conditions import level_of
 from reafference.inference.diagnosis import doubts
 from reafference.inference.groups import column_between
@@ -22,12 +21,12 @@ from reafference.report.panels import GREY, INK, Panel, Section
 MOST_STRIPS = 6
 
 
-def comparison(analysis: Analysis) -> Section:
+def comparison(findings: Findings) -> Section:
+    analysis = findings.analysis
     palette, panels = colours(analysis.fullest), []
     criterion = "mse" if analysis.fits[0].method == "lsq" else "bic"
-    for fits in analysis.rounds:
-        order = compare(fits).index
-        scores = by_person(fits, criterion)[order]
+    for fits, ranking in zip(analysis.rounds, findings.comparisons, strict=True):
+        scores = by_person(fits, criterion)[ranking.index]
         if len(fits) > 1 and len(scores):
             title = f"On {spoken(fits[0].responses)}"
             draw = partial(_differences, scores, criterion.upper(), title, palette)

@@ -32,7 +32,7 @@ def sections(findings: Findings) -> dict[str, Section]:
     people = evenly(first.table.index, most_drawn(first))
     drawn = Analysis([fit.of(people) for fit in analysis.fits])
     found = FAMILIES[first.model.table](drawn)
-    found["comparison"] = estimates.comparison(analysis)
+    found["comparison"] = estimates.comparison(findings)
     found["parameters"] = estimates.parameters(findings)
     return {name: found[name] for name in ORDER if name in found and found[name].panels}
 

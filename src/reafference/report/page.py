@@ -32,10 +32,10 @@ def render(template: str, **values: Any) -> str:
 
 
 def report(findings: Findings, sections: dict[str, Section]) -> str:
-    analysis = findings.analysis
+    analysis, jobs = findings.analysis, findings.jobs
     fits, trials = analysis.fullest, analysis.fits[0].trials
     rounds = [
-        {"answer": prose.answer(own, table), "table": table, "data": spoken(own[0].responses)}
+        {"answer": prose.answer(own, table, jobs), "table": table, "data": spoken(own[0].responses)}
         for own, table in zip(analysis.rounds, findings.comparisons, strict=True)
     ]
     simulators = trials["simulated"].unique()[:3] if "simulated" in trials else []

@@ -8,6 +8,7 @@ import pandas as pd
 from reafference.inference.analysis import Analysis
 from reafference.inference.checks import MEANINGS
 from reafference.inference.comparison import compare, labelled
+from reafference.inference.parallel import Jobs
 from reafference.inference.results import Fit
 from reafference.report.names import listed, spoken
 from reafference.trials.runs import count
@@ -22,7 +23,7 @@ def whom(fit: Fit, number: int) -> str:
     return count(number, "person", "people")
 
 
-def answer(fits: Sequence[Fit], table: pd.DataFrame) -> tuple[str, str]:
+def answer(fits: Sequence[Fit], table: pd.DataFrame, jobs: Jobs = None) -> tuple[str, str]:
     """What one round and its comparison show: a headline, and the evidence for it."""
     (headline, evidence), name = _ranking(fits, table), table.index[0]
     if "held_out" in table and not table["tenths"].any():
@@ -36,10 +37,9 @@ def answer(fits: Sequence[Fit], table: pd.DataFrame) -> tuple[str, str]:
         evidence += f"{first} leads {second} by {lead:,.1f}"
         evidence += f", with a standard error of {error:,.1f}." if error > 0 else "."
     if fits[0].method != "lsq":
-        checks = labelled(fits)[name].checks()
-        if failed := [
-            MEANINGS[c] for c in checks.loc[~checks["passed"].astype(bool), "check"].unique()
-        ]:
+        checks = labelled(fits)[name].checks(jobs)
+        failures = checks.loc[~checks["passed"].astype(bool), "check"].unique()
+        if failed := [MEANINGS[check] for check in failures]:
             subject = "it" if headline.startswith(f"The {name} model") else name
             headline += f", but {subject} misfits them"
             evidence += f" Against sessions simulated from {name}, {listed(failed)}."
@@ -78,10 +78,8 @@ def _ranking(fits: Sequence[Fit], table: pd.DataFrame) -> tuple[str, str]:
     if rival["delta_bic"] < CLEAR or name != by_aic or name != by_count:
         other = next(model for model in (by_aic, by_count, second) if model != name)
         return f"The {data} do not clearly separate {name} from {other}", evidence
-    return (
-        f"The {name} model explains the {data} {'best' if fits[2:] else f'better than {second}'}",
-        evidence,
-    )
+    how = "best" if len(fits) > 2 else f"better than {second}"
+    return f"The {name} model explains the {data} {how}", evidence
 
 
 def summary(analysis: Analysis, held_out: bool = False) -> list[str]:
@@ -89,17 +87,12 @@ def summary(analysis: Analysis, held_out: bool = False) -> list[str]:
     parts = []
     for fits in analysis.rounds:
         table = compare(fits, held_out)
-        likely = "bic" in table
-        shown = table.filter(
-            regex="^(parameters|delta_|wins_bic|protected)"
-            if likely
-            else "mse|parameters|delta_held"
-        )
-        number = "{:.2f}".format if likely else "{:.4g}".format
-        parts += [
-            ". ".join(answer(fits, table)),
-            shown.rename_axis(None).to_string(float_format=number),
-        ]
+        if "bic" in table:
+            columns, number = "^(parameters|delta_|wins_bic|protected)", "{:.2f}"
+        else:
+            columns, number = "mse|parameters|delta_held", "{:.4g}"
+        shown = table.filter(regex=columns).rename_axis(None)
+        parts += [". ".join(answer(fits, table)), shown.to_string(float_format=number.format)]
     fits = analysis.fullest
     for name, fit in labelled(fits).items():
         if (fit.model.vary or fit.settings.between) and len(table := fit.contrasts()):
