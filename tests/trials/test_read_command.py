@@ -118,6 +118,7 @@ def test_the_figure_shows_the_aligned_mean():
         ),
         ({"cue_a": [0, 1]}, "cue_a: 0, 1"),
         ({"duration": [1, 2], "error": [0.5, 1]}, "error: 2 recorded"),
+        ({"duration": [1, 2], "error": [0.5, 1]}, "(2 each), in cm."),
     ],
 )
 def test_every_kind_of_table_is_described_and_drawn(columns, said):

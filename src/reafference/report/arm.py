@@ -12,8 +12,8 @@ from reafference.engine.protocol import Array
 from reafference.inference.analysis import Analysis
 from reafference.report import standalone
 from reafference.report.checks import Pool, pools
-from reafference.report.names import unit
 from reafference.report.panels import COLOURS, Panel, Section, legend
+from reafference.trials.columns import unit
 
 BINS, STIFFNESS = 24, 5e-5  # the spline has about five degrees of freedom
 

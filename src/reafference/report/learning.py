@@ -12,18 +12,11 @@ from reafference.inference.comparison import labelled
 from reafference.report.accounts import Account
 from reafference.report.cohorts import cohorts_of
 from reafference.report.individuals import individuals
-from reafference.report.names import (
-    FELT,
-    PROBES,
-    RESPONSES,
-    axis_label,
-    colours,
-    drawn_from,
-    unit,
-)
+from reafference.report.names import FELT, PROBES, RESPONSES, axis_label, colours, drawn_from
 from reafference.report.panels import COLOURS, FAINT, GREY, Panel, Section, band, legend
 from reafference.report.spread import generalisation
 from reafference.report.timeline import backdrop, dots
+from reafference.trials.columns import unit
 
 LAGS = 20
 

@@ -17,9 +17,9 @@ from reafference.inference.results import evenly
 from reafference.models.learner import Learner
 from reafference.report import standalone
 from reafference.report.checks import BANDS, Pool, against, binned, pools, within_variance
-from reafference.report.names import short, unit
+from reafference.report.names import short
 from reafference.report.panels import COLOURS, FAINT, GREY, Panel, Section, legend
-from reafference.trials.columns import stimuli_of
+from reafference.trials.columns import stimuli_of, unit
 
 MOST_MAPS = 24
 

@@ -10,7 +10,7 @@ from reafference.engine.protocol import Array
 from reafference.inference.comparison import labelled
 from reafference.inference.results import Fit, evenly
 from reafference.report.panels import COLOURS
-from reafference.trials.columns import MOVEMENTS, kind_of
+from reafference.trials.columns import MOVEMENTS, unit
 
 # On a reach, hand_report is where the hand was felt; on a probe, how far off that was.
 FELT = "hand_report on reaches"
@@ -69,16 +69,10 @@ def spoken(responses: Iterable[str]) -> str:
     return listed(dict.fromkeys(words))
 
 
-def unit(trials: pd.DataFrame) -> str:
-    named = trials.attrs.get("unit", "degrees")
-    return "cm" if named == "degrees" and kind_of(trials) == "arm" else named
-
-
 def axis_label(response: str, trials: pd.DataFrame) -> str:
     name = RESPONSES.get(response, (response,))[-1]
-    return (
-        name if response == "compensation" else f"{name} ({unit(trials).replace('degrees', '°')})"
-    )
+    size = unit(trials).replace("degrees", "°")
+    return name if response == "compensation" else f"{name} ({size})"
 
 
 def short(text: object, most: int = 34) -> str:

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from reafference.report.panels import ALERT, COLOURS, INK, band
 from reafference.report.timeline import SHADES, Timeline, shade
-from reafference.trials.columns import kind_of, responses_of, stimuli_of
+from reafference.trials.columns import kind_of, responses_of, stimuli_of, unit
 from reafference.trials.describe import Cohort, cohorts
 from reafference.trials.people import counted
 from reafference.trials.runs import felt, is_word
@@ -21,16 +21,15 @@ MOST_MARKS = 2000
 def overview(trials: pd.DataFrame) -> Figure:
     """Each common schedule with its mean responses; for other tables, response against stimulus."""
     table = validate(trials)
-    unit = trials.attrs.get("unit", "degrees")
     if kind_of(table) != "reach":
-        return _by_stimulus(table, unit)
+        return _by_stimulus(table)
     shown, total = cohorts(table)
     figure = Figure(figsize=(10, 0.6 + 2.9 * len(shown)), layout="constrained")
     for axes, cohort in zip(figure.subplots(len(shown), squeeze=False).flat, shown, strict=True):
         _schedule(axes, cohort)
         _mean_responses(axes, cohort.rows)
         step = "Cycle" if trials.attrs.get("time_unit") == "cycle" else "Reach"
-        _finish(axes, cohort.title[0].upper() + cohort.title[1:], step, unit)
+        _finish(axes, cohort.title[0].upper() + cohort.title[1:], step, unit(table))
     if total > len(shown):
         figure.suptitle(f"The commonest {len(shown)} of {total:,} schedules")
     return figure
@@ -77,7 +76,7 @@ def _mean_responses(axes: Axes, rows: pd.DataFrame) -> None:
         axes.plot(drawn, "x", color=ALERT, markersize=3, alpha=0.6, label=f"{len(marks):,} masked")
 
 
-def _by_stimulus(table: pd.DataFrame, unit: str) -> Figure:
+def _by_stimulus(table: pd.DataFrame) -> Figure:
     responses = [name for name in responses_of(table) if counted(table, name).count()]
     panels = responses or stimuli_of(table)
     across = min(2, len(panels))
@@ -96,7 +95,7 @@ def _by_stimulus(table: pd.DataFrame, unit: str) -> Figure:
         for (level, values), colour in zip(levels, COLOURS, strict=False):
             axes.plot(values.groupby(stimulus).mean(), ".-", color=colour, label=level)
         chance = name.partition("_")[0] in ("right", "same")
-        _finish(axes, f"Mean {name}", called, "share of trials" if chance else unit)
+        _finish(axes, f"Mean {name}", called, "share of trials" if chance else unit(table))
     return figure
 
 

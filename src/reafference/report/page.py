@@ -12,9 +12,9 @@ from reafference.inference.results import Fit
 from reafference.report import prose
 from reafference.report.findings import Findings, of_model
 from reafference.report.methods import methods
-from reafference.report.names import colours, listed, most_drawn, spoken, unit
+from reafference.report.names import colours, listed, most_drawn, spoken
 from reafference.report.panels import Panel, Section, as_bytes, as_figure
-from reafference.trials.columns import responses_of
+from reafference.trials.columns import responses_of, unit
 from reafference.trials.people import counted
 from reafference.trials.runs import count
 

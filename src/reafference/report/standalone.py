@@ -7,8 +7,9 @@ import numpy as np
 from matplotlib.figure import FigureBase
 
 from reafference.report.checks import Pool, binned
-from reafference.report.names import short, singled_out, unit
+from reafference.report.names import short, singled_out
 from reafference.report.panels import FAINT, GREY, Panel, Section
+from reafference.trials.columns import unit
 
 
 def sections(pools: Sequence[Pool]) -> dict[str, Section]:

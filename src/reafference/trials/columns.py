@@ -3,7 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Kind = Literal["reach", "localisation", "arm"]
 Names = tuple[str, ...]
@@ -66,6 +69,12 @@ def _among(names: Iterable[str], reach: Names, localisation: Names, arm: Names) 
     listed = {"reach": reach, "localisation": localisation, "arm": arm}[kind_of(names)]
     prefixes = tuple(name for name in listed if name.endswith("_"))
     return [name for name in names if name in listed or name.startswith(prefixes)]
+
+
+def unit(table: "pd.DataFrame") -> str:
+    """The unit of a table's responses. An arm's are distances, so its default is not degrees."""
+    named = table.attrs.get("unit", "degrees")
+    return "cm" if named == "degrees" and kind_of(table) == "arm" else named
 
 
 def numbers_of(names: Iterable[str]) -> list[str]:

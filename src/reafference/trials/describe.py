@@ -14,6 +14,7 @@ from reafference.trials.columns import (
     ours,
     responses_of,
     stimuli_of,
+    unit,
 )
 from reafference.trials.draft import contents
 from reafference.trials.people import counted
@@ -103,10 +104,10 @@ def describe(trials: pd.DataFrame) -> str:
     lengths = trials.groupby("subject", sort=False).size()
     each = f"{lengths.min():,}" + f" to {lengths.max():,}" * (lengths.nunique() > 1)
     what = {"reach": "reaching", "localisation": "localisation", "arm": "locating the arm"}[kind]
-    unit = trials.attrs.get("time_unit", "trial")
+    step = trials.attrs.get("time_unit", "trial")
     lines = [
-        f"{count(len(lengths), 'person', 'people')} and {count(len(trials), unit)} of {what} "
-        f"({each} each), in {trials.attrs.get('unit', 'degrees')}.",
+        f"{count(len(lengths), 'person', 'people')} and {count(len(trials), step)} of {what} "
+        f"({each} each), in {unit(trials)}.",
         f"People: {some(lengths.index)}.",
     ]
     if "group" in trials:
