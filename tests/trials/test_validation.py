@@ -98,3 +98,9 @@ def test_shuffled_rows_are_put_in_order():
 def test_buttons_are_found_in_any_letter_case():
     table = pd.DataFrame({"Cue_Visual": [1, 2], "Report_Visual": [1, 2], "BUTTONS": "1 2"})
     assert rf.read(table)["buttons"].tolist() == ["1 2"] * 2
+
+
+@pytest.mark.parametrize("counts", [{"trials": 80 / 2}, {"trials": 40, "probe_every": "8"}])
+def test_a_block_names_a_count_that_is_not_an_integer(counts):
+    with pytest.raises(rf.InputError, match="must be a whole number"):
+        rf.block(**counts)

@@ -67,7 +67,7 @@ def _write(trials: "pd.DataFrame", out: Path) -> tuple[Path, Path]:
 
 
 def _offer_draft(table: "pd.DataFrame", source: Path, out: Path | None) -> bool:
-    """Show a draft of a study file, write it to `out`, and say whether the command has succeeded."""
+    """Show a draft of a study file, write it to `out`, and say whether that is a success."""
     from reafference.trials.draft import draft
 
     if out is None:

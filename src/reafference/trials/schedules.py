@@ -33,13 +33,10 @@ def block(
     Every `channel_every`th reach is in a force channel, and every `probe_every`th is followed by
     a probe of each of `senses`. `targets` replaces the schedule's targets for this block.
     """
-    for name, count in (
-        ("trials", trials),
-        ("channel_every", channel_every),
-        ("probe_every", probe_every),
-    ):
-        if count is not None and (count < 1 or count != int(count)):
-            raise InputError(f"A block's {name} must be a whole number from 1 up, not {count}.")
+    counts = {"trials": trials, "channel_every": channel_every, "probe_every": probe_every}
+    for name, count in counts.items():
+        if count is not None and not (isinstance(count, int | np.integer) and count >= 1):
+            raise InputError(f"A block's {name} must be a whole number from 1 up, not {count!r}.")
     if (rotation is not None) + (clamp is not None) + (not feedback) > 1:
         raise InputError("A block has a rotation, a clamp or no feedback. Choose one of them.")
 
