@@ -1,5 +1,6 @@
 """The command line. Each command is one call in Python; this file lists them and tidies errors."""
 
+import atexit
 import gc
 import sys
 import warnings
@@ -52,7 +53,10 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 def main() -> None:
     warnings.showwarning = _show_warning
-    gc.set_threshold(100_000)  # imports and figures make many objects, and hardly any garbage
+    # Imports and figures make many objects, and hardly any garbage. Searching them all as Python
+    # exits would take half a second, to free what the system is about to.
+    gc.set_threshold(100_000, 25)
+    atexit.register(gc.freeze)
     # A Windows pipe may not be able to encode a subject's name.
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
@@ -60,6 +64,5 @@ def main() -> None:
     except InputError as error:
         sys.exit(f"Error: {printable(error)}")
     except OSError as error:
-        sys.exit(
-            f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}"
-        )
+        problem = f"{error.filename}: {error.strerror}." if error.filename else error
+        sys.exit(f"Error: {problem}")
