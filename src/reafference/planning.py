@@ -129,11 +129,8 @@ def _resolved(models: Models, params: Any) -> tuple[Analysis | None, list[Model]
         return None, chosen, params
     fits, names = as_analysis(load(params, chosen)).fits, [model.name for model in chosen]
     check_names(f"model in {params}", names, dict.fromkeys(fit.model.name for fit in fits))
-    return (
-        Analysis([fit for fit in fits if fit.model.name in (names or [fit.model.name])]),
-        [],
-        params,
-    )
+    wanted = [fit for fit in fits if not names or fit.model.name in names]
+    return Analysis(wanted), [], params
 
 
 def _truths(
@@ -156,22 +153,18 @@ def _truths(
     each = isinstance(params, Mapping) and any(model.name in params for model in models)
     if each:
         check_names("model", params, [model.name for model in models])
-    own = [
-        layered(
-            Sample(model, trials, (), targets).model,
-            preset if preset in model.presets else None,
-            params.get(model.name) if each else params,
-            values,
-        )
-        for model in models
-    ]
+    own = []
+    for model in models:
+        published = preset if preset in model.presets else None
+        given = params.get(model.name) if each else params
+        own.append(layered(Sample(model, trials, (), targets).model, published, given, values))
     return truths.given(models, trials, own, targets or targets_of(own[0]))
 
 
 def _table(source: Table | None, reading: Mapping[str, Any] | None) -> pd.DataFrame:
     if isinstance(source, pd.DataFrame) and not reading:
         return source
-    if source is None or not isinstance(source, str | Path | pd.DataFrame):
+    if not isinstance(source, str | Path | pd.DataFrame):
         raise InputError(f"A schedule is a table or the file of one, not {type(source).__name__}.")
     return read(source, **(reading or {}))
 

@@ -52,10 +52,8 @@ class Account:
 
     @cached_property
     def curve(self) -> Array:
-        curves = self._aligned(
-            [bound.curve(values[None])[..., 0] for bound, values in self._people]
-        )
-        return curves + 0 * self.observed  # averaged over the same trials as the data
+        curves = [bound.curve(values[None])[..., 0] for bound, values in self._people]
+        return self._aligned(curves) + 0 * self.observed  # over the same trials as the data
 
     @cached_property
     def replicates(self) -> Array:
@@ -79,9 +77,8 @@ class Account:
             places = np.array([place for _, place in track.names])
             chosen = np.isnan(places)
             if not chosen.all():
-                usual = (
-                    trials.loc[trials["subject"] == subject, "target_angle"].mode()[:1].sum() % 360
-                )
+                targets = trials.loc[trials["subject"] == subject, "target_angle"]
+                usual = targets.mode()[:1].sum() % 360
                 chosen |= places == places[np.nanargmin(np.abs(places - usual))]
             drawn = [self._declared(name).drawn for name, _ in track.names]
             shown.append(np.flatnonzero(chosen & drawn).tolist())
@@ -103,11 +100,10 @@ class Account:
 
     @cached_property
     def states(self) -> Moments:
-        smoothed = [
-            (t.states["smoothed"], own) for t, own in zip(self._tracks, self._shown, strict=True)
-        ]
-        means = self._aligned([moments.mean[:, own] for moments, own in smoothed])
-        return Moments(means, np.array([moments.variance[:, own] for moments, own in smoothed]))
+        smoothed = [track.states["smoothed"] for track in self._tracks]
+        shown = list(zip(smoothed, self._shown, strict=True))
+        means = self._aligned([moments.mean[:, own] for moments, own in shown])
+        return Moments(means, np.array([moments.variance[:, own] for moments, own in shown]))
 
     @cached_property
     def residuals(self) -> Array:

@@ -12,7 +12,7 @@ from reafference.engine.protocol import Array
 from reafference.inference.analysis import Analysis
 from reafference.report import standalone
 from reafference.report.checks import Pool, pools
-from reafference.report.panels import COLOURS, Panel, Section, legend
+from reafference.report.panels import COLOURS, Panel, Section, band, legend
 from reafference.trials.columns import unit
 
 BINS, STIFFNESS = 24, 5e-5  # the spline has about five degrees of freedom
@@ -27,9 +27,8 @@ def smooth(x: Array, y: Array) -> pd.DataFrame:
         along = (centres - centres[0]) / np.ptp(centres)
         smoother = make_smoothing_spline(along, smoother, counts / counts.sum(), STIFFNESS)(along)
     variances = bins["y"].var().fillna(np.var(y)) / counts
-    return pd.DataFrame(
-        {"mean": smoother @ means, "error": np.sqrt(smoother**2 @ variances)}, centres
-    )
+    errors = np.sqrt(smoother**2 @ variances)
+    return pd.DataFrame({"mean": smoother @ means, "error": errors}, centres)
 
 
 def bias_and_variance(movements: pd.DataFrame, error: str) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -49,14 +48,10 @@ class View:
     def by_force(self) -> list[tuple[str, pd.DataFrame]]:
         fit, cells = self.pool.fit, self.pool.cells
         cells = cells.assign(bias=self.pool.curve, variance=fit.predict()["sd"] ** 2)
-        force = (
-            cells["force"]
-            if cells["force"].nunique() <= 5
-            else pd.qcut(cells["force"], 3, duplicates="drop")
-        )
-        return [
-            (f"{own['force'].mean():.3g} N", own) for _, own in cells.groupby(force, observed=True)
-        ]
+        force = cells["force"]
+        levels = force if force.nunique() <= 5 else pd.qcut(force, 3, duplicates="drop")
+        by_level = cells.groupby(levels, observed=True)
+        return [(f"{own['force'].mean():.3g} N", own) for _, own in by_level]
 
 
 def sections(analysis: Analysis) -> dict[str, Section]:
@@ -80,18 +75,10 @@ def _draw(view: View, quantity: str, figure: FigureBase) -> None:
     axes = figure.subplots()
     for (force, own), colour in zip(view.by_force, cycle(COLOURS)):
         data = bias_and_variance(own, "observed")[quantity == "variance"]
-        axes.fill_between(
-            data.index,
-            data["mean"] - data["error"],
-            data["mean"] + data["error"],
-            color=colour,
-            alpha=0.15,
-            linewidth=0,
-        )
+        band(axes, data.index, data["mean"], data["error"], colour, 0.15)
         axes.plot(data["mean"], ":", color=colour)
-        model = own.groupby(pd.cut(own["duration"], BINS), observed=True)[
-            ["duration", quantity]
-        ].mean()
+        bins = pd.cut(own["duration"], BINS)
+        model = own[["duration", quantity]].groupby(bins, observed=True).mean()
         axes.plot(model["duration"], model[quantity], color=colour, label=force)
     size = unit(view.pool.trials) + "²" * (quantity == "variance")
     axes.set(title=view.pool.name, xlabel="duration (s)", ylabel=f"{quantity} ({size})")

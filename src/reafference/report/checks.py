@@ -14,6 +14,7 @@ from reafference.inference.analysis import Analysis
 from reafference.inference.comparison import labelled
 from reafference.inference.results import Fit, evenly
 from reafference.report.names import MOST_PEOPLE, colours, short
+from reafference.report.panels import band
 
 REPEATS = 48
 BANDS = (
@@ -53,9 +54,8 @@ class Pool:
 
     @cached_property
     def curve(self) -> Array:
-        return np.concatenate(
-            [bound.curve(p[None])[scored, 0] for bound, p, scored in self._people]
-        )
+        curves = [bound.curve(p[None])[scored, 0] for bound, p, scored in self._people]
+        return np.concatenate(curves)
 
     @cached_property
     def values(self) -> Array:
@@ -100,10 +100,7 @@ def against(axes: Axes, x: Array, values: Array, colour: str, label: str | None 
     means = pd.DataFrame(values).groupby(x).mean().dropna(subset=[0])
     data, model = means[0], means.drop(columns=0)
     centre, margin = model.mean(axis=1), 1.96 * model.std(axis=1).fillna(0)
-    axes.fill_between(
-        means.index, centre - margin, centre + margin, color=colour, alpha=0.2, linewidth=0
-    )
-    axes.plot(
-        centre, color=colour, label=label, marker="_" if len(means) == 1 else "", markersize=16
-    )
+    band(axes, means.index, centre, margin, colour, 0.2)
+    marker = "_" if len(means) == 1 else ""
+    axes.plot(centre, color=colour, label=label, marker=marker, markersize=16)
     axes.plot(data, "o", color=colour, markersize=3.5, markeredgecolor="white", markeredgewidth=0.4)

@@ -33,21 +33,16 @@ def describe_model(model: str | Model | None = None) -> str:
     for name, preset in model.presets.items():
         values = ", ".join(f"{key}={value:.4g}" for key, value in preset.values.items())
         step = f" One step is one {preset.time_unit}." if model.table == "reach" else ""
-        parts.append(
-            fill(f"Preset {name}: {preset.source}.{step}", 100)
-            + f"\n{indent(fill(values, 96), '    ')}"
-        )
+        heading = fill(f"Preset {name}: {preset.source}.{step}", 100)
+        parts.append(f"{heading}\n{indent(fill(values, 96), '    ')}")
     return "\n\n".join(filter(None, parts))
 
 
 def limits(parameter: Parameter) -> str:
     notes = [] if parameter.unit else ["{:g} to {:g}".format(*parameter.bounds)]
     notes += [f"at most {parameter.at_most}"] if parameter.at_most else []
-    notes += (
-        [f"{'held at' if parameter.held else 'default'} {parameter.default}"]
-        if parameter.default is not None
-        else []
-    )
+    if parameter.default is not None:
+        notes.append(f"{'held at' if parameter.held else 'default'} {parameter.default}")
     return f" ({'; '.join(notes)})" if notes else ""
 
 

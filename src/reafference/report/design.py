@@ -1,6 +1,7 @@
 """The report of a design."""
 
 from functools import partial
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -44,41 +45,7 @@ def plan_verdict(plan: Plan, power: float) -> list[str]:
 
 def write_plan(plan: Plan, power: float, out: PathLike, figures: str | None) -> None:
     order = list(plan.ranking.index)
-    pairs = plan.separation.assign(
-        row=plan.separation["true"] + " over " + plan.separation["rival"]
-    )
-    shown = {
-        "separation": Section(
-            "Separation",
-            "The log-likelihood by which one person of the true model is expected to beat the "
-            "rival's best imitation. Leads add up over people. The table's margin is what the "
-            "hardest case has left after BIC's penalty for extra parameters.",
-            [
-                Panel(
-                    "Separation",
-                    partial(_dots, pairs, "separation", order, "log units for one person", ""),
-                    1.3 + 0.3 * pairs["row"].nunique(),
-                )
-            ]
-            * bool(len(pairs)),
-        ),
-        "precision": Section(
-            "Precision",
-            "One person's expected standard error, as a multiple of the best schedule's. A "
-            "parameter that a schedule leaves undetermined has no dot.",
-            [
-                Panel(
-                    f"Precision of {model}",
-                    partial(
-                        _dots, _relative(own), "error", order, "relative standard error", str(model)
-                    ),
-                    1.3 + 0.24 * own["parameter"].nunique(),
-                )
-                for model, own in plan.precision.groupby("model", sort=False)
-                if len(order) > 1
-            ],
-        ),
-    }
+    shown = {"separation": _separation(plan, order), "precision": _precision(plan, order)}
     shown = {name: section for name, section in shown.items() if section.panels}
     errors = plan.precision.pivot_table(
         "error", ["model", "parameter", "value"], "schedule", sort=False, dropna=True
@@ -95,11 +62,32 @@ def write_plan(plan: Plan, power: float, out: PathLike, figures: str | None) -> 
     write_folder(out, dict(zip(FILES, [page, *map(as_csv, tables)], strict=True)), shown, figures)
 
 
-def _relative(precision: pd.DataFrame) -> pd.DataFrame:
-    errors = precision["error"].replace(np.inf, np.nan)
-    return precision.assign(
-        row=precision["parameter"],
-        error=errors / errors.groupby(precision["parameter"]).transform("min"),
+def _separation(plan: Plan, order: list[str]) -> Section:
+    pairs = plan.separation
+    pairs = pairs.assign(row=pairs["true"] + " over " + pairs["rival"])
+    draw = partial(_dots, pairs, "separation", order, "log units for one person", "")
+    return Section(
+        "Separation",
+        "The log-likelihood by which one person of the true model is expected to beat the rival's "
+        "best imitation. Leads add up over people. The table's margin is what the hardest case has "
+        "left after BIC's penalty for extra parameters.",
+        [Panel("Separation", draw, 1.3 + 0.3 * pairs["row"].nunique())] if len(pairs) else [],
+    )
+
+
+def _precision(plan: Plan, order: list[str]) -> Section:
+    panels = []
+    for model, own in plan.precision.groupby("model", sort=False):
+        errors = own["error"].replace(np.inf, np.nan)
+        best = errors.groupby(own["parameter"]).transform("min")
+        table = own.assign(row=own["parameter"], error=errors / best)
+        draw = partial(_dots, table, "error", order, "relative standard error", str(model))
+        panels.append(Panel(f"Precision of {model}", draw, 1.3 + 0.24 * table["row"].nunique()))
+    return Section(
+        "Precision",
+        "One person's expected standard error, as a multiple of the best schedule's. A parameter "
+        "that a schedule leaves undetermined has no dot.",
+        panels if len(order) > 1 else [],
     )
 
 
@@ -107,16 +95,11 @@ def _dots(
     table: pd.DataFrame, column: str, order: list[str], label: str, title: str, figure: Any
 ) -> None:
     axes, rows = figure.subplots(), pd.Index(table["row"].unique())
-    for schedule, colour in zip(order, COLOURS * 9, strict=False):
+    for schedule, colour in zip(order, cycle(COLOURS)):
         own = table[table["schedule"] == schedule]
-        axes.plot(
-            own[column],
-            -rows.get_indexer(own["row"]),
-            "o",
-            color=colour,
-            alpha=0.8,
-            label=short(schedule, 24).replace("_", "\u200b_", 1),
-        )
+        heights = -rows.get_indexer(own["row"])
+        name = short(schedule, 24).replace("_", "\u200b_", 1)  # a legend would skip "_name"
+        axes.plot(own[column], heights, "o", color=colour, alpha=0.8, label=name)
     axes.set_yticks(-np.arange(len(rows)), [short(row, 40) for row in rows])
     axes.grid(axis="y", color=FAINT)
     axes.set(xlabel=label, title=short(title), ylim=(0.4 - len(rows), 0.6))

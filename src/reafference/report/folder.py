@@ -16,13 +16,8 @@ from reafference.report.page import report
 from reafference.report.panels import Section, as_bytes, as_figure
 
 FINDINGS = ("intervals", "population", "contrasts", "identifiability", "checks")
-FILES = (
-    "report.html",
-    "fits.csv",
-    "comparison.csv",
-    "result.json",
-    *(f"{k}.csv" for k in FINDINGS),
-)
+FILES = ["report.html", "fits.csv", "comparison.csv", "result.json"]
+FILES += [f"{name}.csv" for name in FINDINGS]
 
 
 def check_folder(

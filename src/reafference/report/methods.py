@@ -29,9 +29,9 @@ TARGETS = {
 
 def _likelihood(fits: dict[str, Fit]) -> list[str]:
     together = [name for name, fit in fits.items() if fit.method == "hierarchical"]
-    said = ["Each person's parameters maximise the likelihood of their responses."] * (
-        len(together) < len(fits)
-    )
+    said = []
+    if len(together) < len(fits):
+        said.append("Each person's parameters maximise the likelihood of their responses.")
     if together:
         said.append(
             f"In {listed(together)}, the logit of each parameter's place in its range was Gaussian "
@@ -67,16 +67,13 @@ def methods(findings: Findings) -> str:
     said += [
         f"The equations of {listed(names)} follow {source}." for source, names in by_source.items()
     ]
-    if any(isinstance(fit.model, Learner) for fit in fits):
+    if learners := [fit.model for fit in fits if isinstance(fit.model, Learner)]:
         step = first.trials.attrs.get("time_unit", "trial")
-        traces = [
-            learner_engine(fit.model).traced for fit in fits if isinstance(fit.model, Learner)
-        ]
+        traces = [learner_engine(model).traced for model in learners]
         starts = [traced.start[state] for traced in traces for state in traced.shown]
         zero = all(isinstance(start, Real) and start == 0 for start in starts)
-        said.append(
-            f"One step of a learner is one {step}{', and every state starts at zero' * zero}."
-        )
+        start = ", and every state starts at zero" if zero else ""
+        said.append(f"One step of a learner is one {step}{start}.")
 
     if first.method == "lsq":
         target = {
@@ -95,22 +92,8 @@ def methods(findings: Findings) -> str:
             f"For {listed(jumpy)}, whose likelihood jumps, differential evolution followed."
         )
     for name, fit in named.items():
-        held = {
-            k: p.default
-            for k, p in fit.model.parameters.items()
-            if p.held and p.default and k not in fit.table
-        }
-        limits = [f"{key} = {value:g}" for key, value in {**held, **fit.settings.fix}.items()]
-        limits += [
-            f"{low:g} ≤ {key} ≤ {high:g}" for key, (low, high) in fit.settings.bounds.items()
-        ]
-        limits += [f"{key} varied by {column}" for key, column in fit.model.vary.items()]
-        for column in dict.fromkeys(fit.settings.between.values()) if fit.joint else ():
-            if by := [key for key in fit.estimates if fit.settings.between.get(key) == column]:
-                every = len(by) == fit.estimates.shape[1]
-                limits.append(f"{'every parameter' if every else listed(by)} varied by {column}")
-        limits += [f"people shared {listed(fit.settings.share)}"] if fit.settings.share else []
-        said += [f"In {name}, {listed(limits)}."] if limits else []
+        if limits := _constraints(fit):
+            said.append(f"In {name}, {listed(limits)}.")
     if "target_angle" in first.trials and first.trials["target_angle"].nunique() > 1:
         for way, words in TARGETS.items():
             if names := [name for name, fit in named.items() if fit.targets == way]:
@@ -128,6 +111,22 @@ def methods(findings: Findings) -> str:
             "unless it depended on a parameter that those could not inform."
         )
     return " ".join([*said, *_uncertainty(findings)])
+
+
+def _constraints(fit: Fit) -> list[str]:
+    """What was held, bounded, varied or shared, as clauses."""
+    settings, parameters = fit.settings, fit.model.parameters.items()
+    held = {k: p.default for k, p in parameters if p.held and p.default and k not in fit.table}
+    said = [f"{key} = {value:g}" for key, value in {**held, **settings.fix}.items()]
+    said += [f"{low:g} ≤ {key} ≤ {high:g}" for key, (low, high) in settings.bounds.items()]
+    said += [f"{key} varied by {column}" for key, column in fit.model.vary.items()]
+    for column in dict.fromkeys(settings.between.values()) if fit.joint else ():
+        if by := [key for key in fit.estimates if settings.between.get(key) == column]:
+            every = len(by) == fit.estimates.shape[1]
+            said.append(f"{'every parameter' if every else listed(by)} varied by {column}")
+    if settings.share:
+        said.append(f"people shared {listed(settings.share)}")
+    return said
 
 
 def _uncertainty(findings: Findings) -> list[str]:

@@ -16,11 +16,8 @@ from reafference.report.panels import FAINT, Panel, Section
 def trained_targets(trials: pd.DataFrame) -> pd.Series:
     """For each row, the target at which that person was most often perturbed."""
     perturbed = trials[perturbations(trials).any(axis=1)]
-    usual = (
-        perturbed.dropna(subset="target_angle")
-        .groupby("subject")["target_angle"]
-        .agg(lambda a: a.mode()[0])
-    )
+    targets = perturbed.dropna(subset="target_angle").groupby("subject")["target_angle"]
+    usual = targets.agg(lambda own: own.mode()[0])
     return trials["subject"].map(usual).astype(float)
 
 
@@ -28,9 +25,8 @@ def _tests(pool: Pool) -> np.ndarray:
     """The cells that are reaches without feedback, after the perturbation began."""
     begun = perturbations(pool.trials).any(axis=1).groupby(pool.trials["subject"]).cummax()
     unseen = (pool.cells["fb_mode"] == "none") & (pool.cells["response"] == "hand_angle")
-    return (unseen & pool.cells["target_angle"].notna()).to_numpy() & begun[
-        pool.cells.index
-    ].to_numpy()
+    aimed = pool.cells["target_angle"].notna()
+    return (unseen & aimed).to_numpy() & begun[pool.cells.index].to_numpy()
 
 
 def generalisation(analysis: Analysis) -> Section:
@@ -58,14 +54,7 @@ def _draw(pool: Pool, figure: FigureBase) -> None:
     distance = (pool.trials["target_angle"] - trained_targets(pool.trials) + 180) % 360 - 180
     sign = directions(pool.trials)[rows].to_numpy()
     axes.axhline(0, color=FAINT, linewidth=0.8)
-    against(
-        axes,
-        binned((distance[rows] * sign)[tests], 18),
-        (pool.values * sign[:, None])[tests],
-        pool.colour,
-    )
-    axes.set(
-        title=pool.name,
-        xlabel="target − trained target (°)",
-        ylabel=axis_label("hand_angle", pool.trials),
-    )
+    across = binned((distance[rows] * sign)[tests], 18)
+    against(axes, across, (pool.values * sign[:, None])[tests], pool.colour)
+    axes.set(title=pool.name, xlabel="target − trained target (°)")
+    axes.set_ylabel(axis_label("hand_angle", pool.trials))

@@ -44,11 +44,8 @@ def _residuals(pool: Pool, figure: FigureBase) -> None:
     shares, edges = np.histogram(residuals[:, 0], 60)
     axes.stairs(shares / len(residuals), edges, fill=True, color=FAINT)
     if pool.fit.method != "lsq":
-        axes.stairs(
-            np.histogram(residuals[:, 1:], edges)[0] / residuals[:, 1:].size,
-            edges,
-            color=pool.colour,
-        )
+        simulated = residuals[:, 1:]
+        axes.stairs(np.histogram(simulated, edges)[0] / simulated.size, edges, color=pool.colour)
     axes.set(title=pool.name, xlabel=f"residual ({unit(pool.trials)})", ylabel="share of trials")
     axes.set(yscale="log", ylim=(0.3 / len(residuals), 1))
     axes.yaxis.set_major_formatter("{x:g}")
@@ -61,9 +58,8 @@ def _person(pools: Sequence[Pool], subject: Hashable, figure: FigureBase) -> Non
         own = (pool.cells["subject"] == subject).to_numpy()
         own = own & _continuous(pool) if (own & _continuous(pool)).any() else own
         means = pool.cells.loc[own, "observed"].groupby(binned(pool.curve[own])).mean()
-        axes.plot(
-            means, "o-", color=pool.colour, markersize=3, linewidth=0.8, label=short(pool.name, 24)
-        )
+        label = short(pool.name, 24)
+        axes.plot(means, "o-", color=pool.colour, markersize=3, linewidth=0.8, label=label)
     axes.axline((axes.get_xlim()[0],) * 2, slope=1, color=GREY, linewidth=0.8, zorder=0)
     axes.set(title=short(subject, 20), xlabel="predicted mean", ylabel="observed mean")
     figure.legend(loc="outside lower center", ncols=2, handlelength=1, columnspacing=0.8)
