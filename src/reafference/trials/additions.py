@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from reafference.trials.columns import kind_of, responses_of, stimuli_of
+from reafference.trials.columns import FLAGS, LABELS, kind_of, responses_of, stimuli_of
 from reafference.trials.schedules import block, probes, without_responses
 
 
@@ -15,12 +15,11 @@ def additions(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
     if kind_of(rows) == "localisation":
         kind = "report" if any(r.startswith("report") for r in responses_of(rows)) else "right"
         bare, cues = without_responses(rows), stimuli_of(rows)
-        alone = [
-            bare[bare[cue].notna()].assign(
-                **{c: np.nan for c in cues if c != cue}, **{kind + cue[3:]: 0.0}
-            )
-            for cue in cues
-        ]
+        alone = []
+        for cue in cues:
+            others = {other: np.nan for other in cues if other != cue}
+            asked = {kind + cue.removeprefix("cue"): 0.0}
+            alone.append(bare[bare[cue].notna()].assign(**others, **asked))
         found["single-cue trials"] = _joined(rows, *(part.iloc[::2] for part in alone))
     return found
 
@@ -51,12 +50,8 @@ def _joined(*parts: pd.DataFrame) -> pd.DataFrame:
     for name in table:
         if name in ("force", "proprio_shift"):
             table[name] = table[name].fillna(0)
-        elif name in ("break_before", "excluded_by_authors") or name.startswith("outlier_"):
+        elif name in FLAGS or name.startswith("outlier_"):
             table[name] = table[name].astype(object).fillna(False).astype(bool)
-        elif parts[0].get(name, pd.Series([None])).notna().all() or name in (
-            "subject",
-            "group",
-            "session",
-        ):
+        elif name in LABELS or (name in parts[0] and parts[0][name].notna().all()):
             table[name] = table[name].ffill()
     return table

@@ -37,9 +37,9 @@ def assemble(study: Study, folder: Path, given: pd.DataFrame | None, source: str
     stack: list[pd.DataFrame] = []
     unused = [rule for part in parts for rule in part.rule]
     for part in parts:
-        tables = {source: given} if given is not None else load_part(part, folder, result)
+        tables = {source: given} if given is not None else _load_part(part, folder, result)
         name = next(iter(tables))
-        done = translate(stacked(tables, part), part, name)
+        done = translate(_stacked(tables, part), part, name)
         if len(tables) > 1 and not {"subject", "group", "session"} & set(done.table):
             raise InputError(
                 f"{len(tables)} tables fit, but nothing says whose each is. Mark the person in "
@@ -71,7 +71,7 @@ def assemble(study: Study, folder: Path, given: pd.DataFrame | None, source: str
     return result
 
 
-def request_for(part: Part) -> Request:
+def _request_for(part: Part) -> Request:
     labels = [their for name, their in part.columns.items() if name in ("subject", "group")]
     return Request(
         part.table,
@@ -84,7 +84,7 @@ def request_for(part: Part) -> Request:
     )
 
 
-def load_part(part: Part, folder: Path, result: Assembled) -> Tables:
+def _load_part(part: Part, folder: Path, result: Assembled) -> Tables:
     """The tables of a part's files, with what their names say as columns."""
     if not part.file:
         raise InputError(f'{result.source} names no data. Add a line such as file = "trials.csv".')
@@ -94,9 +94,8 @@ def load_part(part: Part, folder: Path, result: Assembled) -> Tables:
     rows = 0
     for path, captured in files.items():
         result.files.append(path)
-        for name, table in load(
-            path, request_for(part), path.name if unique else str(path)
-        ).items():
+        source = path.name if unique else str(path)
+        for name, table in load(path, _request_for(part), source).items():
             if table.attrs.get("encoding") == "cp1252":
                 result.notes.append(
                     f"{name} is not Unicode and was read as Western European text. If its names "
@@ -110,9 +109,9 @@ def load_part(part: Part, folder: Path, result: Assembled) -> Tables:
     return tables
 
 
-def stacked(tables: Tables, part: Part) -> pd.DataFrame:
+def _stacked(tables: Tables, part: Part) -> pd.DataFrame:
     """Tables of one layout as one, with a row for each trial."""
-    request = request_for(part)
+    request = _request_for(part)
     spellings: dict[str, str] = {}
     long = {}
     for name, table in tables.items():

@@ -63,11 +63,8 @@ def draft(table: pd.DataFrame, file: str) -> str:
     """A study file for `table`, with the likely columns filled in and the rest left to choose."""
     names = list(table.columns)
     lines = ["# A draft, from the names of the columns alone. Check every line.", ""]
-    lines += [
-        f"file = {quoted(file)}",
-        "",
-        f"# The file has {len(table):,} rows and these columns:",
-    ]
+    lines += [f"file = {quoted(file)}", ""]
+    lines.append(f"# The file has {len(table):,} rows and these columns:")
     width = max(len(quoted(name)) for name in names[:60])
     lines += [f"#   {quoted(name):{width}}  {contents(table[name])}" for name in names[:60]]
     lines += [f"#   and {len(names) - 60:,} more"] * (len(names) > 60)

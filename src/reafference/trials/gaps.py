@@ -127,11 +127,8 @@ class _Finder:
         return found
 
     def _refuse(self, row: int, absent: range, remedy: str) -> None:
-        which = (
-            f"trial {absent[0]} is"
-            if len(absent) == 1
-            else f"trials {absent[0]} to {absent[-1]} are"
-        )
+        first, last = absent[0], absent[-1]
+        which = f"trial {first} is" if first == last else f"trials {first} to {last} are"
         assume = 'gaps = "previous" to take each as like the trial before, or '
         self.checked.refuse(
             np.arange(len(self.trial)) == row,
@@ -156,12 +153,10 @@ def _from_peers(line: int, grid: Array, schedules: Array, targets: Array, number
         alike = has.any(0) & ~(has & (values[:, ~mine] != values[first])).any(0)
         return np.where(alike, grid[first], ABSENT)
 
-    found = zip(
-        numbers[~mine], agreed(schedules, peers), agreed(targets, same_targets), strict=True
-    )
+    rows, aimed_rows = agreed(schedules, peers), agreed(targets, same_targets)
     return {
         trial: (row if aimed == ABSENT else aimed, True, aimed != ABSENT)
-        for trial, row, aimed in found
+        for trial, row, aimed in zip(numbers[~mine], rows, aimed_rows, strict=True)
         if row != ABSENT
     }
 
@@ -171,10 +166,8 @@ def _insert(checked: Checked, found: pd.DataFrame, sequence: Array, blank: Array
     trial = table["trial"].to_numpy()
     # Each new row goes before the first of its sequence that does not have a lower number.
     numbers = np.unique(np.r_[pd.unique(trial), found["trial"]])
-    keys = sequence * len(numbers) + np.searchsorted(numbers, trial)
-    new_keys = found["sequence"].to_numpy() * len(numbers) + np.searchsorted(
-        numbers, found["trial"]
-    )
+    keys = sequence * len(numbers) + numbers.searchsorted(trial)
+    new_keys = found["sequence"].to_numpy() * len(numbers) + numbers.searchsorted(found["trial"])
     place = np.searchsorted(keys, new_keys)
     # The last trials of one day's sequence are not the first of the next day's.
     later = place.clip(max=len(table) - 1)
@@ -197,9 +190,10 @@ def _insert(checked: Checked, found: pd.DataFrame, sequence: Array, blank: Array
         new[name] = values
     for name in table.columns.intersection(SCHEDULE):
         new[name] = model[name].array
-        column = table[name].array.copy()
-        column[later[exists]] = model[name].array[exists]
-        table[name] = table[name] if name == "trial_kind" else column
+        if name != "trial_kind":
+            column = table[name].array.copy()
+            column[later[exists]] = model[name].array[exists]
+            table[name] = column
     new["trial_kind"] = new["trial_kind"].replace("reach", "missing")
     new["trial"] = found["trial"].to_numpy()
     order = np.argsort(np.r_[new_keys[~exists], keys], kind="stable")

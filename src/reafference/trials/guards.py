@@ -7,7 +7,7 @@ import pandas as pd
 
 from reafference.errors import InputError
 from reafference.trials.cells import meaning
-from reafference.trials.columns import MOVEMENTS, ours, responses_of, stimuli_of
+from reafference.trials.columns import CONDITIONS, MOVEMENTS, ours, responses_of, stimuli_of
 from reafference.trials.draft import looks_like
 from reafference.trials.people import counted
 from reafference.trials.prepare import before_perturbation
@@ -93,11 +93,8 @@ def undeclared_feedback(checked: Checked, consulted: list[str]) -> None:
     if not checked.partial_feedback:
         return
     modes = set(table["fb_mode"][is_word(table, "trial_kind", "reach")].unique())
-    if (
-        modes == {"clamped"}
-        and "fb_mode" not in consulted
-        and (their := checked.theirs.get("clamp"))
-    ):
+    their = checked.theirs.get("clamp")
+    if their and modes == {"clamped"} and "fb_mode" not in consulted:
         zero = table["clamp"] == 0
         checked.refuse(
             zero & (table["clamp"].abs().max() > 0),
@@ -107,13 +104,12 @@ def undeclared_feedback(checked: Checked, consulted: list[str]) -> None:
             '{ fb_mode = "clamped" }.',
         )
     for name in table.columns.difference([*consulted, ORIGIN, "subject", "group"], sort=False):
-        if ours(name) and ours(name) not in ("block", "phase", "condition"):
+        if ours(name) and ours(name) not in CONDITIONS:
             continue
         distinct = table[name].iloc[:ENOUGH].dropna().unique()
         values = set(map(meaning, distinct[:50]))
-        clamps = ("clamp" in name.lower() and values - {0.0, "no"}) or any(
-            "clamp" in str(v) for v in values
-        )
+        in_name = "clamp" in name.lower() and values - {0.0, "no"}
+        clamps = in_name or any("clamp" in str(value) for value in values)
         switches = len(values) > 1 and (values <= SWITCH or "none" in values)
         if clamps and "clamped" not in modes:
             what, setting = "clamps", 'set = { clamp = 0 } or columns = { clamp = "NAME" }'
@@ -166,22 +162,16 @@ def radians(checked: Checked) -> None:
     table = checked.table.iloc[:ENOUGH]
     sizes = {name: abs(felt(table, name)) for name in ("rotation", "clamp")}
     suspects = [name for name, size in sizes.items() if _round_in_degrees(size, np.pi)]
-    if "target_angle" in table and _round_in_degrees(
-        table["target_angle"].abs().dropna().to_numpy(), 2 * np.pi
-    ):
+    targets = table.get("target_angle", pd.Series(dtype=float)).abs().dropna()
+    if _round_in_degrees(targets.to_numpy(), 2 * np.pi):
         suspects.append("target_angle")
-    turn = max(
-        size.max() * (180 / np.pi if name in suspects else 1) for name, size in sizes.items()
-    )
+    turn = max(sizes[name].max() * (180 / np.pi if name in suspects else 1) for name in sizes)
     for name in table.columns.intersection(["hand_angle", "hand_report", "visual_report"]):
         values = counted(table, name).dropna().to_numpy()
         if len(values) < 10 or turn <= np.pi:
             continue
-        values = (
-            np.where(values > np.pi, values - 2 * np.pi, values)
-            if values.max() <= 2 * np.pi
-            else values
-        )
+        if values.max() <= 2 * np.pi:
+            values = np.where(values > np.pi, values - 2 * np.pi, values)
         noise = np.median(abs(np.diff(values)))
         # No hand is steady to a quarter of a degree, and yet unmoved by a perturbation.
         reach = min(np.pi, turn / (5 if name == "hand_angle" else 30))
@@ -199,11 +189,9 @@ def radians(checked: Checked) -> None:
 def _round_in_degrees(sizes: Array, most: float) -> bool:
     """Whether the largest of some values recurs, and is a round number only as radians."""
     top = sizes.max(initial=0)
-    if (
-        not 0 < top <= most + 0.01
-        or np.isclose(top * 20, round(top * 20))
-        or (sizes == top).sum() < 3
-    ):
+    if not 0 < top <= most + 0.01:
+        return False
+    if np.isclose(top * 20, round(top * 20)) or (sizes == top).sum() < 3:
         return False
     fives, halves = (np.radians(round(np.degrees(top) / step) * step) for step in (5, 0.5))
     rounded = any(abs(round(fives, digits) - top) < 1e-7 for digits in (2, 3, 4))
@@ -212,19 +200,16 @@ def _round_in_degrees(sizes: Array, most: float) -> bool:
 
 def numbered_targets(checked: Checked) -> None:
     """Targets 1, 2, 3 and 4 would be read as a degree apart."""
-    if "target_angle" in checked.table:
-        targets = np.sort(checked.table["target_angle"].dropna().unique())
-        if (
-            len(targets) > 2
-            and targets[0] in (0, 1)
-            and targets[-1] < 40
-            and (np.diff(targets) == 1).all()
-        ):
-            raise InputError(
-                f"{checked.source}: the targets are {some(f'{t:g}' for t in targets)}, which look "
-                "like their numbers, not their directions. Give the directions with "
-                f"recode.target_angle = {{ 1 = 45, 2 = 135, ... }}. {_trust('targets')}"
-            )
+    if "target_angle" not in checked.table:
+        return
+    targets = np.sort(checked.table["target_angle"].dropna().unique())
+    consecutive = len(targets) > 2 and (np.diff(targets) == 1).all()
+    if consecutive and targets[0] in (0, 1) and targets[-1] < 40:
+        raise InputError(
+            f"{checked.source}: the targets are {some(f'{t:g}' for t in targets)}, which look "
+            "like their numbers, not their directions. Give the directions with "
+            f"recode.target_angle = {{ 1 = 45, 2 = 135, ... }}. {_trust('targets')}"
+        )
 
 
 def offset_hand(checked: Checked) -> None:
@@ -239,12 +224,11 @@ def offset_hand(checked: Checked) -> None:
     if rows.sum() < 5:
         return
     off = np.median(abs(wrap(hand[rows])))
+    wrong = off > 40 and abs(wrap(np.median(hand[rows]))) > 40
     if "target_angle" in table and table["target_angle"][rows].notna().any():
         error = wrap(hand - table["target_angle"].to_numpy())[rows]
-        wrong = off > 10 and np.nanmedian(abs(error)) < off / 3
-    else:
-        wrong = False
-    if wrong or (off > 40 and abs(wrap(np.median(hand[rows]))) > 40):
+        wrong |= off > 10 and np.nanmedian(abs(error)) < off / 3
+    if wrong:
         raise InputError(
             f"{checked.source}: before any perturbation the hand is typically {off:.0f} degrees "
             "from 0, so hand_angle seems not to be measured from the target. Name the "

@@ -95,11 +95,8 @@ def _unfolded(table: pd.DataFrame, patterns: list[str], part: Part, source: str)
             )
     stacked = {name for stack in stacks.values() for name in stack.values()}
     for name in stacked:
-        if (
-            len(table) > 5
-            and table[name].dtype.kind in "iuf"
-            and (table[name].diff().iloc[1:] == 1).all()
-        ):
+        numeric = len(table) > 5 and table[name].dtype.kind in "iuf"
+        if numeric and (table[name].diff().iloc[1:] == 1).all():
             raise InputError(f'{source}: {name!r} only counts the rows. Set ignore = ["{name}"].')
     rest = table[[name for name in table if name not in stacked]]
     long = rest.iloc[np.tile(np.arange(len(table)), len(keys))]

@@ -18,9 +18,7 @@ def conversions(study: Study) -> list[str]:
         notes += [f"Reversed the sign of {n} on some rows." for r in part.rule for n in r.flip]
         notes += [f"Subtracted {other} from {name}." for name, other in part.subtract.items()]
         for name, codes in part.recode.items():
-            pairs = (
-                f"{label(old) or 'empty'} as {label(new) or 'empty'}" for old, new in codes.items()
-            )
+            pairs = [f"{label(k) or 'empty'} as {label(v) or 'empty'}" for k, v in codes.items()]
             notes.append(f"Recoded {name}: {some(pairs)}.")
         if part.missing:
             notes.append(f"Read responses of {some(map(label, part.missing))} as lost.")

@@ -154,9 +154,8 @@ def _explained(values: Array, features: Array, people: Runs) -> Array:
     size = len(both) - 1
     weight = np.ones(len(values))
     for _ in range(3):
-        moments = np.stack(
-            [np.add.reduceat(both * (c * weight), people.starts, 1) for c in both[:-1]]
-        )
+        sums = [np.add.reduceat(both * (c * weight), people.starts, 1) for c in both[:-1]]
+        moments = np.stack(sums)
         gram, pull = moments[:, :size].transpose(2, 0, 1), moments[:, size].T
         # The ridge keeps a few trials from being fitted by large terms that cancel.
         gram = gram * (1 + 0.02 * np.eye(size)) + 1e-12 * np.eye(size)
@@ -170,9 +169,8 @@ def _explained(values: Array, features: Array, people: Runs) -> Array:
 def _unsettled(table: pd.DataFrame, person: Array) -> Array:
     """The first trials after a pause, a new session or instruction, or a switch of feedback."""
     keys = [person, is_word(table, "fb_mode", "none")]
-    keys += [
-        pd.factorize(table[name])[0] for name in ("session", "instr_strategy") if name in table
-    ]
+    for name in table.columns.intersection(["session", "instr_strategy"]):
+        keys.append(pd.factorize(table[name])[0])
     if "break_before" in table:
         keys.append(np.cumsum(table["break_before"].to_numpy()))
     return _early(table, keys, HALF)

@@ -43,12 +43,9 @@ def wrap_angles(table: pd.DataFrame) -> list[str]:
 def _goes_round(table: pd.DataFrame) -> Array:
     """The rows of people whose hand really travels towards 180, where wrapping would break it."""
     person = subject_codes(table)
-    if "hand_angle" not in table:
+    if "hand_angle" not in table or not (known := counted(table, "hand_angle").notna()).any():
         return np.zeros(len(table), bool)
-    hand = counted(table, "hand_angle").dropna().to_numpy()
-    whose = person[counted(table, "hand_angle").notna().to_numpy()]
-    if not hand.size:
-        return np.zeros(len(table), bool)
+    hand, whose = table["hand_angle"][known].to_numpy(), person[known.to_numpy()]
     level = abs(Runs(whose).running_median(hand, 3))
     # Angles written from 0 to 360 jump by a turn whenever the hand crosses the target.
     jumps = abs(Runs(whose).steps(hand)) > 270

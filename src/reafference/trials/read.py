@@ -119,10 +119,8 @@ def _with_lasting_settings(study: Study, reading: Assembled, source: object) -> 
     """Add the settings that the table was first read with, where none is given now."""
     lasting: dict[str, Any] = {}
     if isinstance(source, pd.DataFrame):
-        lasting = {
-            name: source.attrs[name] for name in ("unit", "time_unit") if name in source.attrs
-        }
-        lasting |= source.attrs.get(READ_WITH, {})
+        units = {key: source.attrs[key] for key in ("unit", "time_unit") if key in source.attrs}
+        lasting = units | source.attrs.get(READ_WITH, {})
         if lasting.get("time_unit") != "cycle":
             lasting.pop("outliers", None)  # a table in hand may have changed since
     if column := find(READ_WITH, reading.table):

@@ -65,9 +65,8 @@ class Runs:
         last, beyond = self.lengths[:, None] - 1, np.arange(1, half + 1)
         mirrored = np.hstack([np.minimum(beyond[::-1], last), np.maximum(last - beyond, 0)])
         edge = np.full_like(last, half)
-        real = np.repeat(
-            np.tile([False, True, False], len(last)), np.hstack([edge, last + 1, edge]).ravel()
-        )
+        lengths = np.hstack([edge, last + 1, edge]).ravel()
+        real = np.repeat(np.tile([False, True, False], len(last)), lengths)
         padded = np.empty(len(real))
         padded[real], padded[~real] = values, values[self.starts[:, None] + mirrored].ravel()
         return median_filter(padded, 2 * half + 1)[real]

@@ -117,9 +117,8 @@ def _following(table: pd.DataFrame) -> pd.DataFrame:
     )
     total = each[(sign != 0) & (later > 0)].groupby(["subject", "sign"], sort=False).sum()
     clear = total["shift"] > CLEAR * np.sqrt(total["variance"])
-    clear &= total["shift"] > np.maximum(
-        total["noise"], 0.1 * total["size"].clip(upper=45 * total["weight"])
-    )
+    sizeable = 0.1 * total["size"].clip(upper=45 * total["weight"])
+    clear &= total["shift"] > np.maximum(total["noise"], sizeable)
     clear &= (total["size"] > total["noise"] / 2) & (total["weight"] >= 0.9)
     return pd.DataFrame({"shift": total["shift"] / total["weight"], "clear": clear}).reset_index()
 

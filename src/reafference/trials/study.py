@@ -155,12 +155,11 @@ class Study(Part):
     def parts(self) -> list[Part]:
         """Each part, with the shared settings beneath its own."""
         shared = {name: getattr(self, name) for name in Part.model_fields}
-        return [
-            part.model_copy(
-                update=merged(shared, {name: getattr(part, name) for name in part.model_fields_set})
-            )
-            for part in self.part or [Part()]
-        ]
+        parts = []
+        for part in self.part or [Part()]:
+            own = {name: getattr(part, name) for name in part.model_fields_set}
+            parts.append(part.model_copy(update=merged(shared, own)))
+        return parts
 
 
 def merged(first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[str, Any]:

@@ -33,9 +33,8 @@ def translate(raw: pd.DataFrame, part: Part, source: str) -> Translated:
     """Apply a part's settings in the order that `docs/study-file.md` gives."""
     ignored = [column_named(name, raw, source) for name in part.ignore]
     theirs = _pair_names([name for name in raw if name not in ignored], raw, part, source)
-    table = pd.DataFrame(
-        {name: raw[their] for name, their in theirs.items()}, index=raw.index, copy=False
-    )
+    columns = {name: raw[their] for name, their in theirs.items()}
+    table = pd.DataFrame(columns, index=raw.index, copy=False)
     for name, value in part.set.items():
         table[name] = np.nan if value == "" else value
     whole = list(table)
@@ -84,18 +83,14 @@ def _pair_names(offered: list[str], raw: pd.DataFrame, part: Part, source: str) 
     paired: dict[str, str] = {}
     for their in offered:
         name = ours(their)
-        if (
-            name
-            and name not in declared
-            and name not in part.set
-            and their not in declared.values()
-        ):
-            if name in paired:
-                raise InputError(
-                    f"{source} has both {paired[name]!r} and {their!r}. Say which is {name} with "
-                    f"--column {name}=NAME, or under [columns] in a study file."
-                )
-            paired[name] = their
+        if not name or name in declared or name in part.set or their in declared.values():
+            continue
+        if name in paired:
+            raise InputError(
+                f"{source} has both {paired[name]!r} and {their!r}. Say which is {name} with "
+                f"--column {name}=NAME, or under [columns] in a study file."
+            )
+        paired[name] = their
     return paired | declared
 
 
@@ -180,9 +175,9 @@ def _convert(table: pd.DataFrame, part: Part, flips: list[tuple[str, Rows]], sou
         floats = _floats(table[name])
         changed = pd.Series(floats * factor - less, index=table.index)
         text = np.isnan(floats) & table[name].notna().to_numpy()  # stays, for validation to name
-        table[name] = (
-            changed.astype(object).mask(text, table[name].to_numpy()) if text.any() else changed
-        )
+        if text.any():
+            changed = changed.astype(object).mask(text, table[name].to_numpy())
+        table[name] = changed
 
     for name in part.radians:
         change("radians", name, 180 / np.pi)

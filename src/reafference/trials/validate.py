@@ -39,21 +39,17 @@ class Checked:
     def refuse(self, wrong: ArrayLike, column: str, problem: str) -> None:
         """Stop at the first row where `wrong` holds. `problem` may mention the cell as {cell}."""
         rows = np.flatnonzero(wrong)
-        if rows.size:
-            row = self.table.iloc[rows[:1]].astype(object).iloc[0]
-            who = (
-                f" (subject {repr(str(row.get('subject')))[1:-1]})"
-                if pd.notna(row.get("subject"))
-                else ""
-            )
-            more = f" {rows.size - 1} more rows have this problem." if rows.size > 1 else ""
-            theirs = self.theirs.get(column, column)
-            named = repr(column) if theirs == column else f"{theirs!r} ({column})"
-            problem = problem.replace("{cell}", repr(str(row.get(column)).removesuffix(".0")))
-            raise InputError(
-                f"{row.get(ORIGIN, self.source)}, row {row.name}{who}, column {named}: "
-                f"{problem}{more}"
-            )
+        if not rows.size:
+            return
+        row = self.table.iloc[rows[:1]].astype(object).iloc[0]
+        place, subject = f"{row.get(ORIGIN, self.source)}, row {row.name}", row.get("subject")
+        if pd.notna(subject):
+            place += f" (subject {repr(str(subject))[1:-1]})"
+        theirs = self.theirs.get(column, column)
+        named = repr(column) if theirs == column else f"{theirs!r} ({column})"
+        problem = problem.replace("{cell}", repr(str(row.get(column)).removesuffix(".0")))
+        more = f" {rows.size - 1} more rows have this problem." if rows.size > 1 else ""
+        raise InputError(f"{place}, column {named}: {problem}{more}")
 
 
 def validate(table: pd.DataFrame, source: str = "The table") -> pd.DataFrame:
@@ -169,9 +165,8 @@ def _words(checked: Checked) -> None:
 def _spelling(column: pd.Series) -> pd.Series:
     """The column as lower-case categories, with "" for an empty cell."""
     codes, values = pd.factorize(column, use_na_sentinel=False)
-    merged, words = pd.factorize(
-        np.array(["" if pd.isna(value) else str(value).strip().lower() for value in values])
-    )
+    spelled = ["" if pd.isna(value) else str(value).strip().lower() for value in values]
+    merged, words = pd.factorize(np.array(spelled))
     return pd.Series(pd.Categorical.from_codes(merged[codes], words), index=column.index)
 
 

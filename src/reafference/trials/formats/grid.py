@@ -36,9 +36,8 @@ def find_header(rows: Rows, request: Request, source: str) -> Header:
         place = _likeliest(rows, full, request)
         if place is None and request.header is True:
             place = full[0]
-    names = (
-        [] if place is None else [tidy(name) if name.strip("\0") else "" for name in rows[place]]
-    )
+    cells = [] if place is None else rows[place]
+    names = [tidy(cell) if cell.strip("\0") else "" for cell in cells]
     if isinstance(request.header, list):
         names = request.header
         used = max(i + 1 for row in rows for i, cell in enumerate(row) if cell)
@@ -78,9 +77,8 @@ def with_names(body: pd.DataFrame, header: Header, source: str) -> pd.DataFrame:
     """Name the columns, and number the rows as a spreadsheet does."""
     body.index = pd.RangeIndex(header.start + 1, header.start + 1 + len(body))
     body.columns = [name or str(i + 1) for i, name in enumerate(header.names)]
-    body = body.loc[
-        :, [bool(name) or body.iloc[:, i].notna().any() for i, name in enumerate(header.names)]
-    ]
+    used = [bool(name) or body.iloc[:, i].notna().any() for i, name in enumerate(header.names)]
+    body = body.loc[:, used]
     if body.columns.has_duplicates:
         twice = body.columns[body.columns.duplicated()][0]
         raise InputError(f"{source} has two columns named {twice!r}. Rename or remove one.")

@@ -109,9 +109,8 @@ def _parquet(path: Path, source: str) -> pd.DataFrame:
 def _workbook(path: Path, request: Request, source: str) -> Tables:
     from reafference.trials.formats.workbook import read_sheet, sheet_names
 
-    return _pick(
-        sheet_names(path), lambda name, at: read_sheet(path, name, request, at), request, source
-    )
+    names = sheet_names(path)
+    return _pick(names, lambda name, at: read_sheet(path, name, request, at), request, source)
 
 
 def _zipped(path: Path, request: Request, source: str) -> Tables:

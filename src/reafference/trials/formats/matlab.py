@@ -48,9 +48,7 @@ def _unpacked_size(path: Path) -> int:
 def _plain(value: Any) -> Node:
     if isinstance(value, pd.DataFrame):
         named = value.reset_index(drop=isinstance(value.index, pd.RangeIndex))
-        return as_table(
-            {n: c.map(_plain) if c.dtype == object else c for n, c in named.items()},
-        )
+        return as_table({n: c.map(_plain) if c.dtype == object else c for n, c in named.items()})
     if getattr(value, "classname", None) == "table":
         return _old_table(value.properties)
     if isinstance(value, pd.Categorical):

@@ -68,11 +68,8 @@ def _one_for_each_trial(items: list[Node], request: Request) -> bool:
 def _within(record: dict[str, Node], path: str, request: Request, source: str) -> pd.DataFrame:
     step, _, rest = (path, "", "") if path in record else path.partition(".")
     others = [name for name, value in record.items() if not is_single(value)]
-    if (
-        len(others) == 1
-        and isinstance(record[others[0]], dict | list)
-        and not matching(step, record)
-    ):
+    one_way = len(others) == 1 and isinstance(record[others[0]], dict | list)
+    if one_way and not matching(step, record):
         step, rest = others[0], path  # a step that offers no choice may be left out
     # Single values beside a table, such as a person's id, hold for all of its rows.
     singles = {name: value for name, value in record.items() if is_single(value)}
