@@ -88,7 +88,7 @@ def test_names_stay_text():
     [
         ([5, 9], "fb_mode", "none", 1),
         (range(103, 121), "fb_mode", "none", 2),
-        (range(1, 31), "proprio_shift", 5.0, 2),
+        (range(103, 121), "proprio_shift", 5.0, 2),
     ],
 )
 def test_people_share_a_schedule_if_only_stray_test_trials_differ(trials, column, value, schedules):
