@@ -10,6 +10,9 @@ from matplotlib.figure import Figure
 from studies import TYPICAL, rebound, simulated
 
 import reafference as rf
+from reafference.inference.parallel import for_each
+from reafference.report.figures import sections
+from reafference.report.findings import Findings
 
 NAMES = ["<script>", "=1+1", "$x_", "$a^$ 被験者"]
 
@@ -79,6 +82,26 @@ def test_the_folder_holds_the_tables_the_result_and_each_figure(written):
     assert all(path.read_bytes().startswith(b"%PDF") for path in figures)
 
 
+def test_tables_without_rows_keep_their_columns(written, tmp_path):
+    rf.analyse(simulated("one-state"), "one-state", tmp_path, method="lsq")
+    for name in "intervals.csv", "checks.csv":
+        empty, full = pd.read_csv(tmp_path / name), pd.read_csv(written[1] / name)
+        assert empty.empty
+        assert list(empty) == list(full)
+
+
+def test_all_of_a_report_s_work_keeps_to_the_jobs_asked_for(monkeypatch, tmp_path):
+    fit, asked = rf.fit("one-state", simulated("one-state")), set()
+
+    def watched(work, tasks, jobs, *rest):
+        asked.add(jobs)
+        return for_each(work, tasks, jobs, *rest)
+
+    monkeypatch.setattr("reafference.inference.results.for_each", watched)
+    rf.write(fit, tmp_path, jobs=1)
+    assert asked == {1}
+
+
 def drawn(fit):
     """The dots, the curve and the band in the first panel of the reaches."""
     figure = rf.figure(fit, "reaches")
@@ -96,6 +119,15 @@ def test_the_figure_shows_aligned_means_in_a_band_that_holds_most_of_them():
     assert dots == pytest.approx(expected)
     assert np.abs(dots - curve).mean() < 1
     assert 0.9 < ((low < dots) & (dots < high)).mean() < 0.995
+
+
+def test_a_large_study_s_individuals_are_those_that_the_caption_says(monkeypatch):
+    monkeypatch.setattr("reafference.report.names.MOST_DRAWN", 5)
+    monkeypatch.setattr("reafference.report.names.MOST_INDIVIDUALS", 3)
+    fit = rf.fit("one-state", simulated("one-state", subjects=9))
+    people = sections(Findings(rf.Analysis([fit])))["people"]
+    assert [panel.label for panel in people.panels] == ["Subject 1", "Subject 5", "Subject 9"]
+    assert people.caption.endswith("These are 3 people from all through the table.")
 
 
 def test_each_group_is_named():

@@ -55,8 +55,10 @@ def test_an_input_is_never_overwritten():
 
 def test_an_unfamiliar_file_gets_a_draft_that_needs_one_choice():
     LAB.assign(**{'odd"\nname': "a\nfile = 'x'"}).to_csv("lab.csv", index=False)
+    assert "Its columns: trial, SN, Perturbation, Handdeg" in str(run("lab.csv").exception)
     result = run("lab.csv", "--out", "draft")
-    assert "Its columns: trial, SN, Perturbation, Handdeg" in str(result.exception)
+    assert result.exit_code == 0
+    assert "no trials were read yet" in result.output
     path = Path("draft/study.toml")
     text = path.read_text(encoding="utf-8")
     assert text in result.output
@@ -64,8 +66,10 @@ def test_an_unfamiliar_file_gets_a_draft_that_needs_one_choice():
     with pytest.raises(rf.InputError, match="rotation cannot be told from a clamp"):
         rf.read(path)
     path.write_text(text.replace("# rotation =", "rotation ="), encoding="utf-8")
-    run("lab.csv", "--out", "draft")  # leaves the edited file alone
+    assert run("lab.csv", "--out", "draft").exit_code == 1  # and leaves the edited file alone
     assert_same(rf.read(path), TRIALS)
+    TRIALS.to_csv("earlier.csv")
+    assert run("lab.csv", "--out", "earlier.csv").exit_code == 1
 
 
 def test_names_stay_text():
@@ -77,6 +81,22 @@ def test_names_stay_text():
     assert "\n'=1+1," in Path("clean.csv").read_text(encoding="utf-8")
     figure = overview(rf.read("clean.csv"))
     assert [axes.get_title("left") for axes in figure.axes] == [f"Subject {n}" for n in names]
+
+
+@pytest.mark.parametrize(
+    ("trials", "column", "value", "schedules"),
+    [
+        ([5, 9], "fb_mode", "none", 1),
+        (range(103, 121), "fb_mode", "none", 2),
+        (range(103, 121), "proprio_shift", 5.0, 2),
+    ],
+)
+def test_people_share_a_schedule_if_only_stray_test_trials_differ(trials, column, value, schedules):
+    table = rf.read(TRIALS).assign(proprio_shift=0.0)
+    table.loc[(table["subject"] == "p6") & table["trial"].isin(trials), column] = value
+    assert rf.describe(table).count("Schedule of") == schedules
+    with pytest.raises(rf.InputError, match="had different schedules"):
+        rf.fit("one-state", table, method="lsq", average="group")
 
 
 def test_the_figure_shows_the_aligned_mean():
@@ -98,6 +118,7 @@ def test_the_figure_shows_the_aligned_mean():
         ),
         ({"cue_a": [0, 1]}, "cue_a: 0, 1"),
         ({"duration": [1, 2], "error": [0.5, 1]}, "error: 2 recorded"),
+        ({"duration": [1, 2], "error": [0.5, 1]}, "(2 each), in cm."),
     ],
 )
 def test_every_kind_of_table_is_described_and_drawn(columns, said):

@@ -7,13 +7,15 @@ import numpy as np
 from matplotlib.figure import FigureBase
 
 from reafference.report.checks import Pool, binned
-from reafference.report.names import MOST_INDIVIDUALS, short, unit
+from reafference.report.names import short, singled_out
 from reafference.report.panels import FAINT, GREY, Panel, Section
+from reafference.trials.columns import unit
 
 
 def sections(pools: Sequence[Pool]) -> dict[str, Section]:
     continuous = [pool for pool in pools if _continuous(pool).any()]
-    everyone = list(dict.fromkeys(who for pool in pools for who in pool.cells["subject"].unique()))
+    everyone = dict.fromkeys(who for pool in pools for who in pool.cells["subject"].unique())
+    people, note = singled_out(list(everyone))
     return {
         "residuals": Section(
             "Residuals",
@@ -27,12 +29,8 @@ def sections(pools: Sequence[Pool]) -> dict[str, Section]:
         "people": Section(
             "Each person's fit",
             "Trials are grouped by each model's prediction. A model that is right about the mean "
-            "lies on the diagonal."
-            + (f" These are the first {MOST_INDIVIDUALS}." if everyone[MOST_INDIVIDUALS:] else ""),
-            [
-                Panel(f"Subject {who}", partial(_person, pools, who), 2.6, 3.7)
-                for who in everyone[:MOST_INDIVIDUALS]
-            ],
+            f"lies on the diagonal.{note}",
+            [Panel(f"Subject {who}", partial(_person, pools, who), 2.6, 3.7) for who in people],
         ),
     }
 
@@ -46,11 +44,8 @@ def _residuals(pool: Pool, figure: FigureBase) -> None:
     shares, edges = np.histogram(residuals[:, 0], 60)
     axes.stairs(shares / len(residuals), edges, fill=True, color=FAINT)
     if pool.fit.method != "lsq":
-        axes.stairs(
-            np.histogram(residuals[:, 1:], edges)[0] / residuals[:, 1:].size,
-            edges,
-            color=pool.colour,
-        )
+        simulated = residuals[:, 1:]
+        axes.stairs(np.histogram(simulated, edges)[0] / simulated.size, edges, color=pool.colour)
     axes.set(title=pool.name, xlabel=f"residual ({unit(pool.trials)})", ylabel="share of trials")
     axes.set(yscale="log", ylim=(0.3 / len(residuals), 1))
     axes.yaxis.set_major_formatter("{x:g}")
@@ -63,9 +58,8 @@ def _person(pools: Sequence[Pool], subject: Hashable, figure: FigureBase) -> Non
         own = (pool.cells["subject"] == subject).to_numpy()
         own = own & _continuous(pool) if (own & _continuous(pool)).any() else own
         means = pool.cells.loc[own, "observed"].groupby(binned(pool.curve[own])).mean()
-        axes.plot(
-            means, "o-", color=pool.colour, markersize=3, linewidth=0.8, label=short(pool.name, 24)
-        )
+        label = short(pool.name, 24)
+        axes.plot(means, "o-", color=pool.colour, markersize=3, linewidth=0.8, label=label)
     axes.axline((axes.get_xlim()[0],) * 2, slope=1, color=GREY, linewidth=0.8, zorder=0)
     axes.set(title=short(subject, 20), xlabel="predicted mean", ylabel="observed mean")
     figure.legend(loc="outside lower center", ncols=2, handlelength=1, columnspacing=0.8)
