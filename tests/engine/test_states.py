@@ -7,6 +7,7 @@ from oracle import Dense
 from studies import CORE, TYPICAL, random_study, rebound, simulated
 
 import reafference as rf
+from reafference.engine.learners import BoundLearner
 
 
 @pytest.mark.parametrize("model", CORE)
@@ -63,3 +64,25 @@ def test_results_carry_the_caller_s_row_labels():
     trials.index += 1000
     predicted = rf.predict("one-state", trials, TYPICAL["one-state"])
     assert predicted["observed"].sort_index().equals(trials["hand_angle"].sort_index())
+
+
+def test_predictions_do_none_of_the_smoother_s_work(monkeypatch):
+    trials, params = simulated("two-state"), TYPICAL["two-state"]
+    monkeypatch.delattr(BoundLearner, "filtered")
+    assert rf.predict("two-state", trials, params)["sd"].notna().all()
+    assert rf.states("two-state", trials, params, "predicted")["sd"].notna().all()
+
+
+def test_states_need_a_parameter_that_no_response_shows():
+    states = {"habit": rf.State("")}
+
+    @rf.learner("silent", states=states, parameters={"pull": rf.rate("")})
+    def silent(state, p, trial, noise):
+        _, cursor = trial.reach(0)
+        return {"habit": state.habit + p.pull * (cursor - state.habit)}
+
+    world = {"motor_sd": 2, "bias": 0}
+    trials = rf.simulate(silent, rebound(), world)
+    assert len(rf.predict(silent, trials, world)) == len(trials)
+    with pytest.raises(rf.InputError, match="needs a value for: pull"):
+        rf.states(silent, trials, world)

@@ -1,4 +1,4 @@
-"""The programs that come from a traced learner: likelihood, tracking, simulation and curve.
+"""The programs that come from a traced learner: likelihood, prediction, tracking and so on.
 
 They number their blocks alike. Block 0 is the start; then each case has a block for each set of
 its responses that may have been recorded, so that no block tests for missing values. Further blocks
@@ -10,7 +10,7 @@ Each event's inputs are the columns that the step reads, then the responses.
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import cache, lru_cache
-from itertools import compress, product
+from itertools import chain, compress, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,8 +76,8 @@ class Programs:
         self._copies = [{v: Symbol(v.name) for v in belief} for _ in NODES if not traced.linear]
 
         # Where each of tracking's parts lies among its outputs.
-        shapes = {"predicted": (len(traced.responses), 2), "mean": (len(traced.shown),)}
-        shapes |= {"score": (n,)} | dict.fromkeys(["covariance", "information", "carry"], (n, n))
+        shapes = {"mean": (len(traced.shown),), "score": (n,)}
+        shapes |= dict.fromkeys(["covariance", "information", "carry"], (n, n))
         self.places, self._tracked = {}, 0
         for name, shape in shapes.items():
             self.places[name] = self._tracked + np.arange(np.prod(shape)).reshape(shape)
@@ -185,20 +185,46 @@ class Programs:
 
         return self._program(self._known_start, block, wanted, draws=draws)
 
-    def tracking(self, wanted: Collection[int]) -> Program:
-        """Outputs are all that the smoother needs."""
-        outputs = [Symbol("tracked") for _ in range(self._tracked)]
+    def prediction(self, wanted: Collection[int]) -> Program:
+        """Outputs are a mean and a variance for each response, then for each shown state."""
+        noisy, shown = self._traced.noisy, self._traced.shown
 
-        def block(event: Event) -> Assignments:
-            new, covariance = self._filter(event, smoothing=True), self._entering(event)
+        def predicted(event: Event) -> list[Number]:
             ahead = Event(replace(event.transition, changes={}), {}, event.unsure)
             ahead = self._pinned(ahead, tuple(event.transition.responses))
-            moments = predictions(ahead, self._traced.noisy, covariance)
-            predicted = [moments.get(name, (np.nan, np.nan)) for name in self._recorded]
-            shown = list(self._traced.shown)
-            parts = predicted, shown, new.score, covariance, new.information, new.carry
-            values = np.concatenate([np.array(part, dtype=object).ravel() for part in parts])
-            return self._leaving(event, new) | dict(zip(outputs, values, strict=True))
+            covariance = self._entering(event)
+            responses = predictions(ahead, noisy, covariance)
+            variances = dict(zip(noisy, covariance.diagonal(), strict=True))
+            pairs = [responses.get(name, (np.nan, np.nan)) for name in self._recorded]
+            pairs += [(state, variances.get(state, 0.0)) for state in shown]
+            return list(chain(*pairs))
+
+        count = 2 * (len(self._recorded) + len(shown))
+        return self._following(predicted, count, wanted, smoothing=False)
+
+    def tracking(self, wanted: Collection[int]) -> Program:
+        """Outputs are all that the smoother needs, at their `places`."""
+
+        def tracked(event: Event) -> list[Number]:
+            new = self._filter(event, smoothing=True)
+            matrices = self._entering(event), new.information, new.carry
+            return [*self._traced.shown, *new.score, *np.ravel(matrices)]
+
+        return self._following(tracked, self._tracked, wanted, smoothing=True)
+
+    def _following(
+        self,
+        values: Callable[[Event], list[Number]],
+        count: int,
+        wanted: Collection[int],
+        smoothing: bool,
+    ) -> Program:
+        """The filter, which puts out `count` `values` on each event."""
+        outputs = [Symbol("output") for _ in range(count)]
+
+        def block(event: Event) -> Assignments:
+            belief = self._leaving(event, self._filter(event, smoothing=smoothing))
+            return belief | dict(zip(outputs, values(event), strict=True))
 
         # The start carries nothing back, which keeps separate targets apart.
         start = self._known_start | dict.fromkeys(outputs, 0.0)

@@ -1,14 +1,14 @@
 """Learners behind the protocol that inference uses."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.special import ndtr
 
 from reafference.engine.derived import Programs
 from reafference.engine.machine import Machine, Run
-from reafference.engine.protocol import Array, Columns, Moments, Track
+from reafference.engine.protocol import Array, Columns, Moments, States, Track
 from reafference.engine.smoother import informed, look_back
 from reafference.engine.symbols import ancestry
 from reafference.engine.tracing import Traced
@@ -104,6 +104,11 @@ class BoundLearner:
         self.constant = -0.5 * np.log(2 * np.pi) * np.count_nonzero(~np.isnan(self.observed))
         self._supply = engine.traced.supply
 
+    @property
+    def names(self) -> list[tuple[str, float]]:
+        """Each state's name, and its place if it is part of a map."""
+        return list(self.engine.traced.shown.values())
+
     @cached_property
     def scales(self) -> dict[str, float]:
         # Responses that are not scored must not sway the search.
@@ -118,6 +123,10 @@ class BoundLearner:
     @cached_property
     def _curve(self) -> Run:
         return self.engine.load("curve", self.engine.first_block[self.cases], self.inputs)
+
+    @cached_property
+    def _prediction(self) -> Run:
+        return self.engine.load("prediction", self.blocks, self.inputs)
 
     @cached_property
     def _tracking(self) -> Run:
@@ -136,34 +145,39 @@ class BoundLearner:
         run = self.engine.load("simulation", self.engine.first_block[self.cases], self.inputs)
         return run.outputs(self._supply(parameters), draws)[self._event_of_row]
 
+    def ahead(self, parameters: Array) -> tuple[Array, Array]:
+        """The responses and the states, given earlier rows: [mean or variance, row, item, set]."""
+        out = self._prediction.outputs(self._supply(parameters))[self._event_of_row]
+        moments, split = np.array([out[:, 0::2], out[:, 1::2]]), len(self.engine.responses)
+        return moments[:, :, :split], moments[:, :, split:]
+
     def filtered(self, parameters: Array) -> dict[str, Array]:
         """The parts of `kalman.Filtered` for each event, with the belief that enters it."""
         out = self._tracking.outputs(self._supply(parameters[None]))[..., 0]
         return {name: out.take(place, 1) for name, place in self.engine.programs.places.items()}
 
-    def track(self, parameters: Array) -> Track:
+    def states(self, parameters: Array, given: str) -> Moments:
+        """For one parameter set. Only "smoothed" states need the pass back through the trials."""
+        if given == "predicted":
+            mean, variance = self.ahead(parameters[None])[1][..., 0]
+            return Moments(mean, variance.clip(0))
         part, traced = self.filtered(parameters), self.engine.traced
+        evidence = part["score"], part["information"]
+        if given == "smoothed":
+            evidence = look_back(*evidence, part["carry"])
+        shift, spread = informed(part["covariance"], *evidence)
+
         unsure = set(traced.noisy)
         noisy = np.array([variable in unsure for variable in traced.shown], bool)
         shown = np.array([variable in traced.shown for variable in traced.noisy], bool)
+        mean, variance = part["mean"], np.zeros_like(part["mean"])
+        mean[:, noisy] += shift[:, shown]
+        variance[:, noisy] = np.diagonal(spread, axis1=1, axis2=2)[:, shown].clip(0)
+        return Moments(mean[self._event_of_row], variance[self._event_of_row])
 
-        def given(score: Array, information: Array) -> Moments:
-            shift, spread = informed(part["covariance"], score, information)
-            mean, variance = part["mean"].copy(), np.zeros_like(part["mean"])
-            mean[:, noisy] += shift[:, shown]
-            variance[:, noisy] = np.diagonal(spread, axis1=1, axis2=2)[:, shown].clip(0)
-            return Moments(mean[self._event_of_row], variance[self._event_of_row])
-
-        evidence = part["score"], part["information"]
-        return Track(
-            Moments(*np.moveaxis(part["predicted"][self._event_of_row], -1, 0)),
-            list(traced.shown.values()),
-            {
-                "predicted": given(*map(np.zeros_like, evidence)),
-                "filtered": given(*evidence),
-                "smoothed": given(*look_back(*evidence, part["carry"])),
-            },
-        )
+    def track(self, parameters: Array) -> Track:
+        responses = Moments(*self.ahead(parameters[None])[0][..., 0].copy())
+        return Track(responses, self.names, States(partial(self.states, parameters)))
 
 
 def _column(columns: Columns, name: str, rows: Array, needed: Array) -> Array:

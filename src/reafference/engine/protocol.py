@@ -1,6 +1,6 @@
 """All that inference knows of a model, whatever its family."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -20,17 +20,27 @@ class Moments:
 
 
 @dataclass(frozen=True)
+class States:
+    """The "predicted", "filtered" or "smoothed" states, each worked out only when it is read."""
+
+    given: Callable[[str], Moments]
+
+    def __getitem__(self, kind: str) -> Moments:
+        return self.given(kind)
+
+
+@dataclass(frozen=True)
 class Track:
     """One person followed row by row. `responses` is each one's prediction from the rows before."""
 
     responses: Moments
     names: Sequence[tuple[str, float]]  # each state's, and its place if it is part of a map
-    states: Mapping[str, Moments]  # "predicted", "filtered", "smoothed"
+    states: States
 
     @classmethod
     def without_states(cls, responses: Moments) -> "Track":
         none = Moments(responses.mean[:, :0], responses.mean[:, :0])
-        return cls(responses, [], dict.fromkeys(["predicted", "filtered", "smoothed"], none))
+        return cls(responses, [], States(lambda kind: none))
 
 
 class Bound(Protocol):

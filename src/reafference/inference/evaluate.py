@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from reafference.engine.learners import BoundLearner
 from reafference.engine.protocol import Array, Bound
 from reafference.errors import InputError, check_names, naming_options
 from reafference.inference.sample import Sample, Targets
@@ -31,9 +32,8 @@ def loglik(
     """Each subject's log-likelihood, with the hidden states integrated out."""
     sample = Sample(model, trials, responses, targets)
     sample.require_responses()
-    values = {
-        who: bound.loglik(p[None])[0] for who, bound, p in each_person(sample, params, density)
-    }
+    people = each_person(sample, params, density)
+    values = {who: bound.loglik(p[None])[0] for who, bound, p in people}
     return pd.Series(values, name="loglik").rename_axis("subject")
 
 
@@ -101,7 +101,7 @@ def states(
     and a "smoothed" one all of them. Where states are maps, `at` is the target or position.
     """
     sample = Sample(model, trials, responses, targets)
-    return hidden_states(sample, each_person(sample, params, _ahead), given)
+    return hidden_states(sample, each_person(sample, params, _ahead_with_states), given)
 
 
 def density(bound: Bound, sets: Array) -> Array:
@@ -110,17 +110,24 @@ def density(bound: Bound, sets: Array) -> Array:
 
 def _ahead(bound: Bound, sets: Array) -> Array:
     """Predictions depend on more than the likelihood does: a schedule has no responses at all."""
+    if isinstance(bound, BoundLearner):
+        return bound.ahead(sets)[0]
     predicted = [bound.track(one).responses for one in sets]
     return np.stack([np.stack([each.mean, each.variance]) for each in predicted], -1)
+
+
+def _ahead_with_states(bound: Bound, sets: Array) -> Array:
+    """A state may depend on a parameter that no response does."""
+    assert isinstance(bound, BoundLearner)
+    return np.concatenate(bound.ahead(sets), axis=2)
 
 
 def each_person(
     sample: Sample, params: Params, needs: Callable[[Bound, Array], Array]
 ) -> Iterator[Person]:
-    model = sample.model
-    for subject, values in zip(
-        sample.people, as_matrix(model, params, list(sample.people)), strict=True
-    ):
+    """Everyone in turn, once `params` has each parameter that can change the result of `needs`."""
+    model, subjects = sample.model, list(sample.people)
+    for subject, values in zip(subjects, as_matrix(model, params, subjects), strict=True):
         bound = sample.bind(subject)
         require(model, matters(model, bound.scales, partial(needs, bound), values), subject)
         yield subject, bound, completed(model, values)
@@ -150,8 +157,8 @@ def hidden_states(sample: Sample, people: Iterator[Person], given: Given) -> pd.
         )
     parts = {}
     for subject, bound, values in people:
-        track = bound.track(values)
-        (names, places), moments = zip(*track.names, strict=True), track.states[given]
+        assert isinstance(bound, BoundLearner)
+        (names, places), moments = zip(*bound.names, strict=True), bound.states(values, given)
         parts[subject] = {"state": np.array(names), "at": np.array(places)}
         parts[subject] |= {"mean": moments.mean, "sd": np.sqrt(moments.variance)}
     table = _long(sample, parts, ["state", "at", "mean", "sd"])
