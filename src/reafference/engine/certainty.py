@@ -111,10 +111,10 @@ def always_unsure(traced: Traced, records: Mapping[str, Symbol]) -> frozenset[Sy
     """The states that stay uncertain even when every response is recorded."""
     unsure: frozenset[Symbol] = frozenset()
     while True:
-        events = (
-            Event(t, {r: records[r] for r in t.responses}, unsure) for t in traced.transitions
-        )
-        more = unsure.union(*(event.pinned().unsure_after for event in events))
+        more = unsure
+        for t in traced.transitions:
+            recorded = {name: records[name] for name in t.responses}
+            more |= Event(t, recorded, unsure).pinned().unsure_after
         if more == unsure:
             return unsure
         unsure = more

@@ -67,6 +67,5 @@ class Entries(caching.NullCache):  # type: ignore[misc]
         with suppress(OSError):
             if not result.library.has_dynamic_globals:  # such addresses last for one process
                 code = serialize.dumps(result._reduce())
-                write_files(
-                    {self._path(signature, result.codegen): hashlib.sha256(code).digest() + code}
-                )
+                checksum = hashlib.sha256(code).digest()
+                write_files({self._path(signature, result.codegen): checksum + code})

@@ -26,12 +26,10 @@ class BoundCells:
         codes = np.column_stack([columns[v.codes] for v in model.varying]).astype(int)
         cells, cell_of_row = np.unique(codes, axis=0, return_inverse=True)
         self._order = np.argsort(np.argsort(cell_of_row, kind="stable"))
-        self._cells = []
+        self._cells, names = [], list(model.parameters)
         for number, cell in enumerate(cells):
             level = {v.parameter: v.names[k] for v, k in zip(model.varying, cell, strict=True)}
-            places = [
-                list(model.parameters).index(level.get(k, k)) for k in model.unvaried.parameters
-            ]
+            places = [names.index(level.get(name, name)) for name in model.unvaried.parameters]
             rows = {name: values[cell_of_row == number] for name, values in columns.items()}
             self._cells.append((engine.plain.bind(rows, responses, False), places))
 

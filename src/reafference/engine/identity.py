@@ -20,11 +20,9 @@ def identity(model: Model) -> str:
     numbers: dict[Symbol, int] = {}
 
     def named(part: object) -> object:
-        return (
-            (part.name, numbers.setdefault(part, len(numbers)))
-            if isinstance(part, Symbol)
-            else part
-        )
+        if isinstance(part, Symbol):
+            return part.name, numbers.setdefault(part, len(numbers))
+        return part
 
     graph = [[named(part) for part in (node, *node.arguments)] for node in ancestry(results)]
     # A numerical start is not in the graph, so it is tried at three places in the typical ranges.

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 from scipy.special import ndtr
 
+from reafference.engine.blocks import Blocks
 from reafference.engine.derived import Programs
 from reafference.engine.machine import Machine, Run
 from reafference.engine.protocol import Array, Columns, Moments, States, Track
@@ -14,7 +15,7 @@ from reafference.engine.symbols import ancestry
 from reafference.engine.tracing import Traced
 from reafference.errors import InputError, unknown
 from reafference.models.edits import until_edited
-from reafference.models.learner import Learner
+from reafference.models.learner import Learner, Task
 from reafference.models.reach_events import tracks
 
 START = -1  # the case of the event that resets the state
@@ -29,20 +30,16 @@ class LearnerEngine:
         self.responses, self.exact = self.traced.responses, self.traced.exact
         self.traced.check_repeatable()
         self.check = learner.task.events
-        self.programs = Programs(self.traced)
+        self.blocks = Blocks(self.traced)
+        self.programs = Programs(self.traced, self.blocks)
         self._machines: dict[str, tuple[set[int], Machine]] = {}
 
-        # Tables by case, with a last row for START.
+        # Which columns each case reads. The last row is START's.
         transitions = self.traced.transitions
-        self.bits = np.zeros((len(transitions) + 1, len(self.responses)), int)
         self.reads = np.zeros((len(transitions) + 1, len(self.traced.columns)), bool)
         for case, t in enumerate(transitions):
-            for bit, response in enumerate(reversed(t.responses)):
-                self.bits[case, self.responses.index(response)] = 2**bit
             used = set(ancestry([*t.results, *t.chances.values()]))
             self.reads[case] = [column in used for column in self.traced.columns.values()]
-        self.first_block = np.cumsum([1, *(2 ** len(t.responses) for t in transitions)])
-        self.first_block[START] = 0
 
     def bind(self, columns: Columns, responses: Sequence[str], separate: bool) -> "BoundLearner":
         own = learner_engine(self.learner.for_person(columns)) if self.learner.for_person else self
@@ -58,7 +55,7 @@ class LearnerEngine:
         built, machine = self._machines.get(program, (set(), None))
         used = np.flatnonzero(np.bincount(blocks)).tolist()
         if machine is None or not built.issuperset(used):
-            built = built.union(used, self.programs.usual_blocks if small else ())
+            built = built.union(used, self.blocks.usual if small else ())
             native = small and program in ("likelihood", "curve")
             machine = Machine(getattr(self.programs, program)(built), native)
             self._machines[program] = built, machine
@@ -78,28 +75,20 @@ class BoundLearner:
         self, engine: LearnerEngine, columns: Columns, responses: Sequence[str], separate: bool
     ) -> None:
         self.engine, self._task, self._columns = engine, engine.learner.task, columns
-        cases, rows = self._task.events(columns)
-        runs = tracks(columns, rows, cases) if separate else [slice(None)]
-        self.cases = np.concatenate([part for run in runs for part in ([START], cases[run])])
-        # A gap shares its row with the event after it, which is the row's own.
-        rows = np.where(np.diff(rows, append=-1) == 0, ~rows, rows)
-        rows = np.concatenate([part for run in runs for part in ([-1], rows[run])])
-        self._event_of_row = np.empty(len(columns["trial"]), int)
-        self._event_of_row[rows[rows >= 0]] = np.flatnonzero(rows >= 0)
-        rows = np.where(rows < 0, ~rows, rows)
+        self.cases, rows, self._event_of_row = _timeline(self._task, columns, separate)
 
         read, readable = len(engine.traced.columns), self._task.inputs(columns)
         self.inputs = np.full((len(rows), read + len(engine.responses)), np.nan)
         for k, name in enumerate(engine.traced.columns):
             self.inputs[:, k] = _column(readable, name, rows, engine.reads[self.cases, k])
-        blocks = engine.first_block[self.cases]
+        blocks = engine.blocks.first[self.cases]
         for k, name in enumerate(engine.responses):
             if name in responses and name in columns:
                 values = columns[name][rows]
-                bits = engine.bits[self.cases, k] * ~np.isnan(values)
+                bits = engine.blocks.bits[self.cases, k] * ~np.isnan(values)
                 self.inputs[:, read + k] = np.where(bits, values, np.nan)
                 blocks += bits
-        self.blocks, self._mixing, self.exact = engine.programs.blocks(blocks)
+        self.blocks, self._mixing, self.exact = engine.blocks.route(blocks)
         self.observed = self.inputs[self._event_of_row, read:]
         self.constant = -0.5 * np.log(2 * np.pi) * np.count_nonzero(~np.isnan(self.observed))
         self._supply = engine.traced.supply
@@ -122,7 +111,7 @@ class BoundLearner:
 
     @cached_property
     def _curve(self) -> Run:
-        return self.engine.load("curve", self.engine.first_block[self.cases], self.inputs)
+        return self.engine.load("curve", self.engine.blocks.first[self.cases], self.inputs)
 
     @cached_property
     def _prediction(self) -> Run:
@@ -142,7 +131,7 @@ class BoundLearner:
         normal, uniform = len(self.engine.traced.draws), len(self.engine.programs.uniforms)
         draws = random.standard_normal((len(parameters), len(self.cases), normal + uniform))
         draws[..., normal:] = ndtr(draws[..., normal:])
-        run = self.engine.load("simulation", self.engine.first_block[self.cases], self.inputs)
+        run = self.engine.load("simulation", self.engine.blocks.first[self.cases], self.inputs)
         return run.outputs(self._supply(parameters), draws)[self._event_of_row]
 
     def ahead(self, parameters: Array) -> tuple[Array, Array]:
@@ -178,6 +167,21 @@ class BoundLearner:
     def track(self, parameters: Array) -> Track:
         responses = Moments(*self.ahead(parameters[None])[0][..., 0].copy())
         return Track(responses, self.names, States(partial(self.states, parameters)))
+
+
+def _timeline(task: Task, columns: Columns, separate: bool) -> tuple[Array, Array, Array]:
+    """Each event's case and row, and each row's own event. Separate targets run in turn."""
+    cases, rows = task.events(columns)
+    own = np.append(rows[:-1] != rows[1:], True)  # a gap shares its row with the event after it
+    runs = tracks(columns, rows, cases) if separate else [slice(None)]
+
+    def in_turn(at_start: object, values: Array) -> Array:
+        return np.concatenate([part for run in runs for part in ([at_start], values[run])])
+
+    cases, rows, own = in_turn(START, cases), in_turn(0, rows), in_turn(False, own)
+    event_of_row = np.empty(len(columns["trial"]), int)
+    event_of_row[rows[own]] = np.flatnonzero(own)
+    return cases, rows, event_of_row
 
 
 def _column(columns: Columns, name: str, rows: Array, needed: Array) -> Array:

@@ -26,15 +26,13 @@ class Machine:
         interpret = compiled(interpreter()).address
         self._interpreted = np.array([[interpret, t.ctypes.data] for t in self._tapes], np.int64)
         self._compiled = self._interpreted.copy()
-        self._waiting = np.array(
-            [native and 0 < len(b) <= MOST_INSTRUCTIONS for b in program.blocks]
-        )
+        worth_compiling = [0 < len(block) <= MOST_INSTRUCTIONS for block in program.blocks]
+        self._waiting = np.array(worth_compiling) & native
 
     def load(self, blocks: Array, inputs: Array) -> "Run":
         """Prepare to run these blocks in order, each on its row of `inputs`."""
-        common = np.bincount(blocks, minlength=len(self._waiting)) >= max(
-            FEWEST_USES, len(blocks) / 50
-        )
+        uses = np.bincount(blocks, minlength=len(self._waiting))
+        common = uses >= max(FEWEST_USES, len(blocks) / 50)
         for index in np.flatnonzero(common & self._waiting):
             source = straight_line(self.program, self.program.blocks[index])
             self._compiled[index, 0], self._waiting[index] = compiled(source).address, False

@@ -62,9 +62,8 @@ def interpreter() -> str:
 def compiled(source: str) -> Any:
     """The source's `block` as a C function."""
     name = "reafference_" + hashlib.sha256(source.encode()).hexdigest()[:24]
-    module = sys.modules[name] = types.ModuleType(
-        name
-    )  # where Numba looks for cached code's globals
+    module = types.ModuleType(name)
+    sys.modules[name] = module  # where Numba looks for cached code's globals
     vars(module).update(ARITHMETIC)
     exec(compile(source, f"<{name}>", "exec"), vars(module))
     options = {"error_model": "numpy", "fastmath": {"contract"}}

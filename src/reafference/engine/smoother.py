@@ -8,13 +8,11 @@ from reafference.engine.compiling import jit
 
 
 @jit()
-def look_back(
-    score: Any, information: Any, carry: Any
-) -> tuple[Any, Any]:  # [event, state], [event, state, state]
+def look_back(score: Any, information: Any, carry: Any) -> tuple[Any, Any]:
     """What each event and all later ones say about the state that enters it.
 
     This is the Bryson-Frazier recursion. It inverts no covariance, so states without noise and
-    known starts need no special care.
+    known starts need no special care. Scores are [event, state], the rest [event, state, state].
     """
     score, information = score.copy(), information.copy()
     for event in range(len(score) - 2, -1, -1):

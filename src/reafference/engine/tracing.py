@@ -158,10 +158,9 @@ class Traced:
         if state.numerical:
             typical = [[np.mean(p.typical or p.bounds) for p in self.learner.parameters.values()]]
             shape = self._numerical_start(name, np.array(typical)).shape[1:]
-            start = np.array([Symbol(name) for _ in range(prod(shape))], dtype=object).reshape(
-                shape
-            )
-            self.supplied += start.ravel().tolist()
+            entries = [Symbol(name) for _ in range(prod(shape))]
+            start = np.array(entries, dtype=object).reshape(shape)
+            self.supplied += entries
         else:
             with explained():
                 start = np.asarray(state.start(self._p), dtype=object)
@@ -181,9 +180,8 @@ class Traced:
         return variables[()]
 
     def _numerical_start(self, name: str, parameters: Any) -> Any:
-        return self.learner.states[name].start(
-            dict(zip(self.parameters, parameters.T, strict=True))
-        )
+        by_name = dict(zip(self.parameters, parameters.T, strict=True))
+        return self.learner.states[name].start(by_name)
 
     def supply(self, parameters: Any) -> Any:
         """parameters[set, parameter], followed by the values of `supplied`."""
