@@ -125,6 +125,35 @@ def test_either_of_two_responses_on_a_trial_counts_alone():
     assert rf.loglik(aiming, trials, WORLD).item() == pytest.approx(expected, abs=1e-9)
 
 
+def doubled_in_place(x):
+    same = x
+    same *= 2
+    return x
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: np.maximum(np.concatenate([x[1:], [0.5]]), 0),
+        lambda x: np.exp(np.diag(x)).sum(0),
+        lambda x: np.tanh(np.dot([[0, 0], [1, 2]], x)),
+        lambda x: np.sin(np.array([x[1], x[0]])),
+        lambda x: +x[0] + (x != 1),
+        doubled_in_place,
+    ],
+)
+def test_numpy_does_to_an_array_of_states_what_it_does_to_numbers(function):
+    start = np.array([1.0, -2.0])
+
+    @rf.learner("own", states={"x": rf.State("", start=lambda p: start)}, parameters={})
+    def model(state, p, trial, noise):
+        trial.reach(0)
+        return {"x": function(state.x) + np.clip(noise(np.ones(2)), 0, 0)}
+
+    states = rf.states(model, rf.schedule(rf.block(2)), WORLD)
+    assert_allclose(states.loc[1, "mean"], function(start.copy()))
+
+
 def test_states_can_swap_and_start_from_a_parameter():
     states = {"a": rf.State("", start=lambda p: 2 * p.first), "b": rf.State("")}
 
@@ -177,6 +206,8 @@ def test_an_edited_step_of_the_same_name_is_not_served_stale():
         (lambda x, cursor, p, trial: np.array([x, cursor]), r"shape \(2,\), where"),
         (lambda x, cursor, p, trial: None, "must give 'x' a number"),
         (lambda x, cursor, p, trial: np.arctan(x), "cannot use np.arctan"),
+        (lambda x, cursor, p, trial: np.sin(np.array([x, cursor]))[0], "to each entry"),
+        (lambda x, cursor, p, trial: np.maximum(np.array([x, cursor]), 0)[0], "to each entry"),
         (lambda x, cursor, p, trial: p.motr_sd, "Did you mean 'motor_sd'"),
     ],
 )

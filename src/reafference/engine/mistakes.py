@@ -10,6 +10,10 @@ from reafference.engine.symbols import FUNCTIONS, Branching, NotANumber
 from reafference.errors import InputError
 from reafference.models.edits import is_own
 
+PLAIN_ARRAY = (
+    "NumPy cannot do this to a list, or to an array from np.array, that holds a step's values. "
+    "Do it to each entry, as in np.array([np.sin(a), np.sin(b)])."
+)
 # By the call that wanted a symbol's value.
 CALLS = {
     r"[\w.]*(random|rng)\.\w+\(": "A step draws from `noise`. Write mean + noise(sd).",
@@ -21,6 +25,7 @@ CALLS = {
         "and for the largest of many functools.reduce(np.maximum, values)."
     ),
     r"[\w.]*where\(": "A step cannot use np.where(c, a, b). Write c * a + (1 - c) * b.",
+    r"[\w.]*\b(maximum|minimum|clip|sign|array)\(": PLAIN_ARRAY,
 }
 # By the words of Python's own complaint.
 COMPLAINTS = {
@@ -28,6 +33,7 @@ COMPLAINTS = {
         "trial.reach gives two values. Write hand, cursor = trial.reach(command)."
     ),
     r"Noise\b": "A draw needs its size. Write noise(p.state_sd).",
+    r"type (?!Symbol)\S+ which has no callable": PLAIN_ARRAY,
     r"Symbol\b": f"A step's values are symbols, which take + - * / ** @ and NumPy's {FUNCTIONS}.",
 }
 

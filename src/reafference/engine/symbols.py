@@ -43,12 +43,14 @@ OPERATIONS = {
 }
 DERIVED: dict[str, Callable[..., Number]] = {
     "negative": lambda a: a * -1,
+    "positive": lambda a: a,
     "fabs": abs,
     "square": lambda a: a * a,
     "sign": lambda a: (a > 0) - (a < 0),
     "minimum": lambda a, b: -apply("maximum", -a, -b),
     "clip": lambda a, low, high: apply("minimum", apply("maximum", a, low), high),
     "equal": lambda a, b: a == b,
+    "not_equal": lambda a, b: a != b,
     "greater": lambda a, b: apply("less", b, a),
     "less_equal": lambda a, b: 1 - apply("less", b, a),
     "greater_equal": lambda a, b: 1 - apply("less", a, b),
@@ -90,7 +92,8 @@ class Symbol:
             "A step cannot branch on a state, a parameter or a column, because it is traced once "
             "for all their values. A comparison is 1 or 0, so write (x > 0) * a + (x <= 0) * b, "
             "multiply comparisons for `and`, or use np.maximum, np.minimum or np.clip. An `if` can "
-            "test trial.seen, trial.clamped, trial.channel and trial.kind."
+            "test trial.seen, trial.clamped, trial.channel and trial.kind. Compare the entries of "
+            "an np.array([a, b]) one at a time."
         )
 
     def __float__(self) -> float:
@@ -115,7 +118,7 @@ class Symbol:
     __mul__, __rmul__ = _method("multiply"), _method("multiply", True)
     __truediv__, __rtruediv__ = _method("divide"), _method("divide", True)
     __pow__, __rpow__ = _method("power"), _method("power", True)
-    __neg__, __abs__ = _method("negative"), _method("absolute")
+    __pos__, __neg__, __abs__ = map(_method, ("positive", "negative", "absolute"))
     __lt__, __le__ = _method("less"), _method("less_equal")
     __gt__, __ge__ = _method("greater"), _method("greater_equal")
     # NumPy calls these on the elements of an array.
@@ -128,14 +131,24 @@ class Symbols(np.ndarray):
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Number, **more: Any) -> Number:
         return _numpy(ufunc, method, inputs, more)
 
+    def __array_function__(self, *call: Any) -> Number:
+        """Functions such as np.concatenate and np.diag would give back a plain array."""
+        return _as_symbols(super().__array_function__(*call))
+
+
+def _as_symbols(value: Number) -> Number:
+    return value.view(Symbols) if isinstance(value, np.ndarray) and value.dtype == object else value
+
 
 def _numpy(ufunc: np.ufunc, method: str, inputs: Sequence[Number], more: dict[str, Any]) -> Number:
     arrays = [np.asarray(value, dtype=object) for value in inputs]
     if method != "__call__" or ufunc is np.matmul:
-        result = getattr(ufunc, method)(*arrays, **more)
-    else:
-        result = np.frompyfunc(partial(apply, ufunc.__name__), len(arrays), 1)(*arrays)
-    return result.view(Symbols) if isinstance(result, np.ndarray) else result
+        return _as_symbols(getattr(ufunc, method)(*arrays, **more))
+    result = np.frompyfunc(partial(apply, ufunc.__name__), len(arrays), 1)(*arrays)
+    for out in more.get("out", ()):  # as in `x += 1`, which an array of floats cannot do in place
+        if out.dtype == object:
+            out[...], result = result, out
+    return _as_symbols(result)
 
 
 def apply(name: str, *arguments: Number) -> Number:

@@ -98,7 +98,7 @@ class Noise:
 
     def __call__(self, sd: Number) -> Number:
         if np.ndim(sd):
-            return np.array([self(each) for each in sd])
+            return np.array([self(each) for each in sd], dtype=object).view(Symbols)
         if len(self.draws) == len(self._shared):
             self._shared.append(Symbol("draw"))
         self.draws.append(self._shared[len(self.draws)])
