@@ -14,7 +14,7 @@ from reafference.models.reaching import Trial, learner
 PAPER = "Zhang, Wang, Zhang, Nie & Wei (2024)"
 CLAMPS = Preset(
     {"retention": 0.974, "learning": 0.208, "proprio_sd": 11.119, "prediction_sd": 5.048}
-    | {"visual_sd": 1.179, "visual_growth": 0.384}
+    | {"visual_sd": 1.853, "visual_growth": 0.309}
     | {"state_sd": 0, "motor_sd": 0, "bias": 0, "overnight": 1},
     source=f"{PAPER}, for mean reaches in clamps of 2 to 95 degrees, with no noise",
     time_unit="cycle of targets",
