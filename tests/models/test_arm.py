@@ -70,6 +70,19 @@ def test_simulated_movements_stop_and_match_the_closed_form():
     assert abs(path.diff().iloc[-1]) < 0.03 * path.diff().max()
 
 
+def test_a_simulated_movement_adds_the_person_s_own_force_to_a_load():
+    loaded = rf.simulate_movement(CALIBRATED | {"own_force": 1.5}, 1.0, 0.5)
+    pd.testing.assert_frame_equal(loaded, rf.simulate_movement(CALIBRATED, 1.0, 2.0))
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("duration", 0), ("force", -1), ("repeats", 2.5), ("seed", -1)]
+)
+def test_an_impossible_movement_is_refused(name, value):
+    with pytest.raises(rf.InputError, match=name):
+        rf.simulate_movement(CALIBRATED, **{"duration": 1, "force": 1.5, name: value})
+
+
 def experiment(model, params, subjects=1, rows=1500):
     random = np.random.default_rng(0)
     plan = pd.DataFrame(

@@ -2,14 +2,13 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from numbers import Integral
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.optimize import OptimizeResult, minimize
 
-from reafference.errors import InputError, check_whole
+from reafference.errors import InputError, check_seed, check_whole
 from reafference.inference.parallel import for_each
 from reafference.models import maps
 from reafference.models.information import mutual_information
@@ -80,7 +79,7 @@ def align_maps(
     units: int = 10,
     topographic: bool = True,
     restarts: int = 4,
-    seed: int = 0,
+    seed: int | None = 0,
 ) -> AlignedMaps:
     """Learn a map for each of two senses, so that both code what the senses have in common.
 
@@ -90,14 +89,14 @@ def align_maps(
     """
     check_whole("units", units, 3, MOST_UNITS)
     check_whole("restarts", restarts, 1, MOST_RESTARTS)
-    random = _generator(seed)
+    check_seed(seed)
     x, y = _paired(first, second, units)
     whiten_x, whiten_y = _whitening(x, "first"), _whitening(y, "second")
     inputs = whiten_x(x), whiten_y(y)
 
     # Centres start well within a tuning width of the mean, so that every unit hears every input.
     size = (restarts, units, len(inputs[0]) + len(inputs[1]))
-    starts = random.normal(0, maps.tuning_width(units) / 2, size)
+    starts = np.random.default_rng(seed).normal(0, maps.tuning_width(units) / 2, size)
     weights = (maps.ORDER, maps.ALIGNMENT) if topographic else (0.0, 0.0)
     ends = for_each(_descend, [(start, inputs, *weights) for start in starts], 1, "Aligning maps")
     ends.sort(key=lambda end: end.fun)
@@ -115,14 +114,15 @@ def align_maps(
     )
 
 
-def paired_inputs(samples: int = 1000, seed: int = 0) -> tuple[Array, Array, Array]:
+def paired_inputs(samples: int = 1000, seed: int | None = 0) -> tuple[Array, Array, Array]:
     """Simulated inputs to two senses, each [sample, 2], and the attribute that they share.
 
     Column 0 is the shared attribute, such as azimuth, plus the sense's own noise of SD 0.05.
     Column 1 is private, such as colour or pitch. All three attributes are uniform on (-1, 1).
     """
     check_whole("samples", samples, 1, MOST_SAMPLES)
-    random = _generator(seed)
+    check_seed(seed)
+    random = np.random.default_rng(seed)
     shared, *private = random.uniform(-1, 1, (3, samples))
     first, second = (np.column_stack([random.normal(shared, 0.05), own]) for own in private)
     return first, second, shared
@@ -205,9 +205,3 @@ def _names(inputs: ArrayLike) -> tuple[Hashable, ...] | None:
     if isinstance(inputs, pd.DataFrame) and inputs.columns.is_unique:
         return tuple(inputs.columns)
     return None
-
-
-def _generator(seed: int) -> np.random.Generator:
-    if not isinstance(seed, Integral) or seed < 0:
-        raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}.")
-    return np.random.default_rng(seed)

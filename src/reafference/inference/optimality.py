@@ -10,7 +10,7 @@ from scipy.special import log_ndtr
 from scipy.stats import norm
 
 from reafference.engine.protocol import Array
-from reafference.errors import InputError, check_names, naming_options
+from reafference.errors import InputError, check_names, check_share, naming_options
 from reafference.models.fusion import fuse
 from reafference.trials.cells import label
 from reafference.trials.columns import kind_of, responses_of, stimuli_of
@@ -39,8 +39,9 @@ def optimality(
     check_names("column", keys, table.columns)
     if kind_of(table) != "localisation":
         raise InputError("The test needs a localisation table, with a cue_ column for each sense.")
-    if not (0 < level < 1 and report_sd >= 0):
-        raise InputError("The level must lie between 0 and 1, and report_sd may not be negative.")
+    check_share("level", level)
+    if not report_sd >= 0:
+        raise InputError(f"report_sd must be 0 or more, not {report_sd!r}.")
     rows = [
         dict(zip(keys, key, strict=True)) | names | _verdict(predicted, observed, log, level)
         for key, own in _answers(table).groupby(keys, sort=False)
@@ -70,11 +71,8 @@ def _answers(table: pd.DataFrame) -> pd.DataFrame:
     table = table.assign(_shown=list(conditions(table).itertuples(index=False, name=None)))
     names = [name for name in responses_of(table) if name != "same"]
     each = [table.assign(_response=name, _value=counted(table, name)) for name in names]
-    return (
-        pd.concat(each or [table.assign(_response="", _value=np.nan)])
-        .dropna(subset="_value")
-        .sort_index()
-    )
+    answers = pd.concat(each or [table.assign(_response="", _value=np.nan)])
+    return answers.dropna(subset="_value").sort_index()
 
 
 def _tests(

@@ -45,11 +45,7 @@ def particle_loglik(
                 "particles to follow. Use rf.loglik."
             )
         loglik, se = estimate(bound, values, particles, random)
-        rows[subject] = (
-            loglik,
-            se,
-            float(bound.loglik(values[None])[0]) - float(loglik),
-            bound.exact,
-        )
+        error = float(bound.loglik(values[None])[0]) - float(loglik)
+        rows[subject] = loglik, se, error, bound.exact
     columns = ["loglik", "se", "error", "exact"]
     return pd.DataFrame.from_dict(rows, "index", columns=columns).rename_axis("subject")

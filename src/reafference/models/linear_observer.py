@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.linalg import block_diag
 
-from reafference.errors import InputError, check_names
+from reafference.errors import InputError, check_names, check_seed
 
 Array = NDArray[Any]
 
@@ -78,9 +78,7 @@ class LinearObserver:
         y = np.asarray(measurements, float)
         y = y[:, None] if y.ndim == 1 else y
         if y.shape[-2:] != (len(u), len(C)):
-            raise InputError(
-                f"The measurements must end in shape {(len(u), len(C))}, not {y.shape}."
-            )
+            raise InputError(f"Measurements must end in shape {len(u), len(C)}, not {y.shape}.")
         estimates = [np.broadcast_to(self.start, (*y.shape[:-2], len(A)))]
         for t, K in enumerate(self.gains(len(u))):
             e = estimates[-1]
@@ -89,6 +87,7 @@ class LinearObserver:
 
     def simulate(self, controls: ArrayLike, repeats: int = 1, seed: int | None = 0) -> Runs:
         """Run the system and its observer with fresh noise."""
+        check_seed(seed)
         (A, B, C, Q, R), u = self.world, self._controls(controls)
         random = np.random.default_rng(seed)
 
