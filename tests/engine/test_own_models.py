@@ -166,6 +166,18 @@ def test_states_can_swap_and_start_from_a_parameter():
     assert list(hand) == [4, 0, 4, 0, 4, 0]
 
 
+def test_a_pause_leaves_a_learner_s_own_uncertainty_alone():
+    P = rf.State("", retention=lambda p: 0.5, start=lambda p: 4.0, covariance=True)
+
+    @rf.learner("own", states={"P": P}, parameters={})
+    def model(state, p, trial, noise):
+        trial.reach(state.P)
+        return {}
+
+    schedule = rf.schedule(rf.block(1), rf.pause(), rf.block(1))
+    assert list(noiseless(model, schedule, WORLD | {"break_trials": 1})["hand_angle"]) == [4, 4]
+
+
 def test_a_step_can_read_any_column():
     model = declare(lambda x, cursor, p, trial: x + trial.reward)
     schedule = rf.schedule(rf.block(4)).assign(reward=[1.0, 0, 2, 0])

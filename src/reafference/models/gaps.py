@@ -42,7 +42,8 @@ def with_gaps(
 
 
 def forget(gap: str, states: Mapping[str, State], state: Values, p: Values) -> Update:
+    fading = {name: s for name, s in states.items() if not s.covariance}
     if gap == "night":
-        return {name: p.overnight * state[name] for name, s in states.items() if not s.covariance}
-    decaying = {name: s.kept(p) for name, s in states.items() if s.retention}
-    return {name: kept**p.break_trials * state[name] for name, kept in decaying.items()}
+        return {name: p.overnight * state[name] for name in fading}
+    kept = {name: s.kept(p) for name, s in fading.items() if s.retention}
+    return {name: kept[name] ** p.break_trials * state[name] for name in kept}
