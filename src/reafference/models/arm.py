@@ -45,10 +45,8 @@ def kalman(duration: Number, force: Number, p: Values) -> tuple[Number, Number]:
     speed = np.sqrt(p.process_noise / p.sensory_noise)[:, None, None]
     rates, modes = np.linalg.eig(np.block([[-A.mT, speed * eye], [speed * eye, A]]).astype(complex))
     order = np.argsort(rates.real)
-    rates, modes = (
-        np.take_along_axis(rates, order, -1),
-        np.take_along_axis(modes, order[:, None], -1),
-    )
+    rates = np.take_along_axis(rates, order, -1)
+    modes = np.take_along_axis(modes, order[:, None], -1)
     falling, rising = modes[..., :2], modes[..., 2:]
     fall, rise = rates[:, :2, None], rates[:, None, 2:]
     mix = -np.linalg.solve(falling[:, 2:], rising[:, 2:])  # so that Y(0) = 0
@@ -99,9 +97,9 @@ FORWARD_MODEL = {
     "process_noise": _positive("Q, in SI units", (1e-5, 3e-3), (1e-8, 1)),
     "own_force": Parameter(
         "added to the force column, in N",
-        (0, 100),
-        (0.5, 5),
-        (0, np.inf),
+        bounds=(0, 100),
+        typical=(0.5, 5),
+        limits=(0, np.inf),
         spacing="near_zero",
         knee=1,
         default=0,
@@ -141,7 +139,9 @@ def arm(name: str, errors: Errors, parameters: Mapping[str, Parameter]) -> Arm:
         return replace(declared, parameters=shaped, per_metre=PER_METRE[unit], made_from=declared)
 
     values = {key: value for key, value in CALIBRATED.items() if key in parameters}
-    values = values or {"report_sd": 1.4}
+    preset = Preset(
+        values or {"report_sd": 1.4}, "calibrated to the chapter's results; it prints none"
+    )
     declared = Arm(
         name=name,
         description=f"{inspect.getdoc(errors)}\nerror = estimate - position + bias + N(report_sd)",
@@ -149,9 +149,7 @@ def arm(name: str, errors: Errors, parameters: Mapping[str, Parameter]) -> Arm:
         table="arm",
         parameters={**parameters, **REPORT},
         regimes=[Regime(3), anywhere({**parameters, **REPORT}, 3)],
-        presets={
-            "calibrated": Preset(values, "calibrated to the chapter's results; it prints none")
-        },
+        presets={"calibrated": preset},
         on_design=on_design,
         errors=errors,
     )

@@ -39,9 +39,8 @@ def drift(p: Values, targets: Targets) -> Number:
     """Q. Distance is along the chord, because a Gaussian of the arc is not a valid correlation."""
     chords = 360 / np.pi * np.abs(np.sin(np.radians(np.subtract.outer(targets, targets)) / 2))
     chords = chords.round(10)  # so that equal separations are computed once
-    kinematic, dynamic = (
-        np.exp(-(chords**2) / (2 * w**2)) for w in (p.kinematic_width, p.dynamic_width)
-    )
+    kinematic = np.exp(-(chords**2) / (2 * p.kinematic_width**2))
+    dynamic = np.exp(-(chords**2) / (2 * p.dynamic_width**2))
     none = np.zeros_like(chords)
     return np.block(
         [
@@ -66,9 +65,8 @@ def practised_uncertainty(targets: Targets, sets: Values) -> Number:
 
 def mapped(learner: Learner, targets: Targets) -> tuple[Mapping[str, State], Step]:
     states = {name: replace(state, places=targets) for name, state in learner.states.items()}
-    states["P"] = replace(
-        learner.states["P"], start=partial(practised_uncertainty, targets), numerical=True
-    )
+    start = partial(practised_uncertainty, targets)
+    states["P"] = replace(learner.states["P"], start=start, numerical=True)
 
     def step(state: Values, p: Values, trial: Trial, noise: Noise) -> Update:
         here = indicator(targets, trial)

@@ -78,11 +78,10 @@ def indicator(targets: Targets, trial: Trial) -> Number:
     return np.array([trial.target == angle for angle in targets])
 
 
-def at(here: Number, names: Mapping[str, State], state: Values) -> Values:
+def at(here: Number, states: Mapping[str, State], state: Values) -> Values:
     """Each map's value at one target."""
-    return SimpleNamespace(
-        **{name: here @ state[name] for name in names if not names[name].covariance}
-    )
+    maps = [name for name, declared in states.items() if not declared.covariance]
+    return SimpleNamespace(**{name: here @ state[name] for name in maps})
 
 
 def over_targets(
@@ -97,9 +96,8 @@ def over_targets(
         regimes=[Regime(max(1, regime.starts // 6), regime.ranges) for regime in learner.regimes],
         made_from=learner,
     )
-    return replace(
-        _laid_over(general, mapped, (0.0,)), for_person=partial(_for_person, general, mapped)
-    )
+    single = _laid_over(general, mapped, (0.0,))
+    return replace(single, for_person=partial(_for_person, general, mapped))
 
 
 def _for_person(general: Learner, mapped: Mapped, columns: Columns) -> Learner:
@@ -118,10 +116,7 @@ def _laid_over(general: Learner, mapped: Mapped, targets: Targets) -> Learner:
     own_probe = reaching(general).probe
 
     def probe(state: Values, p: Values, trial: Trial, noise: Noise) -> Update:
-        return (
-            own_probe(at(indicator(targets, trial), states, state), p, trial, noise)
-            if own_probe
-            else {}
-        )
+        local = at(indicator(targets, trial), states, state)
+        return own_probe(local, p, trial, noise) if own_probe else {}
 
     return replace(general, states=states, task=Reaching(states, step, probe))

@@ -83,14 +83,14 @@ class Localising:
             spread = np.exp(-((places - position) ** 2) / (2 * p.width**2)) + 1e-12 * here
             spreads[name] = spread * (1 / (here @ spread))
 
-        estimate = self.integrate(x, variances, noise.one_of) if shown[1:] else x[0]
-        if shown[1:]:
+        estimate = x[0]
+        if len(shown) > 1:
+            estimate = self.integrate(x, variances, noise.one_of)
             changes = self.change(x, variances, estimate)
             for (name, spread), change in zip(spreads.items(), changes, strict=True):
                 maps[name] = maps[name] + spread * (p.learning * change)
-        return maps | {
-            name: estimate + noise(p.report_sd) for name in senses.asked("report", shown)
-        }
+        reports = {name: estimate + noise(p.report_sd) for name in senses.asked("report", shown)}
+        return maps | reports
 
     def events(self, columns: Columns) -> tuple[NDArray[Any], NDArray[Any]]:
         return with_gaps(senses.present(self.cues, columns), columns, night=2 ** len(self.cues))

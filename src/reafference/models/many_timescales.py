@@ -24,6 +24,8 @@ SACCADES = Preset(
 def with_timescales(count: int, name: str = "many-timescales") -> Learner:
     """The learner with the paper's time scales condensed to so many."""
     a, share = condensed(1 - 1 / TIMESCALES, 1 / TIMESCALES / np.sum(1 / TIMESCALES), count)
+    labels = tuple(f"{float(f'{tau:.2g}'):,.0f} trials" for tau in 1 / (1 - a))
+    drift_sd = sd("believed drift of all disturbances together", (0.005, 0.5), smallest=1e-5)
 
     def lifelong_uncertainty(p: Values) -> Number:
         Q = np.multiply.outer(p["drift_sd"] ** 2, np.diag(share))
@@ -39,7 +41,7 @@ def with_timescales(count: int, name: str = "many-timescales") -> Learner:
                 "disturbance",
                 retention=lambda p: a,
                 start=lambda p: np.zeros(count),
-                labels=tuple(f"{float(f'{tau:.2g}'):,.0f} trials" for tau in 1 / (1 - a)),
+                labels=labels,
             ),
             "P": State(
                 "the learner's uncertainty",
@@ -49,9 +51,7 @@ def with_timescales(count: int, name: str = "many-timescales") -> Learner:
             ),
         },
         parameters={
-            "drift_sd": sd(
-                "believed drift of all disturbances together", (0.005, 0.5), smallest=1e-5
-            ).but(knee=0.002, limits=(1e-100, np.inf)),
+            "drift_sd": drift_sd.but(knee=0.002, limits=(1e-100, np.inf)),
             "visual_sd": sd("noise in the seen cursor", (0.05, 2), smallest=0),
         },
         presets={"kording2007": SACCADES},

@@ -4,6 +4,8 @@ The three cues' SDs only set weights, so no data can fix their common scale. `pr
 at the paper's value, and the others are on its scale whatever the unit of the data.
 """
 
+import numpy as np
+
 from reafference.models.felt_hand import REPORTS, probed, reported
 from reafference.models.learner import Noise, State, Update
 from reafference.models.model import Preset, Values
@@ -22,7 +24,7 @@ CLAMPS = Preset(
 
 
 def believed(meaning: str, typical: tuple[float, float]) -> Parameter:
-    return Parameter(meaning, (0.05, 500), typical, (1e-9, float("inf")), None, "near_zero", 0.5)
+    return Parameter(meaning, (0.05, 500), typical, (1e-9, np.inf), spacing="near_zero", knee=0.5)
 
 
 def probe(state: Values, p: Values, trial: Trial, noise: Noise) -> Update:
@@ -44,7 +46,7 @@ def probe(state: Values, p: Values, trial: Trial, noise: Noise) -> Update:
             "growth of that noise per unit of the cursor's error",
             bounds=(0, 1000),
             typical=(0.3, 20),
-            limits=(0, float("inf")),
+            limits=(0, np.inf),
             unit="per_hand_angle",
             spacing="near_zero",
             knee=0.5,

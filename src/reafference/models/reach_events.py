@@ -48,9 +48,10 @@ def _row_cases(columns: Columns) -> NDArray[Any]:
 
 
 def _refuse_new_instructions(columns: Columns) -> None:
-    if "instr_strategy" not in columns:
+    codes = columns.get("instr_strategy")
+    if codes is None or (codes == codes[0]).all():
         return
-    words = np.array(WORDS["instr_strategy"])[columns["instr_strategy"]]
+    words = np.array(WORDS["instr_strategy"])[codes]
     words = np.where(words == "maintain", "allowed", words)
     stated = words[words != "unspecified"]
     # Being told to stop aiming, or where to aim, changes something even if nothing was said before.
@@ -98,6 +99,7 @@ def shares_schedule(columns: Columns) -> bool:
     reaches = np.flatnonzero((cases <= CHANNEL) & ~np.isnan(angles))
     cases, angles = cases[reaches], angles[reaches]
 
+    # For each reach, the last one to its own target and the last to another, or -1.
     order = np.argsort(angles, kind="stable")
     own = np.full(len(order), -1)
     own[order[1:]] = np.where(np.diff(angles[order]) == 0, order[:-1], -1)
@@ -108,14 +110,10 @@ def shares_schedule(columns: Columns) -> bool:
         return True
 
     features = [1.0 * (cases == case) for case in (CLAMPED, UNSEEN, CHANNEL)]
-    for name, case in (
-        ("rotation", ROTATED),
-        ("clamp", CLAMPED),
-        ("force", cases),
-        ("proprio_shift", cases),
-    ):
+    felt = {"rotation": cases == ROTATED, "clamp": cases == CLAMPED, "force": 1, "proprio_shift": 1}
+    for name, where in felt.items():
         if name in columns:
-            values = np.nan_to_num(columns[name][reaches]) * (cases == case)
+            values = np.nan_to_num(columns[name][reaches]) * where
             features.append(values / (np.abs(values).max() or 1))
     excess = np.sum([abs(f[now] - f[other[now]]) - abs(f[now] - f[own[now]]) for f in features], 0)
     return bool(excess.mean() <= max(0.02, 4 * excess.std() / np.sqrt(now.size)))

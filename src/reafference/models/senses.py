@@ -32,9 +32,8 @@ def parameters(design: Design) -> dict[str, Parameter]:
             knee=0.05,
             default=0,
         )
-        declared[f"{cue.name}_bias"] = offset(f"constant {cue.name} error", "position").but(
-            default=0
-        )
+        bias = offset(f"constant {cue.name} error", "position")
+        declared[f"{cue.name}_bias"] = bias.but(default=0)
         # Left or right shows only the ratio of gain to noise. A free gain would let the cues'
         # weights be anything, and so let any rule fit.
         declared[f"{cue.name}_gain"] = Parameter(
