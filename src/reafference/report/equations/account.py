@@ -21,8 +21,8 @@ REACHES |= {"none": "without feedback", "channel": "in a channel"}
 TOGETHER = {
     ("rotated", "clamped", "channel"): "with feedback",
     ("rotated", "clamped"): "with a cursor",
+    ("rotated", "clamped", "none"): "outside a channel",
 }
-TOGETHER |= {("rotated", "clamped", "none"): "outside a channel"}
 OTHERS = {"proprio_probe": "On a probe of the felt hand:", "visual_probe": "On a visual probe:"}
 OTHERS |= {"aim_report_only": "Where an aim is reported and no reach follows:"}
 OTHERS |= {"night": "Between sessions:", "pause": "In a pause:"}

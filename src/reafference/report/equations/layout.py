@@ -17,7 +17,7 @@ class TooLong(Exception):
     """The equations would fill pages."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Line:
     """`left relation right`, where each right side has the cases in which it holds."""
 
@@ -59,9 +59,8 @@ def lines(cases: Mapping[Hashable, Sequence[Equation]], notation: Notation) -> l
             line = found[name]
             line.rights[text].append(case)
             fixed = kind == "draw" or (kind == "name" and _is_fixed(right, notation))
-            found[name] = replace(
-                line, always=line.always and fixed, rounded=line.rounded or setter.rounded
-            )
+            line.always &= fixed
+            line.rounded |= setter.rounded
     return [found[name] for names in order.values() for name in names]
 
 

@@ -2,9 +2,8 @@
 
 import operator
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from contextlib import suppress
-from functools import partial
 from types import FunctionType, MethodType
 from typing import Any
 
@@ -12,61 +11,10 @@ import numpy as np
 
 from reafference.engine.symbols import Number, Symbol
 from reafference.models.learner import Noise
-from reafference.models.matrices import inverse
 from reafference.models.reaching import Trial
-from reafference.report.equations.terms import (
-    Term,
-    entrywise,
-    number,
-    outer,
-    product,
-    total,
-    transposed,
-)
+from reafference.report.equations.algebra import ALGEBRA, IN_PLACE, diagonal
+from reafference.report.equations.terms import Term, entrywise, number
 from reafference.report.equations.watching import watched
-
-OPERATORS = {"add": "add", "sub": "subtract", "mul": "multiply", "truediv": "divide"}
-OPERATORS |= {"pow": "power", "neg": "negative", "abs": "absolute", "eq": "equal"}
-OPERATORS |= {"ne": "not_equal", "lt": "less", "le": "less_equal", "gt": "greater"}
-OPERATORS |= {"ge": "greater_equal"}
-FUNCTIONS = "sqrt", "exp", "log", "tanh", "sin", "cos", "sign", "maximum", "minimum", "clip"
-
-
-def _subscripted(a: Term, index: object) -> Term:
-    """A vector made a column or a row. Any other index is read from the entries themselves."""
-    (length,) = a.shape
-    column = Term("upright", (a,), (length, 1))
-    if index == np.s_[:, None]:
-        return column
-    if index in (None, np.s_[None, :]):
-        return transposed(column)
-    raise ValueError(index)
-
-
-def _diagonal(a: Term) -> Term:
-    return Term("diag", (a,), a.shape[:1] if a.shape[1:] else a.shape * 2)
-
-
-# What a call is in algebra. Any other is followed inside, or read from its result's graph.
-ALGEBRA: dict[Any, Callable[..., Term]] = {
-    **{getattr(np, name): partial(entrywise, name) for name in (*OPERATORS.values(), *FUNCTIONS)},
-    **{getattr(operator, key): partial(entrywise, name) for key, name in OPERATORS.items()},
-    **dict.fromkeys([operator.matmul, np.matmul, np.dot], product),
-    abs: partial(entrywise, "absolute"),
-    np.square: lambda a: entrywise("power", a, number(2)),
-    np.where: lambda test, a, b: entrywise("where", test, a, b),
-    np.outer: outer,
-    np.transpose: lambda a: transposed(a) if a.shape[1:] else a,
-    np.diag: _diagonal,
-    np.sum: lambda a, axis=None: total(a, axis),
-    sum: lambda a: total(a, 0),
-    inverse: lambda a: Term("inverse", (a,), a.shape),
-    operator.getitem: _subscripted,
-}
-IN_PLACE = {
-    getattr(operator, f"i{name}"): getattr(operator, name)
-    for name in ("add", "sub", "mul", "truediv", "pow", "matmul")
-}
 
 
 def _key(value: Number) -> Hashable:
@@ -229,7 +177,7 @@ class Draws:
         if not _is_constant(drawn):
             squared = entrywise("power", size, number(2))
             variance = size.arguments[0] if size.operation == "sqrt" else squared
-            normal = Term("normal", (_diagonal(variance) if size.shape else variance,))
+            normal = Term("normal", (diagonal(variance) if size.shape else variance,))
             name = f"noise:{size.detail if size.operation == 'variable' else ''}"
             self._ledger.source(drawn, Term("draw", (normal,), size.shape, name))
         return drawn

@@ -81,9 +81,8 @@ def entrywise(operation: str, *arguments: Term) -> Term:
     """A number may scale or bound an array; in a sum it stands for an array of its own."""
     shape = np.broadcast_shapes(*(a.shape for a in arguments))
     summed = operation in ("add", "subtract")
-    return Term(
-        operation, tuple(spread(a, shape) if a.shape or summed else a for a in arguments), shape
-    )
+    broadcast = tuple(spread(a, shape) if a.shape or summed else a for a in arguments)
+    return Term(operation, broadcast, shape)
 
 
 def parts(terms: Iterable[Term]) -> list[Term]:

@@ -196,9 +196,8 @@ class Typesetter:
         # What matters of a retention such as 0.999997 is its distance from 1.
         nines = int(-np.log10(1 - abs(value))) if abs(value) < 1 else 0
         text = known.get(abs(value)) or f"{abs(value):.{6 + nines}g}"
-        self.rounded |= abs(value) not in known and not np.isclose(
-            float(text), abs(value), 1e-12, 0
-        )
+        exact = abs(value) in known or np.isclose(float(text), abs(value), 1e-12, 0)
+        self.rounded |= not exact
         digits, _, exponent = text.partition("e")
         binding = Binding.ATOM
         if exponent:

@@ -36,9 +36,8 @@ def watched(function: FunctionType, watcher: Any) -> FunctionType:
         definition = next(n for n in ast.walk(tree) if isinstance(n, ast.FunctionDef))
         rewritten = ast.fix_missing_locations(ast.Module([Reporting().visit(definition)], []))
         constants = compile(rewritten, "<watched>", "exec").co_consts
-        code = next(
-            c for c in constants if isinstance(c, CodeType) and c.co_name == function.__name__
-        )
+        codes = (constant for constant in constants if isinstance(constant, CodeType))
+        code = next(code for code in codes if code.co_name == function.__name__)
     except (OSError, SyntaxError, StopIteration):
         return function
 
@@ -74,9 +73,8 @@ class Reporting(ast.NodeTransformer):
                 names = [a.arg for a in (*arguments.args, *arguments.kwonlyargs)]
                 node.body[:0] = _reports("given", names)
             case ast.AugAssign(ast.Name(name), op, value) if type(op) in OPERATORS:
-                result = _call(
-                    f"_operator.i{OPERATORS[type(op)]}", ast.Name(name, ast.Load()), value
-                )
+                in_place = f"_operator.i{OPERATORS[type(op)]}"
+                result = _call(in_place, ast.Name(name, ast.Load()), value)
                 return [ast.Assign([node.target], result), *_reports("named", [name])]
             case ast.Assign([target]) | ast.AnnAssign(target, _, ast.expr()):
                 stored = [n for n in ast.walk(target) if isinstance(n, ast.Name)]
