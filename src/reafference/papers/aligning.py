@@ -11,6 +11,7 @@ from reafference.papers.claims import Claim, Experiment
 from reafference.report.panels import Panel, Section, legend
 
 SEEDS, GOOD = 10, 0.95
+SIDES = ["first", "second"]
 
 
 def learned(seed: int, topographic: bool) -> pd.DataFrame:
@@ -28,18 +29,16 @@ def learned(seed: int, topographic: bool) -> pd.DataFrame:
     )
 
 
+def weakest(ranks: pd.DataFrame) -> float:
+    """The lowest of each map's order, whichever way it runs, and of the two maps' alignment."""
+    return min(*ranks.loc["shared", SIDES].abs(), ranks.at["first", "second"])
+
+
 def run() -> Experiment:
     results = {on: [learned(seed, on) for seed in range(SEEDS)] for on in (True, False)}
     ranks = {on: [result.corr("spearman") for result in own] for on, own in results.items()}
-    worst = {
-        on: np.array(
-            [min(*r.loc["shared", ["first", "second"]].abs(), r.at["first", "second"]) for r in own]
-        )
-        for on, own in ranks.items()
-    }
-    private = max(
-        abs(r.at[side, f"{side} private"]) for r in ranks[True] for side in ("first", "second")
-    )
+    worst = {on: np.array([weakest(r) for r in own]) for on, own in ranks.items()}
+    private = max(abs(r.at[side, f"{side} private"]) for r in ranks[True] for side in SIDES)
 
     def passed(on: bool) -> str:
         return f"rank correlations all above {GOOD} on {(worst[on] > GOOD).sum()} of {SEEDS} seeds"
@@ -81,14 +80,8 @@ def run() -> Experiment:
 
 def _positions(result: pd.DataFrame, title: str, figure: FigureBase) -> None:
     axes = figure.subplots()
-    for side in "first", "second":
-        axes.plot(
-            result["shared"],
-            result[side],
-            ".",
-            markersize=2.5,
-            rasterized=True,
-            label=f"{side} sense",
-        )
+    for side in SIDES:
+        label = f"{side} sense"
+        axes.plot(result["shared"], result[side], ".", markersize=2.5, rasterized=True, label=label)
     axes.set(title=title, xlabel="shared attribute", ylabel="position on the map")
     legend(figure)

@@ -38,7 +38,6 @@ def near(
     """A number that must come within a stated distance of the published one."""
     unit = f" {unit}" if unit else ""
     holds = bool(abs(computed - published) <= within)
-    shown = round(computed, 9) + 0.0
-    return Claim(
-        claim, f"{published:.3g}{unit} (to within {within:g})", f"{shown:.3g}{unit}", holds, basis
-    )
+    shown = round(computed, 9) + 0.0  # without rounding error or a negative zero
+    expected = f"{published:.3g}{unit} (to within {within:g})"
+    return Claim(claim, expected, f"{shown:.3g}{unit}", holds, basis)

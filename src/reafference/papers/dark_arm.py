@@ -13,6 +13,7 @@ from reafference.report.panels import FAINT, GREY, Panel, Section, legend
 
 FORCES = {"resistive": 1.3, "null": 1.5, "assistive": 1.9}  # calibrated, in newtons
 DURATIONS = np.linspace(0.5, 3.1, 53)
+LABELS = {"bias": "bias (cm)", "variance": "variance (cm²)"}
 
 
 def curves(model: str, force: float = FORCES["null"], **changes: float) -> pd.DataFrame:
@@ -26,9 +27,8 @@ def has_the_pattern(curve: pd.DataFrame) -> bool:
     """Bias rises and then falls, while variance rises and then levels."""
     bias, variance = curve["bias"], curve["variance"]
     peaked = bias.max() > 1.2 * max(bias.iloc[0], bias.iloc[-1]) > 0
-    return bool(
-        peaked and variance.iloc[0] < 0.9 * variance.iloc[-1] < 0.93 * variance[1.5:].iloc[0]
-    )
+    early, middle, late = variance.iloc[0], variance[1.5:].iloc[0], variance.iloc[-1]
+    return bool(peaked and early < 0.9 * late < 0.93 * middle)
 
 
 def described(curve: pd.DataFrame) -> str:
@@ -41,16 +41,17 @@ def described(curve: pd.DataFrame) -> str:
 
 def run() -> Experiment:
     by_force = {name: curves("arm-observer", force) for name, force in FORCES.items()}
-    null, bias = by_force["null"], by_force["null"]["bias"]
+    null, params = by_force["null"], rf.preset("arm-observer", "calibrated")
+    bias, plateau = null["bias"], null["variance"].iloc[-1]
     limits = {name: curves(name) for name in ("dead-reckoning", "sensing-alone")}
     patients = {
         "healthy": null,
         "no proprioception": curves("arm-observer", sensory_noise=1e3),
-        "damaged forward model": curves("arm-observer", process_noise=10 * 3.3e-4),
+        "damaged forward model": curves("arm-observer", process_noise=10 * params["process_noise"]),
     }
     peaks = [curve["bias"].max() for curve in by_force.values()]
     moved = max((curve["variance"] - null["variance"]).abs().max() for curve in by_force.values())
-    moves = rf.simulate_movement(rf.preset("arm-observer", "calibrated"), 1.0, 1.5, repeats=4000)
+    moves = rf.simulate_movement(params, 1.0, FORCES["null"], repeats=4000)
     end = moves.groupby("repeat")["error"].last()
     exact = null.loc[1.0:].iloc[0]
 
@@ -64,14 +65,7 @@ def run() -> Experiment:
             has_the_pattern(null),
             "calibrated",
         ),
-        near(
-            "The level that the variance reaches",
-            2,
-            null["variance"].iloc[-1],
-            0.2,
-            "calibrated",
-            "cm²",
-        ),
+        near("The level that the variance reaches", 2, plateau, 0.2, "calibrated", "cm²"),
         Claim(
             "An assistive force raises the bias, and a resistive one lowers it",
             "resistive < null < assistive",
@@ -98,11 +92,6 @@ def run() -> Experiment:
         ),
     ]
 
-    random = np.random.default_rng(0)
-    plan = pd.DataFrame(
-        {"duration": random.uniform(0.5, 3.1, 300), "force": np.resize([*FORCES.values()], 300)}
-    )
-    trials = rf.simulate("arm-observer", plan, rf.preset("arm-observer", "calibrated"), subjects=8)
     effects = {name: by_force[name] - null for name in ("resistive", "assistive")}
 
     def pair(named: dict[str, pd.DataFrame], title: str, scale: str = "linear") -> list[Panel]:
@@ -112,22 +101,7 @@ def run() -> Experiment:
         "Chapter: the arm in the dark",
         claims,
         {
-            "figure5": Section(
-                "Figure 5: a simulated experiment",
-                "Eight simulated people make 300 movements each, with calibrated parameters. "
-                "Curves are smoothing splines with one standard error either side.",
-                [
-                    Panel("Raw errors", partial(_raw, trials)),
-                    *(
-                        Panel(f"Smooth {q}", partial(_smoothed, trials, k, False))
-                        for k, q in enumerate(null)
-                    ),
-                    *(
-                        Panel(f"Effect of force on {q}", partial(_smoothed, trials, k, True))
-                        for k, q in enumerate(null)
-                    ),
-                ],
-            ),
+            "figure5": _simulated_experiment(),
             "figure6": Section(
                 "Figure 6: the Kalman observer",
                 "The exact bias and variance. The chapter does not say how a movement ends: here "
@@ -152,7 +126,20 @@ def run() -> Experiment:
     )
 
 
-LABELS = {"bias": "bias (cm)", "variance": "variance (cm²)"}
+def _simulated_experiment() -> Section:
+    durations = np.random.default_rng(0).uniform(0.5, 3.1, 300)
+    plan = pd.DataFrame({"duration": durations, "force": np.resize([*FORCES.values()], 300)})
+    trials = rf.simulate("arm-observer", plan, rf.preset("arm-observer", "calibrated"), subjects=8)
+    return Section(
+        "Figure 5: a simulated experiment",
+        "Eight simulated people make 300 movements each, with calibrated parameters. "
+        "Curves are smoothing splines with one standard error either side.",
+        [
+            Panel("Raw errors", partial(_raw, trials)),
+            *(Panel(f"Smooth {q}", partial(_overall, trials, q)) for q in LABELS),
+            *(Panel(f"Effect of force on {q}", partial(_by_force, trials, q)) for q in LABELS),
+        ],
+    )
 
 
 def _curves(
@@ -162,9 +149,8 @@ def _curves(
     axes.axhline(0, color=FAINT, linewidth=0.8)
     for name, curve in named.items():
         axes.plot(curve[quantity], label=name)
-    axes.set(
-        title=f"{quantity} {title}", xlabel="duration (s)", ylabel=LABELS[quantity], yscale=scale
-    )
+    axes.set(title=f"{quantity} {title}", yscale=scale)
+    axes.set(xlabel="duration (s)", ylabel=LABELS[quantity])
     axes.yaxis.set_major_formatter("{x:.3g}")
     if scale == "asinh":
         axes.set_yticks([0, 1, 2, 5, 10, 20])
@@ -177,29 +163,29 @@ def _raw(trials: pd.DataFrame, figure: FigureBase) -> None:
     axes.set(title="every movement", xlabel="duration (s)", ylabel="error (cm)")
 
 
-def _smoothed(trials: pd.DataFrame, place: int, by_force: bool, figure: FigureBase) -> None:
-    axes, quantity = figure.subplots(), list(LABELS)[place]
-    shown = {"": bias_and_variance(trials, "error")[place]}
-    if by_force:
-        each = {
-            name: bias_and_variance(trials[trials["force"] == force], "error")[place]
-            for name, force in FORCES.items()
-        }
-        null = each.pop("null")
-        shown = {}
-        for name, own in each.items():
-            mean, error = (np.interp(own.index, null.index, null[column]) for column in null)
-            shown[name] = own.assign(mean=own["mean"] - mean, error=np.hypot(own["error"], error))
-    for name, own in shown.items():
-        axes.plot(own["mean"], label=name)
-        axes.fill_between(
-            own.index,
-            own["mean"] - own["error"],
-            own["mean"] + own["error"],
-            alpha=0.2,
-            linewidth=0,
-        )
-    title = f"{quantity} less that with the null force" if by_force else quantity
+def _smooth(trials: pd.DataFrame, quantity: str) -> pd.DataFrame:
+    return bias_and_variance(trials, "error")[list(LABELS).index(quantity)]
+
+
+def _overall(trials: pd.DataFrame, quantity: str, figure: FigureBase) -> None:
+    _bands({"": _smooth(trials, quantity)}, quantity, quantity, figure)
+
+
+def _by_force(trials: pd.DataFrame, quantity: str, figure: FigureBase) -> None:
+    each = {name: _smooth(trials[trials["force"] == f], quantity) for name, f in FORCES.items()}
+    null, effects = each.pop("null"), {}
+    for name, own in each.items():
+        mean, error = (np.interp(own.index, null.index, null[column]) for column in null)
+        effects[name] = own.assign(mean=own["mean"] - mean, error=np.hypot(own["error"], error))
+    _bands(effects, quantity, f"{quantity} less that with the null force", figure)
+
+
+def _bands(named: dict[str, pd.DataFrame], quantity: str, title: str, figure: FigureBase) -> None:
+    axes = figure.subplots()
+    for name, own in named.items():
+        mean, error = own["mean"], own["error"]
+        axes.plot(mean, label=name)
+        axes.fill_between(own.index, mean - error, mean + error, alpha=0.2, linewidth=0)
     axes.axhline(0, color=GREY, linewidth=0.8, linestyle="--")
     axes.set(title=title, xlabel="duration (s)", ylabel=LABELS[quantity])
     legend(figure)

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from matplotlib.figure import FigureBase
+from numpy.typing import ArrayLike
 
 import reafference as rf
 from reafference.papers.claims import Claim, Experiment, near
@@ -33,23 +34,22 @@ def variance_ratio(rule: str, sds: dict[str, float]) -> float:
 def modes(responses: pd.Series) -> int:
     """Separate runs of well-filled bins in a histogram."""
     counts, _ = np.histogram(responses, 40)
-    return int(
-        np.count_nonzero(
-            np.diff(counts > 0.01 * counts.max(), prepend=False)[counts > 0.01 * counts.max()]
-        )
-    )
+    filled = counts > 0.01 * counts.max()
+    return int(np.sum(filled & np.diff(filled, prepend=False)))
 
 
 def by_azimuth() -> pd.DataFrame:
     """The variance of each kind of trial under each rule, and the predicted weight of vision."""
     both = pd.DataFrame({"cue_visual": AZIMUTHS, "cue_auditory": AZIMUTHS})
-    plans = {"visual": both.assign(cue_auditory=np.nan), "auditory": both.assign(cue_visual=np.nan)}
-    variances = {}
-    for name, rule, plan in [(k, RULES[0], v) for k, v in plans.items()] + [
-        (r, r, both) for r in RULES
-    ]:
-        predicted = rf.predict(rule, plan, SENSES)
-        variances[name] = predicted.loc[predicted["response"] == "report", "sd"].to_numpy() ** 2
+
+    def variance(rule: str, plan: pd.DataFrame) -> ArrayLike:
+        return rf.predict(rule, plan, SENSES).query("response == 'report'")["sd"].to_numpy() ** 2
+
+    variances = {
+        "visual": variance(RULES[0], both.assign(cue_auditory=np.nan)),
+        "auditory": variance(RULES[0], both.assign(cue_visual=np.nan)),
+        **{rule: variance(rule, both) for rule in RULES},
+    }
     table = pd.DataFrame(variances, AZIMUTHS)
     return table.assign(weight=rf.fuse([0, 0], table[["visual", "auditory"]]).weights[:, 0])
 
@@ -63,9 +63,8 @@ def run() -> Experiment:
     peaks = {rule: modes(responses) for rule, responses in conflict.items()}
     table = by_azimuth()
     weight = table["weight"]
-    stochastic = reports(
-        "stochastic", {"visual_sd": 1, "auditory_sd": 3}, visual=0, auditory=0
-    ).var()
+    agreeing = reports("stochastic", {"visual_sd": 1, "auditory_sd": 3}, visual=0, auditory=0)
+    stochastic, capture = agreeing.var(), conflict["competitive"].mean() / 15
     claims = [
         near(
             "Three weighted cues reach the minimum variance (eq. 7), as a ratio",
@@ -91,12 +90,7 @@ def run() -> Experiment:
             "{stochastic} modes, against {minimum-variance} and {competitive}".format_map(peaks),
             list(peaks.values()) == [1, 1, 2],
         ),
-        near(
-            "The competitive rule gives complete visual capture",
-            1,
-            conflict["competitive"].mean() / 15,
-            0.01,
-        ),
+        near("The competitive rule gives complete visual capture", 1, capture, 0.01),
         Claim(
             "The stochastic rule has over twice the visual variance, at a visual weight of 0.9",
             "more than 2 times",
@@ -132,14 +126,7 @@ def _variances(table: pd.DataFrame, figure: FigureBase) -> None:
     for rule in RULES:
         axes.plot(table[rule], label=f"both: {rule}")
     for cue, marker in ("visual", "s"), ("auditory", "o"):
-        axes.plot(
-            table[cue],
-            marker,
-            color="black",
-            markerfacecolor="none",
-            markersize=4,
-            label=f"{cue} alone",
-        )
+        axes.plot(table[cue], marker, color="black", mfc="none", markersize=4, label=f"{cue} alone")
     axes.set(title="a) variance", xlabel="azimuth (°)", ylabel="variance (°²)")
     legend(figure)
 
@@ -153,8 +140,7 @@ def _weight(weight: pd.Series, figure: FigureBase) -> None:
 def _conflict(responses: dict[str, pd.Series], figure: FigureBase) -> None:
     axes = figure.subplots()
     for rule, values in responses.items():
-        axes.stairs(
-            *np.histogram(values, np.arange(-8, 20, 0.4), density=True), label=rule, linewidth=1.3
-        )
+        density, edges = np.histogram(values, np.arange(-8, 20, 0.4), density=True)
+        axes.stairs(density, edges, label=rule, linewidth=1.3)
     axes.set(title="cues in conflict", xlabel="response (°)", ylabel="density")
     legend(figure)

@@ -27,13 +27,11 @@ def follow(model: str | Model, schedule: pd.DataFrame, preset: str | None = None
     return trials.assign(error=trials["hand_angle"] + trials["rotation"])
 
 
-def as_printed(motor_sign: int, swapped: bool) -> Model:
-    """The MLE learner, with either of the poster's misprints."""
-    mle = rf.MODELS["mle"]
+def as_printed(motor_sign: int) -> Model:
+    """The MLE learner, with the poster's swapped variances. Its `motor_sign` is -1 as printed."""
+    states = {name: rf.State(name) for name in ESTIMATES}
 
-    @rf.learner(
-        "as printed", states={name: rf.State(name) for name in ESTIMATES}, parameters=mle.parameters
-    )
+    @rf.learner("as printed", states=states, parameters=rf.MODELS["mle"].parameters)
     def step(state: Values, p: Values, trial: Trial, noise: Noise) -> Update:
         command = -state.rv - state.ru
         hand, cursor = trial.reach(command)
@@ -41,8 +39,8 @@ def as_printed(motor_sign: int, swapped: bool) -> Model:
         estimate, gamma = (Vp * ev + Vv * ep) / (Vv + Vp), p.recalibration / (Vv + Vp)
         return {
             "ru": state.ru + motor_sign * p.learning * (estimate - command - state.ru),
-            "rv": state.rv + gamma * (Vp if swapped else Vv) * (ev - ep),
-            "rp": state.rp + gamma * (Vv if swapped else Vp) * (ep - ev),
+            "rv": state.rv + gamma * Vp * (ev - ep),
+            "rp": state.rp + gamma * Vv * (ep - ev),
         }
 
     return step
@@ -82,19 +80,13 @@ def _claims(name: str, days: pd.DataFrame, aftereffect: pd.Series) -> list[Claim
 
 
 def _misprints() -> list[Claim]:
-    wrong_sign = follow(
-        as_printed(-1, True), rf.schedule(rf.block(CYCLES, rotation=ROTATION)), "mle"
-    )
-    long = rf.schedule(rf.block(3000, rotation=ROTATION))
-    printed, corrected = (
-        follow(model, long, "mle")["rv"].iloc[-1] for model in (as_printed(1, True), "mle")
-    )
+    day, long = (rf.schedule(rf.block(trials, rotation=ROTATION)) for trials in (CYCLES, 3000))
+    final = follow(as_printed(motor_sign=-1), day, "mle")["error"].iloc[-1]
+    printed = follow(as_printed(motor_sign=1), long, "mle")["rv"].iloc[-1]
+    corrected = follow("mle", long)["rv"].iloc[-1]
     params = rf.preset("mle", "poster")
-    best = (
-        ROTATION
-        - rf.fuse([ROTATION, 0], [params["visual_sd"] ** 2, params["proprio_sd"] ** 2]).estimate
-    )
-    final = wrong_sign["error"].iloc[-1]
+    variances = params["visual_sd"] ** 2, params["proprio_sd"] ** 2
+    best = ROTATION - rf.fuse([ROTATION, 0], variances).estimate
     return [
         Claim(
             "The MLE learner's motor update, as printed, reduces the error",
@@ -145,37 +137,24 @@ def run() -> Experiment:
             "untestable",
         ),
     ]
-    return Experiment(
-        "Poster",
-        claims,
-        {
-            "poster": Section(
-                "The poster: two days of a 30° rotation",
-                "Noiseless simulations at the poster's fitted parameters, not its data. The "
-                "poster prints its two tables of parameters under each other's headings; each "
-                "model has its own here, and the MLE learner has the two corrections listed "
-                "above.",
-                [
-                    Panel(f"Performance of {name}", partial(_performance, name, days[name]))
-                    for name in days
-                ]
-                + [
-                    Panel(f"Estimates of {name}", partial(_estimates, name, days[name]), 2.9)
-                    for name in days
-                ],
-            ),
-            "field": Section(
-                "The poster's prediction for a force field",
-                "A load displaces the hand by 30°, and the senses agree. The Bayesian learner "
-                "still blames some of it on its senses. The MLE learner sees no discrepancy "
-                "between them, so its perception does not move.",
-                [
-                    Panel(f"Probes of {name}", partial(_probes, name, in_field[name]), 2.9)
-                    for name in in_field
-                ],
-            ),
-        },
+    rotation = Section(
+        "The poster: two days of a 30° rotation",
+        "Noiseless simulations at the poster's fitted parameters, not its data. The poster prints "
+        "its two tables of parameters under each other's headings; each model has its own here, "
+        "and the MLE learner has the two corrections listed above.",
+        [
+            *(Panel(f"Performance of {k}", partial(_performance, k, days[k])) for k in days),
+            *(Panel(f"Estimates of {k}", partial(_estimates, k, days[k]), 2.9) for k in days),
+        ],
     )
+    force = Section(
+        "The poster's prediction for a force field",
+        "A load displaces the hand by 30°, and the senses agree. The Bayesian learner still blames "
+        "some of it on its senses. The MLE learner sees no discrepancy between them, so its "
+        "perception does not move.",
+        [Panel(f"Probes of {k}", partial(_probes, k, in_field[k]), 2.9) for k in in_field],
+    )
+    return Experiment("Poster", claims, {"poster": rotation, "field": force})
 
 
 def _performance(name: str, days: pd.DataFrame, figure: FigureBase) -> None:
@@ -192,9 +171,8 @@ def _estimates(name: str, days: pd.DataFrame, figure: FigureBase) -> None:
     for state, label in ESTIMATES.items():
         axes.plot(days["trial"], days[state], label=label)
     axes.axvline(CYCLES + 0.5, color=GREY, linestyle=":", linewidth=0.8)
-    axes.set(
-        title=f"{name}: estimated disturbances", xlabel="cycle", ylabel="degrees", ylim=(-12, 30)
-    )
+    title = f"{name}: estimated disturbances"
+    axes.set(title=title, xlabel="cycle", ylabel="degrees", ylim=(-12, 30))
     legend(figure)
 
 

@@ -1,5 +1,6 @@
 """The chapter's sections 2.3, 2.4 and 3: how senses that disagree adapt."""
 
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -31,20 +32,17 @@ def session(people: int) -> pd.DataFrame:
         shift = side * np.interp(trial, RAMP, (0, SHIFT)) * (kind == 2)
         cues = {"cue_visual": np.where(kind == 1, np.nan, azimuth + shift)}
         cues |= {"cue_auditory": np.where(kind == 0, np.nan, azimuth)}
-        plans.append(
-            pd.DataFrame(
-                {"subject": person, "trial": trial, "side": side, "azimuth": azimuth, **cues}
-            )
-        )
+        columns = {"subject": person, "trial": trial, "side": side, "azimuth": azimuth}
+        plans.append(pd.DataFrame(columns | cues))
     return pd.concat(plans, ignore_index=True)
 
 
 def errors(rule: str, people: int, noise: bool) -> pd.DataFrame:
     params = SENSES | {"learning": RATES[rule], "width": WIDTH}
     trials = rf.simulate(rule, session(people), params, noise=noise)
-    return trials.assign(
-        **{cue: trials[f"report_{cue}"] - trials["azimuth"] for cue in ("visual", "auditory")}
-    )
+    for cue in "visual", "auditory":
+        trials[cue] = trials[f"report_{cue}"] - trials["azimuth"]
+    return trials
 
 
 def adaptation(rule: str) -> pd.DataFrame:
@@ -58,73 +56,38 @@ def adaptation(rule: str) -> pd.DataFrame:
 
 def at_one_place(rule: str, rate: float, people: int = 1) -> pd.DataFrame:
     """Each sense's mean estimate over 400 pairings of a light at 15 and a sound at 0."""
-    plan = pd.DataFrame(
-        {"cue_visual": [SHIFT, np.nan, SHIFT] * 400, "cue_auditory": [np.nan, 0, 0] * 400}
-    )
+    cues = {"cue_visual": [SHIFT, np.nan, SHIFT] * 400, "cue_auditory": [np.nan, 0, 0] * 400}
     params = {"visual_sd": 1, "auditory_sd": 3, "learning": rate, "width": 1}
-    trials = rf.simulate(rule, plan, params, subjects=people, noise=people > 1)
+    trials = rf.simulate(rule, pd.DataFrame(cues), params, subjects=people, noise=people > 1)
     return trials.groupby((trials["trial"] - 1) // 3)[["report_visual", "report_auditory"]].mean()
 
 
-def run() -> Experiment:
+def _at_one_place() -> Iterator[Claim]:
     best = float(rf.fuse([SHIFT, 0], [1, 9]).estimate)
-    claims = []
+
+    def farthest(senses: pd.Series) -> float:
+        return senses[(senses - best).abs().idxmax()]
+
     for rule, rate in ("weighted-delta", 0.05), ("variance-weighted-delta", 0.005):
         senses = at_one_place(rule, rate)
         drift = np.abs(rf.fuse(senses, [1, 9]).estimate - best).max()
-        farthest = senses.iloc[-1][(senses.iloc[-1] - best).abs().idxmax()]
-        claims += [
-            near(
-                f"At one place, the {rule} rule conserves the minimum-variance estimate: its drift",
-                0,
-                drift,
-                1e-6,
-                unit="deg",
-            ),
-            near(
-                f"The {rule} rule takes both senses to the minimum-variance estimate",
-                best,
-                farthest,
-                0.01,
-                unit="deg",
-            ),
-        ]
+        claim = f"At one place, the {rule} rule conserves the minimum-variance estimate: its drift"
+        yield near(claim, 0, drift, 1e-6, unit="deg")
+        claim = f"The {rule} rule takes both senses to the minimum-variance estimate"
+        yield near(claim, best, farthest(senses.iloc[-1]), 0.01, unit="deg")
     wandering = at_one_place("stochastic-delta", 0.05, people=400).iloc[-50:].mean()
-    farthest = wandering[(wandering - best).abs().idxmax()]
-    claims.append(
-        near(
-            "The stochastic rule takes both senses to the minimum-variance estimate in the mean",
-            best,
-            farthest,
-            0.4,
-            unit="deg",
-        )
-    )
+    claim = "The stochastic rule takes both senses to the minimum-variance estimate in the mean"
+    yield near(claim, best, farthest(wandering), 0.4, unit="deg")
 
-    shifts = {rule: adaptation(rule) for rule in RATES}
-    found = shifts["variance-weighted-delta"].mean()
-    claims += [
-        near(
-            "Under the competitive rule, vision does not adapt",
-            0,
-            shifts["delta"]["visual"].abs().max(),
-            1e-9,
-        ),
-        near(
-            "Audition adapts by this share of the shift (Figure 3)",
-            0.4,
-            found["auditory"],
-            0.05,
-            "calibrated",
-        ),
-        near(
-            "Vision adapts by this share of what audition does",
-            0.1,
-            found["visual"] / found["auditory"],
-            0.04,
-            "calibrated",
-        ),
-    ]
+
+def _across_azimuth(shifts: dict[str, pd.DataFrame]) -> Iterator[Claim]:
+    moved = shifts["delta"]["visual"].abs().max()
+    yield near("Under the competitive rule, vision does not adapt", 0, moved, 1e-9)
+    heard, seen = shifts["variance-weighted-delta"][["auditory", "visual"]].mean()
+    claim = "Audition adapts by this share of the shift (Figure 3)"
+    yield near(claim, 0.4, heard, 0.05, "calibrated")
+    claim = "Vision adapts by this share of what audition does"
+    yield near(claim, 0.1, seen / heard, 0.04, "calibrated")
     for rule, pattern, low, high in (
         ("delta", "the same everywhere", 0.985, 1.015),
         ("weighted-delta", "greatest straight ahead", 1.015, np.inf),
@@ -132,42 +95,33 @@ def run() -> Experiment:
     ):
         # The outermost azimuths have neighbours on one side only.
         ratio = shifts[rule]["auditory"][0] / shifts[rule]["auditory"][AZIMUTHS[[1, -2]]].mean()
+        claim = f"Auditory adaptation under the {rule} rule (Figure 4)"
         computed = f"{ratio:.3f} times that at 22.5°"
-        claims.append(
-            Claim(
-                f"Auditory adaptation under the {rule} rule (Figure 4)",
-                pattern,
-                computed,
-                bool(low < ratio < high),
-                "calibrated",
-            )
-        )
+        yield Claim(claim, pattern, computed, bool(low < ratio < high), "calibrated")
 
+
+def run() -> Experiment:
+    shifts = {rule: adaptation(rule) for rule in RATES}
     simulated = errors("variance-weighted-delta", 24, noise=True).query(f"trial <= {TRIALS}")
-    return Experiment(
-        "Chapter: recalibration",
-        claims,
-        {
-            "figure3": Section(
-                "Figure 3: adaptation over the session",
-                "Mean error and its standard error on single-cue trials, in 24 simulated people "
-                "who follow the variance-weighted delta rule with calibrated values. The shift "
-                "grows to 15° in the shaded trials.",
-                [
-                    Panel(f"{cue} adaptation", partial(_course, simulated, cue), 2.9)
-                    for cue in ("visual", "auditory")
-                ],
-            ),
-            "figure4": Section(
-                "Figure 4: auditory adaptation across azimuth",
-                "The three rules at the end of the same session, without noise. The chapter's "
-                "people adapted least straight ahead, as only the variance-weighted rule does. "
-                "The weighted rules conserve the minimum-variance estimate exactly only at one "
-                "place.",
-                [Panel("Adaptation by azimuth", partial(_patterns, shifts), 3)],
-            ),
-        },
+    course = Section(
+        "Figure 3: adaptation over the session",
+        "Mean error and its standard error on single-cue trials, in 24 simulated people who follow "
+        "the variance-weighted delta rule with calibrated values. The shift grows to 15° in the "
+        "shaded trials.",
+        [
+            Panel(f"{cue} adaptation", partial(_course, simulated, cue), 2.9)
+            for cue in ("visual", "auditory")
+        ],
     )
+    patterns = Section(
+        "Figure 4: auditory adaptation across azimuth",
+        "The three rules at the end of the same session, without noise. The chapter's people "
+        "adapted least straight ahead, as only the variance-weighted rule does. The weighted rules "
+        "conserve the minimum-variance estimate exactly only at one place.",
+        [Panel("Adaptation by azimuth", partial(_patterns, shifts), 3)],
+    )
+    claims = [*_at_one_place(), *_across_azimuth(shifts)]
+    return Experiment("Chapter: recalibration", claims, {"figure3": course, "figure4": patterns})
 
 
 def _course(trials: pd.DataFrame, cue: str, figure: FigureBase) -> None:
@@ -176,15 +130,8 @@ def _course(trials: pd.DataFrame, cue: str, figure: FigureBase) -> None:
     for side, own in trials.groupby("side"):
         blocks = own.groupby((own["trial"] - 1) // 27 * 27 + 14)[cue]
         label = f"sound {'left' if side > 0 else 'right'} of the light"
-        axes.errorbar(
-            blocks.mean().index,
-            blocks.mean(),
-            blocks.sem(),
-            fmt="o-",
-            markersize=3,
-            linewidth=1,
-            label=label,
-        )
+        mean, error = blocks.mean(), blocks.sem()
+        axes.errorbar(mean.index, mean, error, fmt="o-", markersize=3, linewidth=1, label=label)
     axes.set(title=f"{cue} trials", xlabel="trial", ylabel="error (°)", ylim=(-8, 8))
     legend(figure)
 
