@@ -22,8 +22,7 @@ validation:
   anchors: warn
   unrecognized_links: warn
 
-# A page takes its title from its heading. One that is not in docs/ is passed over, and one that
-# is not listed here fails the build.
+# A page takes its title from its heading. One that is missing, here or in docs/, fails the build.
 nav:
   - Home: index.md
   - Tutorials:

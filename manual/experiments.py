@@ -41,9 +41,8 @@ def aiming(model: str, params: Params) -> pd.DataFrame:
 
 def aftereffects(model: str, params: Params) -> pd.DataFrame:
     """Reaches and perceptual probes under a rotation of −30°, and then with true feedback."""
-    blocks = [
-        rf.block(n, rotation=turn, probe_every=1) for n, turn in ((10, 0), (60, -30), (40, 0))
-    ]
+    phases = (10, 0), (60, -30), (40, 0)
+    blocks = [rf.block(trials, rotation=turn, probe_every=1) for trials, turn in phases]
     mean = _mean(model, rf.schedule(*blocks), params)
     names = {
         "hand_angle": "hand",
@@ -73,14 +72,11 @@ def after_darkness(model: str, params: Params) -> pd.DataFrame:
 
 def _by_clamp(model: str, params: Params, trials: int) -> pd.Series:
     """The hand after so many trials in a clamp, for each size of clamp."""
-    schedules = {size: rf.schedule(rf.block(trials + 1, clamp=-size)) for size in SIZES}
-    steady = {**params, "motor_sd": 0, "state_sd": 0}
-    return pd.Series(
-        {
-            size: rf.simulate(model, plan, steady)["hand_angle"].iloc[-1]
-            for size, plan in schedules.items()
-        }
-    )
+    steady, hands = {**params, "motor_sd": 0, "state_sd": 0}, {}
+    for size in SIZES:
+        schedule = rf.schedule(rf.block(trials + 1, clamp=-size))
+        hands[size] = rf.simulate(model, schedule, steady)["hand_angle"].iloc[-1]
+    return pd.Series(hands)
 
 
 def single_errors(model: str, params: Params) -> pd.DataFrame:

@@ -117,6 +117,5 @@ def _page(model: Model, entry: dict[str, Any]) -> Iterator[str]:
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = header, ["---"] * len(header), *rows
-    return "\n".join(
-        f"| {' | '.join(cell.replace('|', '&#124;') for cell in row)} |" for row in lines
-    )
+    escaped = ([cell.replace("|", "&#124;") for cell in row] for row in lines)
+    return "\n".join(f"| {' | '.join(row)} |" for row in escaped)

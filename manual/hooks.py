@@ -28,16 +28,12 @@ def on_config(config: Any) -> None:
             case ["gallery.md"]:
                 return [{"All models": "gallery.md"}, *map(gallery.address, rf.MODELS)]
             case list():
-                return [arranged(e) for e in entry if not isinstance(e, str) or _exists(e)]
+                return [arranged(each) for each in entry]
             case dict():
                 return {title: arranged(within) for title, within in entry.items()}
         return entry
 
     config.nav = arranged(config.nav)
-
-
-def _exists(page: str) -> bool:
-    return (ROOT / "docs" / page).exists()
 
 
 def on_files(files: Any, config: Any) -> None:

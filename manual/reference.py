@@ -55,15 +55,11 @@ def _entry(name: str, item: Any) -> Iterator[str]:
 
 def _signature(name: str, function: Any) -> str:
     """Without annotations, which name types that a caller never imports."""
-    signature = inspect.signature(function)
-    plain = [
-        p.replace(
-            annotation=p.empty,
-            default=... if callable(p.default) and p.default is not p.empty else p.default,
-        )
-        for p in signature.parameters.values()
-        if p.name != "self"
-    ]
+    plain = []
+    for p in inspect.signature(function).parameters.values():
+        default = ... if callable(p.default) and p.default is not p.empty else p.default
+        if p.name != "self":
+            plain.append(p.replace(annotation=p.empty, default=default))
     text = f"{name}{inspect.Signature(plain)}".replace("Ellipsis", "...")
     return textwrap.fill(text, 80, subsequent_indent=" " * (len(name) + 1), break_long_words=False)
 
