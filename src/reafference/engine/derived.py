@@ -44,8 +44,8 @@ class Programs:
         self._copies = [{v: Symbol(v.name) for v in belief} for _ in NODES if not traced.linear]
 
         # Where each of tracking's parts lies among its outputs.
-        shapes = {"mean": (len(traced.shown),), "score": (n,)}
-        shapes |= dict.fromkeys(["covariance", "information", "carry"], (n, n))
+        shapes = {"mean": [len(traced.shown)], "score": [n]}
+        shapes |= {name: [n, n] for name in ("covariance", "information", "carry")}
         self.places, self._tracked = {}, 0
         for name, shape in shapes.items():
             self.places[name] = self._tracked + np.arange(np.prod(shape)).reshape(shape)
