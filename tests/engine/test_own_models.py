@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import subprocess
 import sys
 
@@ -25,6 +26,13 @@ def declare(rule, **parameters):
         return {"x": rule(state.x, cursor, p, trial)}
 
     return step
+
+
+def complaint(make_model):
+    """The error, less any quoted row of these tests' tables, which holds the expected words."""
+    with pytest.raises(rf.InputError) as raised:
+        rf.simulate(make_model(), rebound(), WORLD)
+    return re.sub(r"(?m)^ +\(lambda .*", "", str(raised.value))
 
 
 @pytest.mark.parametrize(
@@ -224,8 +232,7 @@ def test_an_edited_step_of_the_same_name_is_not_served_stale():
     ],
 )
 def test_a_mistake_in_a_step_says_what_to_write(rule, message):
-    with pytest.raises(rf.InputError, match=message):
-        rf.simulate(declare(rule), rebound(), WORLD)
+    assert re.search(message, complaint(lambda: declare(rule)))
 
 
 def assigning(state, p, trial, noise):
@@ -253,10 +260,8 @@ def filling(state, p, trial, noise):
     ],
 )
 def test_a_step_of_the_wrong_form_says_what_to_write(step, message):
-    with pytest.raises(rf.InputError, match=message):
-        rf.simulate(
-            rf.learner("own", states={"x": rf.State("")}, parameters={})(step), rebound(), WORLD
-        )
+    declaring = rf.learner("own", states={"x": rf.State("")}, parameters={})
+    assert re.search(message, complaint(lambda: declaring(step)))
 
 
 def test_states_and_parameters_of_the_wrong_kind_are_refused_with_an_example():
