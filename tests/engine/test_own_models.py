@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import subprocess
 import sys
 
@@ -25,6 +26,13 @@ def declare(rule, **parameters):
         return {"x": rule(state.x, cursor, p, trial)}
 
     return step
+
+
+def complaint(make_model):
+    """The error, less any quoted row of these tests' tables, which holds the expected words."""
+    with pytest.raises(rf.InputError) as raised:
+        rf.simulate(make_model(), rebound(), WORLD)
+    return re.sub(r"(?m)^ +\(lambda .*", "", str(raised.value))
 
 
 @pytest.mark.parametrize(
@@ -125,6 +133,35 @@ def test_either_of_two_responses_on_a_trial_counts_alone():
     assert rf.loglik(aiming, trials, WORLD).item() == pytest.approx(expected, abs=1e-9)
 
 
+def doubled_in_place(x):
+    same = x
+    same *= 2
+    return x
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: np.maximum(np.concatenate([x[1:], [0.5]]), 0),
+        lambda x: np.exp(np.diag(x)).sum(0),
+        lambda x: np.tanh(np.dot([[0, 0], [1, 2]], x)),
+        lambda x: np.sin(np.array([x[1], x[0]])),
+        lambda x: +x[0] + (x != 1),
+        doubled_in_place,
+    ],
+)
+def test_numpy_does_to_an_array_of_states_what_it_does_to_numbers(function):
+    start = np.array([1.0, -2.0])
+
+    @rf.learner("own", states={"x": rf.State("", start=lambda p: start)}, parameters={})
+    def model(state, p, trial, noise):
+        trial.reach(0)
+        return {"x": function(state.x) + np.clip(noise(np.ones(2)), 0, 0)}
+
+    states = rf.states(model, rf.schedule(rf.block(2)), WORLD)
+    assert_allclose(states.loc[1, "mean"], function(start.copy()))
+
+
 def test_states_can_swap_and_start_from_a_parameter():
     states = {"a": rf.State("", start=lambda p: 2 * p.first), "b": rf.State("")}
 
@@ -135,6 +172,18 @@ def test_states_can_swap_and_start_from_a_parameter():
 
     hand = noiseless(swap, rf.schedule(rf.block(6)), WORLD | {"first": 2})["hand_angle"]
     assert list(hand) == [4, 0, 4, 0, 4, 0]
+
+
+def test_a_pause_leaves_a_learner_s_own_uncertainty_alone():
+    P = rf.State("", retention=lambda p: 0.5, start=lambda p: 4.0, covariance=True)
+
+    @rf.learner("own", states={"P": P}, parameters={})
+    def model(state, p, trial, noise):
+        trial.reach(state.P)
+        return {}
+
+    schedule = rf.schedule(rf.block(1), rf.pause(), rf.block(1))
+    assert list(noiseless(model, schedule, WORLD | {"break_trials": 1})["hand_angle"]) == [4, 4]
 
 
 def test_a_step_can_read_any_column():
@@ -177,12 +226,13 @@ def test_an_edited_step_of_the_same_name_is_not_served_stale():
         (lambda x, cursor, p, trial: np.array([x, cursor]), r"shape \(2,\), where"),
         (lambda x, cursor, p, trial: None, "must give 'x' a number"),
         (lambda x, cursor, p, trial: np.arctan(x), "cannot use np.arctan"),
+        (lambda x, cursor, p, trial: np.sin(np.array([x, cursor]))[0], "to each entry"),
+        (lambda x, cursor, p, trial: np.maximum(np.array([x, cursor]), 0)[0], "to each entry"),
         (lambda x, cursor, p, trial: p.motr_sd, "Did you mean 'motor_sd'"),
     ],
 )
 def test_a_mistake_in_a_step_says_what_to_write(rule, message):
-    with pytest.raises(rf.InputError, match=message):
-        rf.simulate(declare(rule), rebound(), WORLD)
+    assert re.search(message, complaint(lambda: declare(rule)))
 
 
 def assigning(state, p, trial, noise):
@@ -210,10 +260,8 @@ def filling(state, p, trial, noise):
     ],
 )
 def test_a_step_of_the_wrong_form_says_what_to_write(step, message):
-    with pytest.raises(rf.InputError, match=message):
-        rf.simulate(
-            rf.learner("own", states={"x": rf.State("")}, parameters={})(step), rebound(), WORLD
-        )
+    declaring = rf.learner("own", states={"x": rf.State("")}, parameters={})
+    assert re.search(message, complaint(lambda: declaring(step)))
 
 
 def test_states_and_parameters_of_the_wrong_kind_are_refused_with_an_example():
