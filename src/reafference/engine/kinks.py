@@ -4,13 +4,13 @@ A panel that ends at each of them converges fast, follows its inputs smoothly, a
 a narrow peak.
 """
 
-from math import copysign, exp, inf, nan, sqrt
+from math import copysign, inf, nan, sqrt
 from typing import Any
 
 import numpy as np
 
 from reafference.engine.lines import Case, Surface, limits, overshoot
-from reafference.engine.vectors import WIDTH, item, jitable, total, vector
+from reafference.engine.vectors import WIDTH, Vector, exp, item, jitable, total, vector
 
 STEPS = np.linspace(0, 1, WIDTH)
 
@@ -76,23 +76,30 @@ def _even(s: Surface, t0: float, tilt: float) -> tuple[float, float]:
 def _corner(case: Case, own: float, other: float) -> float:
     """Where averaging gives both these estimates. There is one such point.
 
-    Any odds make that a pair of linear equations. Bisection finds the odds that their solution
-    bears out.
+    Any odds make that a pair of linear equations. Ever finer scans find the odds that their
+    solution bears out.
     """
     if not (case.blend and abs(own) + abs(other) < inf):
         return nan
-    a, b, f, s, o = case.own, case.other, case.fused, case.odds, nan
+    a, b, f, s = case.own, case.other, case.fused, case.odds
     low, high = -30.0, 30.0
-    for _ in range(30):
-        guess = (low + high) / 2
+    for _ in range(6):
+        guess = low + (high - low) * vector(STEPS)
         odds = exp(guess)
         x, y = own - a.at + odds * (own - f.at), other - b.at + odds * (other - f.at)
-        determinant = a.t * b.o + odds * (a.t * f.o + b.o * f.t)
-        t = (x * b.o + odds * f.o * (x - y)) / determinant
-        o = (y * a.t + odds * f.t * (y - x)) / determinant
+        inverse = 1 / (a.t * b.o + odds * (a.t * f.o + b.o * f.t))
+        t = (x * b.o + odds * f.o * (x - y)) * inverse
+        o = (y * a.t + odds * f.t * (y - x)) * inverse
         borne = s.at + (s.t + s.tt * t + s.to * o) * t + (s.o + s.oo * o) * o
-        low, high = (guess, high) if borne > guess else (low, guess)
-    return o
+        at = _last(borne > guess)
+        low, high = item(guess, at), item(guess, at + 1)
+    return item(o, at)
+
+
+@jitable
+def _last(holds: Vector) -> int:
+    """The step of a scan on which something that held at first stops holding."""
+    return min(max(int(total(holds)) - 1, 0), WIDTH - 2)
 
 
 @jitable
@@ -114,7 +121,7 @@ def _tips(case: Case, level: float, direction: int) -> tuple[float, float]:
             for _ in range(2):
                 fine = item(fine, at) + (item(fine, at + 1) - item(fine, at)) * steps
                 values = overshoot(case, fine, level)
-                at = min(max(int(total(values * item(beyond, k) > 0)) - 1, 0), WIDTH - 2)
+                at = _last(values * item(beyond, k) > 0)
             share = item(values, at) / (item(values, at) - item(values, at + 1))
             found = found[1], item(fine, at) + share * (item(fine, at + 1) - item(fine, at))
     return found
