@@ -10,7 +10,8 @@ import pytest
 from studies import simulated
 
 import reafference as rf
-from reafference.inference import journal, person
+from reafference.inference import journal
+from reafference.inference.search import person
 
 # A numerical start runs with every likelihood, so it can end its own process mid-fit.
 MODEL = """
@@ -78,7 +79,8 @@ def test_a_killed_command_carries_on_to_the_same_result(own, tmp_path, searches)
     TRIALS.to_csv(tmp_path / "trials.csv", index=False)
     script = """
 import os, reafference as rf
-from reafference.inference import journal, person
+from reafference.inference import journal
+from reafference.inference.search import person
 journal.PATIENCE, real, calls = 0, person._searched, []
 person._searched = lambda problem: os._exit(9) if calls.append(1) or calls[7:] else real(problem)
 rf.analyse("trials.csv", rf.load_model("my_model.py"), "results", jobs=1)

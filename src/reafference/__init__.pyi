@@ -4,9 +4,9 @@ from .inference.alignment import AlignedMaps as AlignedMaps
 from .inference.alignment import align_maps as align_maps
 from .inference.alignment import paired_inputs as paired_inputs
 from .inference.analysis import Analysis as Analysis
-from .inference.comparison import compare as compare
+from .inference.choice.comparison import compare as compare
+from .inference.choice.selection import random_effects as random_effects
 from .inference.contrast import contrast as contrast
-from .inference.design import Plan as Plan
 from .inference.evaluate import likelihood as likelihood
 from .inference.evaluate import loglik as loglik
 from .inference.evaluate import predict as predict
@@ -16,9 +16,9 @@ from .inference.journal import resumable as resumable
 from .inference.movement import simulate_movement as simulate_movement
 from .inference.optimality import optimality as optimality
 from .inference.particles import particle_loglik as particle_loglik
-from .inference.recovery import Recovery as Recovery
+from .inference.plans.design import Plan as Plan
+from .inference.plans.recovery import Recovery as Recovery
 from .inference.results import Fit as Fit
-from .inference.selection import random_effects as random_effects
 from .inference.simulation import simulate as simulate
 from .inference.storage import load as load
 from .inference.storage import save as save

@@ -10,6 +10,7 @@ from reafference.errors import InputError
 from reafference.inference.values import LABELS, STATISTICS
 from reafference.models import catalogue
 from reafference.models.model import Model
+from reafference.models.parameters import stem_of
 from reafference.trials.cells import as_labels, as_numbers, tidied
 from reafference.trials.formats.load import load
 from reafference.trials.formats.request import Request
@@ -26,7 +27,7 @@ def layered(model: Model, preset: str | None, params: Any, values: Mapping[str, 
     published = catalogue.preset(model.declared, preset) if preset else {}
 
     def replaced(name: str) -> bool:
-        return name.partition("[")[0] in values
+        return stem_of(name) in values
 
     if params is None or isinstance(params, Mapping | pd.Series):
         given = {**published, **dict({} if params is None else params)}
@@ -37,7 +38,7 @@ def layered(model: Model, preset: str | None, params: Any, values: Mapping[str, 
         table = _parameter_table(Path(params), model)
     table = table.drop(columns=list(filter(replaced, table))).assign(**values)
     for name in table.dropna(axis=1, how="all"):
-        if (stem := name.partition("[")[0]) != name and stem in model.parameters:
+        if (stem := stem_of(name)) != name and stem in model.parameters:
             # A schedule may have several columns with these levels, so none is guessed.
             raise InputError(
                 f"The table has {name}, but does not say by which column {stem} varied. To "

@@ -9,15 +9,15 @@ import pandas as pd
 from reafference.errors import InputError, check_names
 from reafference.files import PathLike
 from reafference.given import layered, targets_of
-from reafference.inference import design as designing
-from reafference.inference import recovery, truths
 from reafference.inference.analysis import Analysis, Result, as_analysis, fit_models
 from reafference.inference.journal import resumable
+from reafference.inference.plans import design as designing
+from reafference.inference.plans import recovery, truths
+from reafference.inference.plans.truths import Truth
 from reafference.inference.results import Fit
 from reafference.inference.sample import Sample
 from reafference.inference.shaping import usual
 from reafference.inference.storage import load
-from reafference.inference.truths import Truth
 from reafference.models.catalogue import get_model
 from reafference.models.model import Model
 from reafference.report import design as design_report

@@ -11,6 +11,7 @@ from reafference.inference.sample import Sample
 from reafference.inference.simulation import simulate
 from reafference.models import catalogue, conditions
 from reafference.models.model import Model
+from reafference.models.parameters import stem_of
 from reafference.trials.read import read
 from reafference.trials.schedules import two_day_schedule
 
@@ -42,7 +43,7 @@ def write_simulation(
         raise InputError(f"{path} holds other data, which would be lost. Choose another --out.")
 
     if isinstance(vary, str):
-        stems = (name.partition("[")[0] for name in Sample(model, plan).model.parameters)
+        stems = map(stem_of, Sample(model, plan).model.parameters)
         vary = dict.fromkeys(stems, vary)
     model = conditions.vary(model, **vary) if vary else model
     given = layered(Sample(model, plan).model, preset, params, values or {})

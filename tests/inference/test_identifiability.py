@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from studies import TYPICAL, noiseless, rebound, simulated
@@ -55,6 +57,25 @@ def test_a_product_is_named_and_gets_no_tight_interval():
     table = fit.intervals().set_index("parameter")
     assert table.loc["a"].tolist()[1:] == [0.3, 0.4, "not identified"]
     assert table.loc["kept", "status"] == "ok"
+
+
+@pytest.mark.parametrize(
+    ("second", "trouble"),
+    [((0.07, 0.08), "only their sum is determined"), ((0.04, 0.06), "only 1 of 2 combinations")],
+)
+def test_a_sum_is_not_taken_for_a_product(second, trouble):
+    rates = {"a": rf.rate("one part"), "b": rf.rate("the other"), "kept": rf.retention("kept")}
+
+    @rf.learner("total", states={"x": rf.State("adaptation")}, parameters=rates)
+    def total(state, p, trial, noise):
+        _, cursor = trial.reach(state.x)
+        return {"x": p.kept * state.x - (p.a + p.b) * cursor}
+
+    trials = simulated("one-state", state_sd=0, learning=0.1)
+    fit = rf.fit(total, trials, bounds={"a": (0.01, 0.09), "b": second})
+    part = (fit.table["a"] + fit.table["b"]) / 2
+    fit = replace(fit, table=fit.table.assign(a=part, b=part)) if second[0] < 0.05 else fit
+    assert trouble in fit.identifiability().squeeze()["trouble"]
 
 
 def test_two_rates_are_told_apart_by_a_clamp_phase():

@@ -80,6 +80,15 @@ def test_without_a_cycle_column_a_cycle_is_a_round_of_the_targets():
     assert list(fits[0].table["n"]) == [64, 64]
 
 
+def test_people_whose_conditions_came_in_different_orders_are_not_averaged():
+    trials = counterbalanced(3)
+    late = trials["trial"] > trials["trial"].median()
+    options = {"method": "lsq", "average": "group", "vary": {"learning": "hand"}}
+    assert len(rf.fit("one-state", trials.assign(hand=late), **options).table) == 1
+    with pytest.raises(rf.InputError, match=r"Subjects 0 and 2 \(young\) differ in a column"):
+        rf.fit("one-state", trials.assign(hand=late ^ (trials["subject"] == 2)), **options)
+
+
 def test_unequal_schedules_are_not_averaged():
     trials = counterbalanced(3)
     trials.loc[trials["subject"] == 2, "rotation"] *= 1.5

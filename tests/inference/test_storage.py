@@ -69,6 +69,21 @@ def test_a_stored_version_1_result_opens_and_still_means_the_same():
     )
 
 
+def test_a_result_of_version_2_opens_whole():
+    """Its people are simulated. The numbers here are from the release that wrote it."""
+    pooled, shared, means = rf.load(Path(__file__).with_name("simulated_result_v2.json")).fits
+    assert pooled.model.vary == {"learning": "half"}
+    contrasts = pooled.contrasts().query("parameter == 'learning'")
+    assert list(contrasts["p"]) == pytest.approx([0.61329713, 0.78906758])
+    assert len(pooled.intervals()) == pooled.estimates.size
+    population = shared.population().set_index("parameter")
+    assert population.at["retention", "low"] == pytest.approx(0.94064344)
+    again = rf.loglik(shared.model, shared.trials, shared.table)
+    assert list(again) == pytest.approx(list(shared.table["loglik"]), abs=1e-8)
+    assert list(means.table.index) == ["young", "old"]
+    assert set(means.population()["people"]) == {3}
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

@@ -8,7 +8,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from reafference.engine.symbols import Number, Symbol, bends, involving
+from reafference.engine.graphs import bends, involving
+from reafference.engine.symbols import Number, Symbol
 from reafference.engine.tracing import Traced, Transition
 
 

@@ -10,12 +10,13 @@ from functools import lru_cache
 
 import numpy as np
 
+from reafference.engine.graphs import Linearised, is_affine
 from reafference.engine.learners import START, BoundLearner, LearnerEngine
 from reafference.engine.machine import Machine
 from reafference.engine.program import Program
 from reafference.engine.protocol import Array, Bound
 from reafference.engine.smoother import look_back
-from reafference.engine.symbols import Linearised, Symbol, is_affine
+from reafference.engine.symbols import Symbol
 from reafference.errors import InputError
 
 UNSUITED = (
@@ -144,4 +145,4 @@ class CompleteData:
         link = cross[:, -n:]
         mean = mean + np.einsum("vie,ie->ve", link, score[events].T.copy())
         gain = np.einsum("vie,ije->vje", link, information[events].T.copy())
-        return mean @ mean.T + total - np.tensordot(gain, link, [(1, 2), (1, 2)])
+        return mean @ mean.T + total - np.tensordot(gain, link, ((1, 2), (1, 2)))

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from reafference.engine.graphs import ancestry
 from reafference.engine.learners import learner_engine
-from reafference.engine.symbols import Symbol, ancestry
+from reafference.engine.symbols import Symbol
 from reafference.models.learner import Learner
 from reafference.models.model import Model
 

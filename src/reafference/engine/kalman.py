@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from reafference.engine.certainty import Event
-from reafference.engine.symbols import Linearised, Number, Symbol, is_affine
+from reafference.engine.graphs import Linearised, is_affine
+from reafference.engine.symbols import Number, Symbol
 
 # Rounding can leave a variance just below zero, which would reward a wrong prediction.
 SMALLEST_VARIANCE = 1e-100

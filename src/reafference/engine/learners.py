@@ -8,10 +8,10 @@ from scipy.special import ndtr
 
 from reafference.engine.blocks import Blocks
 from reafference.engine.derived import Programs
+from reafference.engine.graphs import ancestry
 from reafference.engine.machine import Machine, Run
 from reafference.engine.protocol import Array, Columns, Moments, States, Track
 from reafference.engine.smoother import informed, look_back
-from reafference.engine.symbols import ancestry
 from reafference.engine.tracing import Traced
 from reafference.errors import InputError, unknown
 from reafference.models.edits import until_edited

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from reafference.engine.certainty import Event
+from reafference.engine.graphs import substituted
 from reafference.engine.kalman import Belief, Filtered
-from reafference.engine.symbols import Number, Symbol, substituted
+from reafference.engine.symbols import Number, Symbol
 from reafference.engine.tracing import indicators
 
 # Where a lost response is tried, in SDs from its prediction. Even steps suit rules with kinks

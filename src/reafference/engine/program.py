@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from reafference.engine.symbols import OPERATIONS, Number, Symbol, ancestry
+from reafference.engine.graphs import ancestry
+from reafference.engine.symbols import OPERATIONS, Number, Symbol
 
 Assignments = Mapping[Symbol, Number]
 

@@ -9,16 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from reafference.engine.graphs import ancestry, involving, is_affine, substituted
 from reafference.engine.mistakes import explained
-from reafference.engine.symbols import (
-    Number,
-    Symbol,
-    Symbols,
-    ancestry,
-    involving,
-    is_affine,
-    substituted,
-)
+from reafference.engine.symbols import Number, Symbol, Symbols
 from reafference.errors import InputError, unknown
 from reafference.models.learner import Learner
 

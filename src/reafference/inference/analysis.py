@@ -2,18 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import pandas as pd
 
 from reafference.errors import InputError, check_names
-from reafference.inference.comparison import compare, labelled
+from reafference.inference.choice.comparison import compare, labelled
 from reafference.inference.fitting import fit
 from reafference.inference.results import Fit
 from reafference.inference.sample import Sample, Targets
 from reafference.inference.values import STATISTICS
 from reafference.models.catalogue import get_model
 from reafference.models.model import Model
+from reafference.models.parameters import stem_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,11 +59,8 @@ class Analysis:
         table, trials = pd.concat(tables, ignore_index=True), self.fits[0].trials
         if "group" in trials:
             table["group"] = table["subject"].map(trials.groupby("subject")["group"].first())
-        first = [
-            name
-            for name in ("model", "responses", "subject", "group", "method", "targets")
-            if name in table
-        ]
+        labels = "model", "responses", "subject", "group", "method", "targets"
+        first = [name for name in labels if name in table]
         return table[[*first, *table.columns.drop([*first, *STATISTICS]), *STATISTICS]]
 
     def __getitem__(self, model: str) -> Fit:
@@ -134,41 +133,31 @@ def options_for(
     models: Sequence[Model], trials: pd.DataFrame, options: Mapping[str, Any]
 ) -> list[dict[str, Any]]:
     """For each model, the options that were given, without the parameters that it lacks."""
-    options = {key: value for key, value in options.items() if value is not None}
-    naming: dict[str, Any] = {
-        key: ([value] if isinstance(value, str) else value) if key == "share" else dict(value)
-        for key, value in options.items()
-        if key in ("fix", "bounds", "share") or (key == "vary" and not isinstance(value, str))
-    }
-    rest = {key: value for key, value in options.items() if key not in naming}
-    if not any(map(len, naming.values())):
+    rest = {key: value for key, value in options.items() if value is not None}
+    naming = {key: dict(rest.pop(key, {})) for key in ("fix", "bounds")}
+    share = rest.pop("share", [])
+    naming["share"] = dict.fromkeys([share] if isinstance(share, str) else share)
+    if not isinstance(rest.get("vary"), str):  # a column alone serves every parameter
+        naming["vary"] = dict(rest.pop("vary", {}))
+    naming = {key: given for key, given in naming.items() if given}
+    if not naming:
         return [rest] * len(models)
-    varied = naming.get("vary", {})
+
+    def sought(name: str) -> str:  # a level exists only once its parameter varies
+        return stem_of(name) if "vary" in rest or stem_of(name) in naming.get("vary", {}) else name
+
+    def own(known: set[str]) -> dict[str, Any]:
+        kept = {key: {k: v for k, v in naming[key].items() if sought(k) in known} for key in naming}
+        return {key: list(given) if key == "share" else given for key, given in kept.items()}
+
     names = [known_names(_shaped(model, trials, options.get("targets")).model) for model in models]
-
-    def stem(name: str) -> str:  # a level exists only once its parameter varies
-        return (
-            name.partition("[")[0] if name.partition("[")[0] in varied or "vary" in rest else name
-        )
-
-    asked = [stem(name) for given in naming.values() for name in given]
-    check_names("parameter", asked, sorted(set().union(*names)))
-    return [
-        rest
-        | {
-            key: [k for k in given if stem(k) in own]
-            if key == "share"
-            else {k: v for k, v in given.items() if stem(k) in own}
-            for key, given in naming.items()
-            if len(given)
-        }
-        for own in names
-    ]
+    check_names("parameter", map(sought, chain(*naming.values())), sorted(set().union(*names)))
+    return [rest | own(known) for known in names]
 
 
 def known_names(model: Model) -> set[str]:
     """Its parameters, and the names that stand for all of one's levels."""
-    return {part for name in model.parameters for part in (name, name.partition("[")[0])}
+    return {*model.parameters, *map(stem_of, model.parameters)}
 
 
 def _shaped(model: Model, trials: pd.DataFrame, targets: Targets | None) -> Sample:

@@ -9,6 +9,7 @@ from reafference.engine.protocol import Array
 from reafference.errors import InputError, check_names
 from reafference.models.conditions import by_levels
 from reafference.models.model import Model, Varying
+from reafference.models.parameters import stem_of
 from reafference.trials.cells import label
 from reafference.trials.columns import responses_of
 
@@ -41,7 +42,7 @@ def level_of(table: pd.DataFrame, column: str) -> pd.Series:
 
 def named(model: Model, stem: str) -> list[str]:
     """The parameters that a name stands for: itself, or each of its levels."""
-    own = [name for name in model.parameters if stem in (name, name.partition("[")[0])]
+    own = [name for name in model.parameters if stem in (name, stem_of(name))]
     check_names(f"parameter of {model.name}", [] if own else [stem], model.parameters)
     return own
 

@@ -9,7 +9,7 @@ import pandas as pd
 from reafference.errors import InputError
 from reafference.inference.conditions import between_people, named
 from reafference.inference.fitting import fit
-from reafference.inference.groups import holm
+from reafference.inference.groups.summaries import holm
 from reafference.inference.sample import Sample
 from reafference.inference.varying import varied
 from reafference.models.model import Model

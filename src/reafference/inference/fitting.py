@@ -7,22 +7,23 @@ from dataclasses import replace
 from functools import partial
 from typing import get_args
 
+import numpy as np
 import pandas as pd
 
 from reafference.errors import InputError, check_names, check_whole, naming_options
-from reafference.inference.averaging import group_means, groups, with_cycles
+from reafference.inference.averaging import aligned, group_means, groups, with_cycles
 from reafference.inference.conditions import named
-from reafference.inference.hierarchical import fit_hierarchy
-from reafference.inference.joint import Joint
+from reafference.inference.groups.hierarchical import fit_hierarchy
+from reafference.inference.groups.joint import Joint
+from reafference.inference.groups.population import Population
+from reafference.inference.groups.sharing import fit_shared
 from reafference.inference.parallel import Jobs, for_each
-from reafference.inference.person import Row, fit_person
-from reafference.inference.population import Population
-from reafference.inference.problem import Average, Method, Settings
 from reafference.inference.results import Fit
 from reafference.inference.sample import Sample, Targets
-from reafference.inference.sharing import fit_shared
-from reafference.inference.space import Range
-from reafference.inference.values import STATISTICS, constraints
+from reafference.inference.search.person import Row, fit_person
+from reafference.inference.search.problem import Average, Method, Settings
+from reafference.inference.search.space import Range
+from reafference.inference.values import STATISTICS, completed, constraints
 from reafference.inference.varying import varied
 from reafference.models.model import Model
 from reafference.trials.sign import check_sign
@@ -113,9 +114,8 @@ def fit_sample(sample: Sample, settings: Settings, jobs: Jobs) -> Fit:
         joint = Joint(sample, settings, rows, settings.share, fewest=2)
         population, together = fit_shared(joint, jobs)
     if population:  # whoever was left out has no estimates of this kind
-        rows = {
-            who: {"n": row["n"], "status": row["status"]} for who, row in rows.items()
-        } | together
+        rows = {who: {"n": row["n"], "status": row["status"]} for who, row in rows.items()}
+        rows |= together
 
     estimated = [name for name in model.parameters if any(name in row for row in rows.values())]
     subjects = pd.Index(list(rows), name="subject")
@@ -151,4 +151,21 @@ def _averaged(sample: Sample, method: Method, average: Average) -> Sample:
     if average == "cycle":
         return Sample(sample.model, table, sample.responses, sample.targets)
     targets = "separate" if sample.separated else sample.targets or "pooled"
-    return Sample(sample.model, group_means(table, targets != "pooled"), sample.responses, targets)
+    means = group_means(table, targets != "pooled")
+    _check_one_curve(Sample(sample.model, aligned(table), sample.responses, targets))
+    return Sample(sample.model, means, sample.responses, targets)
+
+
+def _check_one_curve(sample: Sample) -> None:
+    """A group's mean is fitted on its first person's rows, and a model may read any column."""
+    values = completed(sample.model, np.full((1, len(sample.model.parameters)), np.nan))
+    group_of = groups(sample.table)
+    for group, (first, *others) in group_of.groupby(group_of, observed=True).groups.items():
+        curve = sample.bind(first).curve(values)
+        for other in others:
+            if (np.abs(sample.bind(other).curve(values) - curve) > 1e-4).any():
+                raise InputError(
+                    f"Subjects {first} and {other} ({group}) differ in a column that "
+                    f"{sample.model.name} reads or varies by, so their mean would describe "
+                    "neither. Give each order of conditions its own group, or fit individuals."
+                )

@@ -18,7 +18,7 @@ from typing import Any
 from reafference.engine.compiling import digest_of
 from reafference.engine.identity import identity
 from reafference.files import PathLike
-from reafference.inference import slsqp
+from reafference.inference.search import slsqp
 from reafference.models.model import Model
 
 NAME = "unfinished.jsonl"

@@ -1,9 +1,9 @@
 """The same work for each person: here, on as many cores as help, or on a Dask cluster."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -39,30 +39,21 @@ def for_each(
 
     With `keep`, a journal that is open keeps the results, which must survive a trip through JSON.
     """
-    if not (
-        jobs is None
-        or isinstance(jobs, str)
-        or (isinstance(jobs, int) and (jobs > 0 or jobs == -1))
-    ):
+    if not isinstance(jobs, Jobs) or (isinstance(jobs, int) and jobs < 1 and jobs != -1):
         raise InputError(
             "jobs must be a number of processes, -1 for all cores, or a Dask scheduler's address, "
             f"not {jobs!r}."
         )
-    kept, results = journal.current.get() if keep else None, {}
-    keys = journal.keys(work, list(tasks)) if kept else []
-    if kept:
-        results = {
-            place: kept.finished[key] for place, key in enumerate(keys) if key in kept.finished
-        }
+    kept = journal.current.get() if keep else None
+    keys, finished = (journal.keys(work, list(tasks)), kept.finished) if kept else ([], {})
+    results = {place: finished[key] for place, key in enumerate(keys) if key in finished}
     waiting = {place: task for place, task in enumerate(tasks) if place not in results}
 
-    finishing, console = _finishing(work, waiting, jobs), Console(stderr=True)
-    shown = label and len(waiting) > 1 and (console.is_terminal or console.is_jupyter)
-    for place, result in (
-        track(finishing, escape(label), len(waiting), console=console, transient=True)
-        if shown
-        else finishing
-    ):
+    finishing: Iterable[tuple[int, Result]] = _finishing(work, waiting, jobs)
+    console = Console(stderr=True)
+    if label and len(waiting) > 1 and (console.is_terminal or console.is_jupyter):
+        finishing = track(finishing, escape(label), len(waiting), console=console, transient=True)
+    for place, result in finishing:
         results[place] = result
         if kept:
             kept.keep(keys[place], result)
@@ -84,10 +75,8 @@ def _finishing(
         began = time.perf_counter()
         yield from _batch(work, {place: tasks.pop(place)})
         pace = min(pace, time.perf_counter() - began)
-        ahead = pace * len(tasks)
-        long = done > 1 and ahead > (
-            WORTH_SHARING if _so_far > 2 * WORTH_STARTING else WORTH_STARTING
-        )
+        worthwhile = WORTH_SHARING if _so_far > 2 * WORTH_STARTING else WORTH_STARTING
+        long = done > 1 and pace * len(tasks) > worthwhile
         if jobs or (long and joblib.cpu_count() > 1):
             _so_far = float("inf")
             break
@@ -128,15 +117,11 @@ def _shared(
 @contextmanager
 def _workers(jobs: int | str) -> Iterator[int]:
     """Choose joblib's backend, and give its number of workers."""
-    with ExitStack() as stack:
-        if isinstance(jobs, str):
-            client = stack.enter_context(_connected(jobs))
-            stack.enter_context(joblib.parallel_config("dask", client=client))
-        yield (
-            max(2, joblib.effective_n_jobs(-1))
-            if isinstance(jobs, str)
-            else joblib.effective_n_jobs(jobs)
-        )
+    if isinstance(jobs, str):
+        with _connected(jobs) as client, joblib.parallel_config("dask", client=client):
+            yield max(2, joblib.effective_n_jobs(-1))  # given 1, joblib would work here
+    else:
+        yield joblib.effective_n_jobs(jobs)
 
 
 def _connected(address: str) -> Any:

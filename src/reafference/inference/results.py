@@ -11,14 +11,15 @@ import pandas as pd
 
 from reafference.engine.protocol import Array, Columns
 from reafference.errors import InputError, check_names, check_share, check_whole
-from reafference.inference import checks, groups, identifiability
 from reafference.inference.evaluate import Given, Person, hidden_states, predictions
-from reafference.inference.intervals import Way, intervals
+from reafference.inference.groups import summaries
+from reafference.inference.groups.population import Population
 from reafference.inference.parallel import Jobs, for_each
-from reafference.inference.person import failure
-from reafference.inference.population import Population
-from reafference.inference.problem import Method, Problem, Settings
 from reafference.inference.sample import Sample, Targets
+from reafference.inference.search.person import failure
+from reafference.inference.search.problem import Method, Problem, Settings
+from reafference.inference.uncertainty import checks, identifiability
+from reafference.inference.uncertainty.intervals import Way, intervals
 from reafference.inference.values import STATISTICS, as_matrix, completed
 from reafference.models.model import Model
 
@@ -116,12 +117,12 @@ class Fit:
         There is a row for each level of the column that it varies `by`, by default `group`.
         """
         check_share("level", level)
-        return groups.population(self, level, by)
+        return summaries.population(self, level, by)
 
     def contrasts(self, level: float = 0.95, *, by: str | None = None) -> pd.DataFrame:
         """The difference between each two levels of a parameter, within people and between them."""
         check_share("level", level)
-        return groups.contrasts(self, level, by)
+        return summaries.contrasts(self, level, by)
 
     def identifiability(self, jobs: Jobs = None) -> pd.DataFrame:
         """What these trials do not determine, for how many people, and what would."""
@@ -208,11 +209,6 @@ class Fit:
     def __repr__(self) -> str:
         head = f"{self.model.name} fitted to {', '.join(self.responses)} by {self.method}"
         return f"{head}{'' if self.exact else ' (approximate likelihood)'}\n{self.table!r}"
-
-
-def evenly(subjects: pd.Index, most: int) -> pd.Index:
-    """So many from all through the table, and so from every group."""
-    return subjects[np.linspace(0, len(subjects) - 1, min(most, len(subjects))).astype(int)]
 
 
 def _posed(

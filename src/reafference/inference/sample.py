@@ -93,3 +93,8 @@ class Sample:
         except InputError as error:
             source = "".join(f"{path}, " for path in self.table.attrs.get("sources", [])[:1])
             raise InputError(f"{source}subject {subject}, {error}") from None
+
+
+def evenly(subjects: pd.Index, most: int) -> pd.Index:
+    """So many from all through the table, and so from every group."""
+    return subjects[np.linspace(0, len(subjects) - 1, min(most, len(subjects))).astype(int)]

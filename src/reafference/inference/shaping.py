@@ -137,12 +137,10 @@ def _warn_of_buttons(reports: Array) -> None:
 def _levels(table: pd.DataFrame, cue: str) -> tuple[tuple[float, str], ...]:
     """The reliabilities at which a cue was shown, by the codes that `people` gives them."""
     column = f"reliability_{cue}"
-    shown = (
-        table.loc[table[f"cue_{cue}"].notna(), column].drop_duplicates()
-        if column in table
-        else None
-    )
-    if shown is None or shown.isna().all():
+    if column not in table:
+        return ()
+    shown = table.loc[table[f"cue_{cue}"].notna(), column].drop_duplicates()
+    if shown.isna().all():
         return ()
     if len(shown) > MOST_LEVELS:
         raise InputError(

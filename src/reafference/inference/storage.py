@@ -16,15 +16,16 @@ from reafference.errors import InputError, check_names
 from reafference.files import PathLike, check_outputs, write_files
 from reafference.inference.analysis import Analysis, Result, as_analysis
 from reafference.inference.conditions import conditioned
-from reafference.inference.population import Population
-from reafference.inference.problem import Method, Settings
+from reafference.inference.groups.population import Population
 from reafference.inference.results import Fit
+from reafference.inference.search.problem import Method, Settings
 from reafference.inference.shaping import shaped
 from reafference.models.catalogue import MODELS
 from reafference.models.model import Model, Varying
 
 FORMAT, VERSION = "reafference result", 2
 LARGEST_FILE = 2 * 1024**3
+DAMAGE = ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError
 
 
 def save(result: Result, path: PathLike) -> None:
@@ -50,14 +51,7 @@ def load(path: PathLike, models: Sequence[Model] = ()) -> Fit | Analysis:
         raise
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    except (
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-        RecursionError,
-        OverflowError,
-    ) as error:
+    except DAMAGE as error:
         raise InputError(
             f"{path} is not a reafference result, or is damaged ({type(error).__name__}: {error}). "
             "Give the result.json that a fit wrote."
@@ -151,11 +145,8 @@ def _column(column: pd.Series) -> dict[str, Any]:
 
 def _cells(numbers: Any) -> list[Any]:
     """With null for an empty cell, and infinities as text."""
-    cells = numbers.astype(object)
-    cells[np.isnan(numbers)], cells[np.isinf(numbers)] = (
-        None,
-        numbers[np.isinf(numbers)].astype(str),
-    )
+    cells, infinite = numbers.astype(object), np.isinf(numbers)
+    cells[np.isnan(numbers)], cells[infinite] = None, numbers[infinite].astype(str)
     return cells.tolist()
 
 
@@ -185,19 +176,11 @@ def _read_fit(stored: dict[str, Any], tables: list[pd.DataFrame], models: Sequen
     trials = tables[stored["trials"]]
     model = Model(**stored["model"], vary=vary, varying=varying)  # a name without equations
     if name in known:
-        model = shaped(
-            known[name],
-            trials,
-            settings.responses,
-            stored["targets"] if settings.generalise else None,
-        )
-        model = conditioned(model, trials, vary)
+        targets = stored["targets"] if settings.generalise else None
+        model = conditioned(shaped(known[name], trials, settings.responses, targets), trials, vary)
     if joint:
-        parts = {
-            "cells": _read_table(joint["cells"]),
-            "covariance": np.array(joint["covariance"], float),
-        }
-        joint = Population(**joint | parts)
+        cells, covariance = _read_table(joint["cells"]), np.array(joint["covariance"], float)
+        joint = Population(**joint | {"cells": cells, "covariance": covariance})
     return Fit(
         model=model,
         settings=replace(

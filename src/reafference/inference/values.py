@@ -10,6 +10,7 @@ import pandas as pd
 from reafference.engine.protocol import Array
 from reafference.errors import InputError, check_names
 from reafference.models.model import Model
+from reafference.models.parameters import stem_of
 
 Params: TypeAlias = Mapping[str, float] | pd.Series | pd.DataFrame
 
@@ -40,10 +41,8 @@ def constraints(
     for name, pair in by_level(model, bounds).items():
         if np.shape(pair) != (2,):
             raise InputError(f"The bounds of {name} must be a pair (low, high), not {pair!r}.")
-        low, high = ranges[name] = (
-            check_value(model, name, pair[0]),
-            check_value(model, name, pair[1]),
-        )
+        low, high = (check_value(model, name, end) for end in pair)
+        ranges[name] = low, high
         if name in fixed:
             raise InputError(f"{name} is both fixed and bounded. Choose one.")
         if low >= high:
@@ -53,7 +52,7 @@ def constraints(
 
 def by_level(model: Model, given: Mapping[str, Any]) -> dict[str, Any]:
     """`visual_sd` stands for each level, `visual_sd[low]` and so on, that is not given itself."""
-    family = {name: name.partition("[")[0] for name in model.parameters if "[" in name}
+    family = {name: stem_of(name) for name in model.parameters if "[" in name}
     levels = {name: given[stem] for name, stem in family.items() if stem in given}
     return levels | {name: value for name, value in given.items() if name not in family.values()}
 
@@ -72,9 +71,7 @@ def as_matrix(model: Model, params: Params, subjects: Sequence[Hashable]) -> Arr
     if isinstance(params, pd.DataFrame):
         table = as_table(params)
         # A fit to more trials may have reliability levels that these lack.
-        stems = {
-            name: str(name).partition("[")[0] for name in table if name not in model.parameters
-        }
+        stems = {name: stem_of(str(name)) for name in table if name not in model.parameters}
         table = table.drop(columns=[name for name, stem in stems.items() if stem not in table])
         for subject in pd.Index(subjects).difference(table.index):
             raise InputError(f"The parameter table has no row for subject {subject}. Add one.")

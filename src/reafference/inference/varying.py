@@ -6,6 +6,7 @@ from reafference.errors import InputError
 from reafference.inference.conditions import between_people, level_of, named
 from reafference.inference.sample import Sample
 from reafference.models import conditions
+from reafference.models.parameters import stem_of
 
 
 def varied(sample: Sample, vary: str | Mapping[str, str]) -> tuple[Sample, dict[str, str]]:
@@ -15,7 +16,7 @@ def varied(sample: Sample, vary: str | Mapping[str, str]) -> tuple[Sample, dict[
     """
     table, plain = sample.table, sample.model.unvaried or sample.model
     if isinstance(vary, str):
-        stems = (name.partition("[")[0] for name in plain.parameters)
+        stems = map(stem_of, plain.parameters)
         vary = dict.fromkeys(stems, vary)
     asked = [*sample.model.vary.items(), *vary.items()]
     apart = {column for column in {column for _, column in asked} if between_people(table, column)}

@@ -98,3 +98,8 @@ def sd(
 def offset(meaning: str, unit: str = "hand_angle") -> Parameter:
     """A constant that is added to a response."""
     return Parameter(meaning, (-5, 5), (-0.2, 0.2), unit=unit)
+
+
+def stem_of(name: str) -> str:
+    """`visual_sd` from `visual_sd[low]`: the name that stands for all of a parameter's levels."""
+    return name.partition("[")[0]

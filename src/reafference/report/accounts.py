@@ -10,6 +10,7 @@ from reafference.engine.engines import engine_for
 from reafference.engine.protocol import Array, Bound, Moments, Track
 from reafference.inference.results import Fit
 from reafference.models.learner import State
+from reafference.models.parameters import stem_of
 from reafference.report.cohorts import Cohort
 from reafference.report.names import drawn_from, short
 
@@ -85,7 +86,7 @@ class Account:
         return shown
 
     def _declared(self, element: str) -> State:
-        return getattr(self.fit.model, "states", {})[element.partition("[")[0]]
+        return getattr(self.fit.model, "states", {})[stem_of(element)]
 
     @property
     def state_names(self) -> list[str]:

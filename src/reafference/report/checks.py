@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 from reafference.engine.engines import engine_for
 from reafference.engine.protocol import Array, Bound
 from reafference.inference.analysis import Analysis
-from reafference.inference.comparison import labelled
-from reafference.inference.results import Fit, evenly
+from reafference.inference.choice.comparison import labelled
+from reafference.inference.results import Fit
+from reafference.inference.sample import evenly
 from reafference.report.names import MOST_PEOPLE, colours, short
 from reafference.report.panels import band
 

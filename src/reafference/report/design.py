@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reafference.files import PathLike, as_csv
-from reafference.inference.design import Plan
+from reafference.inference.plans.design import Plan
 from reafference.report.folder import write_folder
 from reafference.report.names import short
 from reafference.report.page import render

@@ -9,11 +9,11 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import FigureBase
 from matplotlib.ticker import MaxNLocator
 
-from reafference.inference.comparison import by_person
+from reafference.inference.choice.comparison import by_person
 from reafference.inference.conditions import level_of
-from reafference.inference.diagnosis import doubts
-from reafference.inference.groups import column_between
+from reafference.inference.groups.summaries import column_between
 from reafference.inference.results import Fit
+from reafference.inference.search.diagnosis import doubts
 from reafference.report.findings import Findings, of_model
 from reafference.report.names import colours, short, spoken
 from reafference.report.panels import GREY, INK, Panel, Section

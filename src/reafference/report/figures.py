@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from reafference.engine.engines import engine_for
 from reafference.errors import InputError, check_names
 from reafference.inference.analysis import Analysis, Result, as_analysis
-from reafference.inference.results import evenly
+from reafference.inference.sample import evenly
 from reafference.report import arm, estimates, learning, localisation
 from reafference.report.findings import Findings
 from reafference.report.names import most_drawn

@@ -11,18 +11,16 @@ import pandas as pd
 
 from reafference.errors import InputError, check_names
 from reafference.inference.analysis import Analysis
-from reafference.inference.comparison import compare, labelled
-from reafference.inference.intervals import Way
+from reafference.inference.choice.comparison import compare, labelled
 from reafference.inference.parallel import Jobs
-from reafference.inference.results import Fit, evenly
+from reafference.inference.results import Fit
+from reafference.inference.sample import evenly
+from reafference.inference.uncertainty import checks, intervals
+from reafference.inference.uncertainty.intervals import Way
 from reafference.report.names import MOST_PEOPLE
 
 # Unless they are asked for, people's own intervals get this many seconds of one core for a model.
 BUDGET, LIKELIHOODS_PER_PARAMETER = 180, 200
-
-# A table with no rows is written too, with its columns, so that it replaces an earlier run's.
-INTERVALS = ["subject", "parameter", "low", "high", "status"]
-CHECKS = ["response", "check", "people", "observed", "expected", "p", "passed"]
 
 
 def check_way(way: str | None, method: str | None) -> None:
@@ -34,7 +32,10 @@ def check_way(way: str | None, method: str | None) -> None:
 
 @dataclass(frozen=True)
 class Findings:
-    """Each table has a `model` column, and is of that model's fit to the most responses."""
+    """Each table has a `model` column, and is of that model's fit to the most responses.
+
+    One with no rows is written too, so that it replaces an earlier run's.
+    """
 
     analysis: Analysis
     way: str | None = None
@@ -71,7 +72,9 @@ class Findings:
         return self._by_model(self._checks)
 
     def _checks(self, fit: Fit) -> pd.DataFrame:
-        return pd.DataFrame(columns=CHECKS) if fit.method == "lsq" else fit.checks(self.jobs)
+        if fit.method == "lsq":
+            return pd.DataFrame(columns=checks.COLUMNS)
+        return fit.checks(self.jobs)
 
     def _intervals(self, fit: Fit) -> pd.DataFrame:
         people = fit.usable
@@ -80,7 +83,7 @@ class Findings:
         elif self.way is None and len(people):
             people = evenly(people, min(MOST_PEOPLE, int(BUDGET / _cost(fit))))
         if people.empty:
-            return pd.DataFrame(columns=INTERVALS)
+            return pd.DataFrame(columns=intervals.COLUMNS)
         way: Way = self.way or "calibrated"  # type: ignore[assignment]
         return fit.of(people).intervals(jobs=self.jobs, method=way)
 
@@ -99,7 +102,7 @@ def _cost(fit: Fit) -> float:
     _, bound, values = next(fit.of(fit.usable[:1]).people())
     sets, times = np.tile(values, (fit.estimates.shape[1] + 1, 1)), []
     for _ in range(3):  # the first may compile
-        began = time.thread_time()
+        began = time.perf_counter()
         bound.loglik(sets)
-        times.append(time.thread_time() - began)
+        times.append(time.perf_counter() - began)
     return max(min(times), 1e-6) * len(sets) * LIKELIHOODS_PER_PARAMETER

@@ -9,7 +9,7 @@ from matplotlib.figure import FigureBase
 
 from reafference.engine.engines import engine_for
 from reafference.inference.analysis import Analysis
-from reafference.inference.comparison import labelled
+from reafference.inference.choice.comparison import labelled
 from reafference.inference.results import Fit
 from reafference.report.names import RESPONSES, axis_label, colours, drawn_from, short, singled_out
 from reafference.report.panels import ALERT, GREY, Panel, Section, legend

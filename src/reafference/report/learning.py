@@ -8,7 +8,7 @@ from matplotlib import colormaps
 from matplotlib.figure import FigureBase
 
 from reafference.inference.analysis import Analysis
-from reafference.inference.comparison import labelled
+from reafference.inference.choice.comparison import labelled
 from reafference.report.accounts import Account
 from reafference.report.cohorts import cohorts_of
 from reafference.report.individuals import individuals

@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.figure import FigureBase
 
 from reafference.inference.analysis import Analysis
-from reafference.inference.results import evenly
+from reafference.inference.sample import evenly
 from reafference.models.learner import Learner
 from reafference.report import optimality, standalone
 from reafference.report.checks import BANDS, Pool, against, pools

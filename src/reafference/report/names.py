@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from reafference.engine.protocol import Array
-from reafference.inference.comparison import labelled
-from reafference.inference.results import Fit, evenly
+from reafference.inference.choice.comparison import labelled
+from reafference.inference.results import Fit
+from reafference.inference.sample import evenly
 from reafference.report.panels import COLOURS
 from reafference.trials.columns import MOVEMENTS, unit
 

@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from reafference.inference.checks import MEANINGS
-from reafference.inference.diagnosis import doubts
 from reafference.inference.results import Fit
+from reafference.inference.search.diagnosis import doubts
+from reafference.inference.uncertainty.checks import MEANINGS
 from reafference.report import prose
 from reafference.report.findings import Findings, of_model
 from reafference.report.methods import methods

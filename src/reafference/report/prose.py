@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import pandas as pd
 
 from reafference.inference.analysis import Analysis
-from reafference.inference.checks import MEANINGS
-from reafference.inference.comparison import compare, labelled
+from reafference.inference.choice.comparison import compare, labelled
 from reafference.inference.parallel import Jobs
 from reafference.inference.results import Fit
+from reafference.inference.uncertainty.checks import MEANINGS
 from reafference.report.names import listed, spoken
 from reafference.trials.runs import count
 

@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.figure import FigureBase
 
 from reafference.files import PathLike, as_csv
-from reafference.inference.recovery import Recovery
+from reafference.inference.plans.recovery import Recovery
 from reafference.report.folder import write_folder
 from reafference.report.names import listed, short, spoken
 from reafference.report.page import render

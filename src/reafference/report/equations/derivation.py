@@ -11,8 +11,9 @@ from functools import partial
 from typing import Any
 
 from reafference.engine import tracing
+from reafference.engine.graphs import ancestry
 from reafference.engine.learners import learner_engine
-from reafference.engine.symbols import Number, Symbol, ancestry, apply
+from reafference.engine.symbols import Number, Symbol, apply
 from reafference.errors import InputError
 from reafference.models.integration import Rule
 from reafference.models.learner import Learner, Noise, Update

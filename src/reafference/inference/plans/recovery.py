@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,11 @@ import pandas as pd
 
 from reafference.errors import InputError, check_whole
 from reafference.inference.analysis import options_for, response_sets
-from reafference.inference.diagnosis import doubts
 from reafference.inference.fitting import fit
+from reafference.inference.plans.truths import Truth
 from reafference.inference.results import Fit
+from reafference.inference.search.diagnosis import doubts
 from reafference.inference.simulation import simulate
-from reafference.inference.truths import Truth
 from reafference.inference.values import by_level
 from reafference.trials.columns import responses_of
 from reafference.trials.people import counted
@@ -50,9 +51,8 @@ class Recovery:
     @property
     def confusion(self) -> pd.DataFrame:
         """For each set of responses and true model, the share of people whom each model won."""
-        shares = self.choices.groupby(["responses", "true"], sort=False)["chosen"].value_counts(
-            True
-        )
+        chosen = self.choices.groupby(["responses", "true"], sort=False)["chosen"]
+        shares = chosen.value_counts(normalize=True)
         models = list(dict.fromkeys(self.choices["true"]))
         rows = [(r, true) for r, tried in self.candidates.items() for true in tried]
         table = shares.unstack().reindex(rows, columns=models).fillna(0.0)
@@ -60,11 +60,8 @@ class Recovery:
         return table.where(np.array(tried))
 
     def __repr__(self) -> str:
-        tables = (
-            self.confusion.to_string(na_rep=""),
-            self.parameters.round(4).to_string(index=False),
-        )
-        return "\n\n".join(tables)
+        parameters = self.parameters.round(4).to_string(index=False)
+        return f"{self.confusion.to_string(na_rep='')}\n\n{parameters}"
 
 
 def recover(
@@ -81,15 +78,13 @@ def recover(
         targets = options.get("targets") or truth.options.get("targets")
         people, table = _simulated(truth, trials, subjects, len(truths) * seed + place, targets)
         for responses, able in response_sets(models, table, options.get("responses"), targets):
-            fits = {
-                label: fit(
-                    t.model, table, **t.refitting(own_options[label] | {"responses": responses})
-                )
-                for label, t in truths.items()
-                if t.model in able and truth.model in able
-            }
-            if not fits:
+            if truth.model not in able:
                 continue
+            fits = {
+                k: fit(t.model, table, **t.refitting(own_options[k] | {"responses": responses}))
+                for k, t in truths.items()
+                if t.model in able
+            }
             scored = "+".join(fits[name].responses)
             scores = pd.DataFrame(
                 {k: f.table["mse" if f.method == "lsq" else "bic"] for k, f in fits.items()}
@@ -103,10 +98,9 @@ def recover(
                 "well. Give each noise its size, as in --set motor_sd=3."
             )
         estimates.append(_beside(people, fullest).assign(model=name))
+    columns = ["model", "subject", "parameter", "true", "fitted", "flagged"]
     return Recovery(
-        pd.concat(estimates, ignore_index=True)[
-            ["model", "subject", "parameter", "true", "fitted", "flagged"]
-        ],
+        pd.concat(estimates, ignore_index=True)[columns],
         pd.concat(choices, ignore_index=True)[["responses", "true", "subject", "chosen"]],
         candidates,
     )
@@ -118,14 +112,10 @@ def _simulated(
     """The true people in turn, each on their own schedule and with their own lost responses."""
     rows_of, names = trials.groupby("subject", sort=False).indices, np.arange(1, subjects + 1)
     count = len(truth.people)  # a few are taken from all through the table, and so from every group
-    people = truth.people.fillna(truth.typical).iloc[
-        (names - 1) * max(count, subjects) // subjects % count
-    ]
-    own = people.index if people.index.isin(list(rows_of)).all() and len(truth.people) > 1 else None
-    rows = [
-        rows_of[who]
-        for who in (np.resize(np.array(list(rows_of), object), subjects) if own is None else own)
-    ]
+    taken = (names - 1) * max(count, subjects) // subjects % count
+    people = truth.people.fillna(truth.typical).iloc[taken]
+    own = count > 1 and people.index.isin(list(rows_of)).all()
+    rows = [rows_of[who] for who in (people.index if own else islice(cycle(rows_of), subjects))]
     plan = trials.iloc[np.concatenate(rows)].reset_index(drop=True)
     plan["subject"] = names.repeat(list(map(len, rows)))
     for column, labels in truth.levels.items():

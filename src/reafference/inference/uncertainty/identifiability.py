@@ -10,13 +10,13 @@ import pandas as pd
 
 from reafference.engine.protocol import Array
 from reafference.errors import InputError
-from reafference.inference.climbing import Peak
-from reafference.inference.information import Expected
 from reafference.inference.parallel import Jobs
-from reafference.inference.problem import Problem
-from reafference.inference.ridges import Ridge, ridges
 from reafference.inference.sample import Sample
+from reafference.inference.search.climbing import Peak
+from reafference.inference.search.problem import Problem
+from reafference.inference.search.ridges import Ridge, ridges
 from reafference.inference.simulation import simulate
+from reafference.inference.uncertainty.information import Expected
 from reafference.inference.values import generic
 from reafference.trials.additions import additions
 

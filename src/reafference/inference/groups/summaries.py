@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cache
 from itertools import combinations, islice
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 import pandas as pd
 
 from reafference.errors import InputError
 from reafference.inference.conditions import between_people
-from reafference.inference.population import EVERYONE, Cell, Difference, Estimate
-from reafference.inference.resampling import Refitted, Separate
+from reafference.inference.groups.population import EVERYONE, Cell, Difference, Estimate
+from reafference.inference.groups.resampling import Refitted, Separate
 from reafference.models.model import Model
 
 if TYPE_CHECKING:
@@ -21,6 +21,9 @@ if TYPE_CHECKING:
 MOST_PAIRED = 12  # levels
 TROUBLES = "not identified", "not converged", "at bound", "ok"
 CONTRAST = ["parameter", "by", "level", "versus", "within", *Difference._fields, "p_holm", "status"]
+
+# By parameter, the column that differs, and the group that it differs within.
+Families = dict[tuple[str, str, str], dict[str, Cell]]
 
 
 class Source(Protocol):
@@ -58,14 +61,10 @@ def contrasts(fit: "Fit", level: float, by: str | None) -> pd.DataFrame:
     return table.assign(p_holm=holm(table["p"].astype(float)))
 
 
-def _families(
-    model: Model, cells: Mapping[Cell, tuple[str, int, Source]]
-) -> dict[tuple[str, str, str], dict[str, Cell]]:
+def _families(model: Model, cells: Mapping[Cell, tuple[str, int, Source]]) -> Families:
     """The cells that differ in one column alone, by their labels. Those within people are first."""
-    within, between = (
-        defaultdict[Any, dict[str, Cell]](dict),
-        defaultdict[Any, dict[str, Cell]](dict),
-    )
+    within: Families = defaultdict(dict)
+    between: Families = defaultdict(dict)
     for (name, level), (column, *_) in cells.items():
         stem, own_column, label = _level_within(model, name)
         within[stem, own_column, level][label] = name, level

@@ -16,8 +16,15 @@ from scipy import stats
 from scipy.special import expit, logit, logsumexp, ndtri, softmax
 
 from reafference.engine.protocol import Array, Bound
-from reafference.inference.climbing import ROUGH, climb, curvature, derivatives, highest, stencil
-from reafference.inference.search import sobol
+from reafference.inference.search.climbing import (
+    ROUGH,
+    climb,
+    curvature,
+    derivatives,
+    highest,
+    stencil,
+)
+from reafference.inference.search.starts import sobol
 
 FREEDOM = 8  # of the t
 SEQUENCES = 16

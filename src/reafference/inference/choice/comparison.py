@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from reafference.errors import InputError
-from reafference.inference import heldout
+from reafference.inference.choice import heldout
+from reafference.inference.choice.selection import random_effects
 from reafference.inference.parallel import Jobs
 from reafference.inference.results import Fit
-from reafference.inference.selection import random_effects
 
 
 def compare(fits: Sequence[Fit], held_out: bool = False, jobs: Jobs = None) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from scipy.optimize import Bounds, differential_evolution
 from scipy.stats import qmc
 
 from reafference.engine.protocol import Array
-from reafference.inference.climbing import FAR, ROUGH, Height, Peak, climb, highest, summit
+from reafference.inference.search.climbing import FAR, ROUGH, Height, Peak, climb, highest, summit
 
 Box = tuple[Array, Array]
 

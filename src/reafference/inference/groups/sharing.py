@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 
 from reafference.engine.protocol import Array, Columns
-from reafference.inference.climbing import FINE, ROUGH, STEP, Peak, climb, summit
-from reafference.inference.joint import Joint
+from reafference.inference.groups.joint import Joint
+from reafference.inference.groups.population import Population
 from reafference.inference.parallel import Jobs, for_each
-from reafference.inference.person import Row, fit_person
-from reafference.inference.population import Population
-from reafference.inference.problem import Problem, Settings
+from reafference.inference.search.climbing import FINE, ROUGH, STEP, Peak, climb, summit
+from reafference.inference.search.person import Row, fit_person
+from reafference.inference.search.problem import Problem, Settings
 from reafference.models.model import Model
 
 MOST_ROUNDS = 4

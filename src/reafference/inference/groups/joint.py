@@ -8,11 +8,11 @@ import pandas as pd
 from reafference.engine.protocol import Array, Columns
 from reafference.errors import InputError
 from reafference.inference.conditions import level_of
-from reafference.inference.person import Row
-from reafference.inference.population import EVERYONE
-from reafference.inference.problem import Settings
+from reafference.inference.groups.population import EVERYONE
 from reafference.inference.sample import Sample
-from reafference.inference.space import Space
+from reafference.inference.search.person import Row
+from reafference.inference.search.problem import Settings
+from reafference.inference.search.space import Space
 
 MOST_CELLS = 500
 

@@ -12,8 +12,8 @@ from scipy import stats
 from scipy.special import expit, ndtri
 
 from reafference.engine.protocol import Array
-from reafference.inference.search import sobol
-from reafference.inference.space import Space
+from reafference.inference.search.space import Space
+from reafference.inference.search.starts import sobol
 from reafference.models.parameters import Parameter
 
 EVERYONE = ""  # the level of a parameter that does not differ between groups

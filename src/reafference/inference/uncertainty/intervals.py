@@ -11,17 +11,17 @@ from scipy.special import ndtri
 
 from reafference.engine.protocol import Array
 from reafference.errors import InputError
-from reafference.inference.climbing import Peak
-from reafference.inference.diagnosis import naming
-from reafference.inference.hierarchy import link_of, priors_of
-from reafference.inference.individual import Link, Prior, first_proposal, weigh
+from reafference.inference.groups.hierarchy import link_of, priors_of
+from reafference.inference.groups.individual import Link, Prior, first_proposal, weigh
+from reafference.inference.groups.resampling import Refitted
 from reafference.inference.parallel import Jobs
-from reafference.inference.posterior import posterior
-from reafference.inference.problem import Problem
-from reafference.inference.profiles import Profile
-from reafference.inference.resampling import Refitted
-from reafference.inference.ridges import standard_errors, unidentified
-from reafference.inference.space import Range
+from reafference.inference.search.climbing import Peak
+from reafference.inference.search.diagnosis import naming
+from reafference.inference.search.problem import Problem
+from reafference.inference.search.ridges import standard_errors, unidentified
+from reafference.inference.search.space import Range
+from reafference.inference.uncertainty.posterior import posterior
+from reafference.inference.uncertainty.profiles import Profile
 from reafference.models.learner import Learner
 
 if TYPE_CHECKING:
@@ -37,6 +37,9 @@ class Interval(NamedTuple):
     low: float
     high: float
     status: str
+
+
+COLUMNS = ["subject", *Interval._fields]
 
 
 def intervals(fit: "Fit", way: Way, level: float, repeats: int, jobs: Jobs) -> pd.DataFrame:
@@ -60,7 +63,7 @@ def intervals(fit: "Fit", way: Way, level: float, repeats: int, jobs: Jobs) -> p
         peaks = {who: (np.array(fit.peaks.get(who, [])),) for who in fit.estimates.index}
         found = fit.for_people(partial(_alone, way, level, repeats), jobs, "intervals", peaks)
     rows = [(subject, *interval) for subject, own in found.items() for interval in own]
-    return pd.DataFrame(rows, columns=["subject", *Interval._fields])
+    return pd.DataFrame(rows, columns=COLUMNS)
 
 
 def _of_group_means(
@@ -86,23 +89,17 @@ def _shrunken(
         scores, weights, _, proposal = weigh(problem.bound, link, prior, proposal, count)
     values, tails = link.values(prior.with_shared(scores)), [(1 - level) / 2, (1 + level) / 2]
     low, high = np.quantile(values, tails, 0, weights=weights, method="inverted_cdf")
-    found = []
-    for name, k in zip(problem.space.free, problem.space.places(problem.space.free), strict=True):
+
+    def interval(name: str, k: int) -> Interval:
         least, most = problem.space.bounds[name]
         if re.search(naming(name, "not identified"), status):
-            found.append(Interval(name, least, most, "not identified"))
-        elif re.search(naming(name, "at bound"), status):
-            below = low[k] - least < most - high[k]
-            found.append(
-                Interval(name, least if below else low[k], high[k] if below else most, "at bound")
-            )
-        else:
-            found.append(
-                Interval(
-                    name, low[k], high[k], "ok" if 1 / (weights @ weights) > 100 else "fragile"
-                )
-            )
-    return found
+            return Interval(name, least, most, "not identified")
+        if re.search(naming(name, "at bound"), status):
+            first, last = (least, high[k]) if low[k] - least < most - high[k] else (low[k], most)
+            return Interval(name, first, last, "at bound")
+        return Interval(name, low[k], high[k], "ok" if 1 / (weights @ weights) > 100 else "fragile")
+
+    return list(map(interval, problem.space.free, problem.space.places(problem.space.free)))
 
 
 def _alone(

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from reafference.engine.protocol import Array
-from reafference.inference.climbing import ROUGH, Peak, climb
-from reafference.inference.problem import Problem
+from reafference.inference.search.climbing import ROUGH, Peak, climb
+from reafference.inference.search.problem import Problem
 
 
 class Knot(NamedTuple):

@@ -5,9 +5,9 @@ import re
 import numpy as np
 import pandas as pd
 
-from reafference.inference.climbing import Peak
-from reafference.inference.problem import Problem
-from reafference.inference.ridges import on_edge, ridges
+from reafference.inference.search.climbing import Peak
+from reafference.inference.search.problem import Problem
+from reafference.inference.search.ridges import on_edge, ridges
 
 
 def status(problem: Problem, peak: Peak) -> str:

@@ -12,10 +12,10 @@ from reafference.engine.protocol import Array
 from reafference.errors import InputError
 from reafference.inference.averaging import aligned, groups
 from reafference.inference.conditions import level_of
-from reafference.inference.diagnosis import doubts
+from reafference.inference.groups.population import EVERYONE, Cell, Difference, Estimate, welch
 from reafference.inference.parallel import Jobs
-from reafference.inference.population import EVERYONE, Cell, Difference, Estimate, welch
-from reafference.inference.problem import Problem
+from reafference.inference.search.diagnosis import doubts
+from reafference.inference.search.problem import Problem
 from reafference.trials.people import counted
 
 if TYPE_CHECKING:

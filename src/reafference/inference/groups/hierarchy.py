@@ -10,12 +10,13 @@ from scipy.special import expit
 from reafference.engine.protocol import Array
 from reafference.errors import InputError
 from reafference.inference.conditions import level_of
-from reafference.inference.individual import FARTHEST, Expectation, Link, Prior
-from reafference.inference.joint import Joint
-from reafference.inference.population import EVERYONE, Population
-from reafference.inference.problem import Settings
+from reafference.inference.groups.individual import FARTHEST, Expectation, Link, Prior
+from reafference.inference.groups.joint import Joint
+from reafference.inference.groups.population import EVERYONE, Population
+from reafference.inference.search.problem import Settings
 from reafference.inference.values import completed
 from reafference.models.model import Model
+from reafference.models.parameters import stem_of
 
 # Weak priors on the scores' scale keep a mean that the data leave open from running off, and a
 # spread from collapsing. The second is a gamma density of shape 2 (Chung et al. 2013).
@@ -143,7 +144,7 @@ def rotation_of(names: Sequence[str]) -> tuple[Array, list[tuple[str, bool]]]:
 
     People who are high at one level tend to be high at all, so those two get separate spreads.
     """
-    stems = pd.Series([name.partition("[")[0] for name in names])
+    stems = pd.Series([stem_of(name) for name in names])
     rotation = np.zeros((len(names), len(names)))
     for places in stems.groupby(stems).indices.values():
         rotation[np.ix_(places, places)] = linalg.helmert(len(places), full=True)

@@ -11,10 +11,10 @@ import numpy as np
 from reafference.engine.compiling import jit
 from reafference.engine.engines import engine_for
 from reafference.engine.protocol import Array, Columns
-from reafference.inference.climbing import ROUGH, Peak, climb, highest
-from reafference.inference.search import evolve, search
-from reafference.inference.space import Range, Space
-from reafference.inference.squares import Squares
+from reafference.inference.search.climbing import ROUGH, Peak, climb, highest
+from reafference.inference.search.space import Range, Space
+from reafference.inference.search.squares import Squares
+from reafference.inference.search.starts import evolve, search
 from reafference.inference.values import completed, matters
 from reafference.models.model import Model
 
@@ -66,11 +66,8 @@ class Problem:
 
         given = settings.given(model)
         free = matters(model, self.bound.scales, self.score, given) if self.squares.n else []
-        held = {
-            k: v
-            for k, v in zip(model.parameters, completed(model, given), strict=True)
-            if k not in free
-        }
+        standing = zip(model.parameters, completed(model, given), strict=True)
+        held = {name: value for name, value in standing if name not in free}
         self.idle = [name for name in held if name not in settings.fix]
         # An idle parameter's value is arbitrary, so it must not cap another or be capped.
         parameters = {
@@ -101,9 +98,8 @@ class Problem:
         """For each of values[set, parameter], these trials with their responses simulated."""
         scored = ~np.isnan(self.bound.observed)
         for first in range(0, len(values), 64):
-            for drawn in np.moveaxis(
-                self.bound.simulate(values[first : first + 64], random), -1, 0
-            ):
+            batch = self.bound.simulate(values[first : first + 64], random)
+            for drawn in np.moveaxis(batch, -1, 0):
                 responses = zip(self.responses, np.where(scored, drawn, np.nan).T, strict=True)
                 yield self.on({**self.columns, **dict(responses)})
 

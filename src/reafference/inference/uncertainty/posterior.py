@@ -11,7 +11,7 @@ import numpy as np
 
 from reafference.engine.compiling import jit
 from reafference.engine.protocol import Array
-from reafference.inference.problem import Problem
+from reafference.inference.search.problem import Problem
 
 WALKERS = 32  # in each of two teams, which move in turn
 WARMING, MOVES = 200, 500

@@ -6,10 +6,10 @@ import numpy as np
 
 from reafference.engine.protocol import Array, Columns
 from reafference.errors import InputError
-from reafference.inference.climbing import FAR
-from reafference.inference.diagnosis import status
-from reafference.inference.em import expectation_maximisation
-from reafference.inference.problem import Problem, Settings
+from reafference.inference.search.climbing import FAR
+from reafference.inference.search.diagnosis import status
+from reafference.inference.search.em import expectation_maximisation
+from reafference.inference.search.problem import Problem, Settings
 from reafference.models.model import Model
 
 Row = dict[str, Any]
@@ -32,9 +32,8 @@ def fit_person(model: Model, settings: Settings, columns: Columns, separate: boo
 
 
 def failure(error: Exception) -> str:
-    return (
-        f"failed: {type(error).__name__} ({' '.join(str(error).replace(';', ',').split())[:200]})"
-    )
+    reason = " ".join(str(error).replace(";", ",").split())  # a semicolon ends a trouble
+    return f"failed: {type(error).__name__} ({reason[:200]})"
 
 
 def _searched(problem: Problem) -> Row:

@@ -14,13 +14,13 @@ from scipy.optimize import brentq
 from reafference.engine.protocol import Array
 from reafference.errors import InputError, check_names, check_share, check_whole
 from reafference.inference.analysis import options_for, response_sets
-from reafference.inference.information import Expected
 from reafference.inference.parallel import Jobs, for_each
-from reafference.inference.problem import Problem, Settings
+from reafference.inference.plans.truths import Truth
 from reafference.inference.sample import Sample
-from reafference.inference.search import search
+from reafference.inference.search.problem import Problem, Settings
+from reafference.inference.search.starts import search
 from reafference.inference.simulation import simulate
-from reafference.inference.truths import Truth
+from reafference.inference.uncertainty.information import Expected
 from reafference.inference.values import as_matrix, completed, constraints
 from reafference.models.model import Model
 from reafference.trials.validate import validate
@@ -93,21 +93,15 @@ def design(
     check_names("option", options, ["fix", "bounds", "targets"])
     plans = {name: _first_person(table, name) for name, table in schedules.items()}
     models, targets = [truth.model for truth in truths.values()], options.get("targets")
-    asked = options_for(
-        models, pd.concat(plans.values(), ignore_index=True).drop(columns="trial"), options
-    )
+    every_trial = pd.concat(plans.values(), ignore_index=True).drop(columns="trial")
+    asked = options_for(models, every_trial, options)
     fitting = {k: t.refitting(own) for (k, t), own in zip(truths.items(), asked, strict=True)}
     effects = _effects(truths, difference, spread)
 
     cases = list(product(plans, truths))
     tasks = [(plans[s], truths[m].model, truths[m].typical, fitting[m]) for s, m in cases]
-    errors = dict(
-        zip(
-            cases,
-            for_each(partial(_errors, seed), tasks, jobs, "precision", keep=True),
-            strict=True,
-        )
-    )
+    each_case = for_each(partial(_errors, seed), tasks, jobs, "precision", keep=True)
+    errors = dict(zip(cases, each_case, strict=True))
     precision = [
         (s, m, name, truths[m].typical.get(name, np.nan), error)
         for (s, m), own in errors.items()
@@ -125,9 +119,8 @@ def design(
         other = truths[m].typical | {name: truths[m].typical[name] + change}
         both = errors[s, m], _errors(seed, plans[s], truths[m].model, other, fitting[m])
         variance = sd**2 + np.mean([own.get(name, np.inf) ** 2 for own in both])
-        people.append(
-            (s, m, name, change, sd, people_needed(abs(change) / np.sqrt(variance), power))
-        )
+        needed = people_needed(abs(change) / np.sqrt(variance), power)
+        people.append((s, m, name, change, sd, needed))
     return Plan(
         pd.Series({name: len(plan) for name, plan in plans.items()}).rename_axis("schedule"),
         pd.DataFrame(precision, columns=["schedule", "model", "parameter", "value", "error"]),
@@ -146,16 +139,13 @@ def people_needed(effect: float, power: float) -> float:
 
     def shortfall(people: float) -> float:
         freedom = 2 * people - 2
-        return (
-            stats.nct.sf(stats.t.isf(ALPHA / 2, freedom), freedom, effect * np.sqrt(people / 2))
-            - power
-        )
+        critical = stats.t.isf(ALPHA / 2, freedom)
+        return stats.nct.sf(critical, freedom, effect * np.sqrt(people / 2)) - power
 
     if shortfall(3) >= 0:
         return 3
-    roughly = (
-        2 * (stats.norm.isf(ALPHA / 2) + abs(stats.norm.ppf(power))) ** 2 / (effect**2 + 1e-300)
-    )
+    errors = stats.norm.isf(ALPHA / 2) + abs(stats.norm.ppf(power))
+    roughly = 2 * errors**2 / (effect**2 + 1e-300)
     return np.ceil(brentq(shortfall, 3, 2 * roughly + 10)) if roughly < MOST_PEOPLE else np.inf
 
 
@@ -168,11 +158,8 @@ def _effects(
     truths: Mapping[str, Truth], difference: Mapping[str, float], spread: Mapping[str, float]
 ) -> list[tuple[str, str, float, float]]:
     """Each model that has a parameter in `difference`, its change, and its SD between people."""
-    check_names(
-        "parameter with a value",
-        difference,
-        sorted({k for t in truths.values() for k in t.typical}),
-    )
+    valued = sorted({name for truth in truths.values() for name in truth.typical})
+    check_names("parameter with a value", difference, valued)
     check_names("parameter with a difference", spread, difference)
     effects = []
     for (label, truth), name in product(truths.items(), difference):
@@ -183,10 +170,8 @@ def _effects(
                     f"as spread={{{name!r}: SD}} or --spread {name}=SD, or plan from fits."
                 )
             try:
-                change, sd = (
-                    float(difference[name]),
-                    float(spread.get(name, truth.people[name].std())),
-                )
+                change = float(difference[name])
+                sd = float(spread.get(name, truth.people[name].std()))
             except (TypeError, ValueError):
                 raise InputError(
                     f"The difference and the spread of {name} must be numbers."

@@ -7,11 +7,12 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from reafference.engine.protocol import Array
-from reafference.inference.climbing import Peak, climb, curvature
-from reafference.inference.problem import Problem
-from reafference.inference.space import Space
+from reafference.inference.search.climbing import Peak, climb, curvature
+from reafference.inference.search.problem import Problem
+from reafference.inference.search.space import Space
+from reafference.models.parameters import stem_of
 
-Kind = Literal["no effect", "scale", "product", "trade-off", "one state", "population"]
+Kind = Literal["no effect", "scale", "sum", "product", "trade-off", "one state", "population"]
 
 EDGE = 1e-6  # of an axis
 LOOSE = 0.5  # a standard error, as a share of all the range that is searched
@@ -32,6 +33,7 @@ class Ridge:
         return {
             "no effect": f"{'it barely changes' if count == 1 else 'they barely change'} the fit",
             "scale": "their ratios are determined, but not their common scale",
+            "sum": "only their sum is determined",
             "product": "only their product is determined",
             "trade-off": f"only {count - self.directions} of {count} combinations "
             f"{'is' if count - self.directions == 1 else 'are'} determined",
@@ -120,13 +122,19 @@ def _along(space: Space, point: Array, axes: Array, weak: Array, linked: float) 
             ahead = point.copy()
             ahead[axes[group]] += EDGE * directions[:, -1]
             before, after = space.values(np.array([point, ahead]))[:, space.places(names)]
-            growth = (after - before) / (np.abs(before) + 1e-300)
-            if np.allclose(growth, growth[0], 0.05, 0):
-                kind = "scale"
-            elif len(names) == 2 and np.isclose(growth[0], -growth[1], 0.05, 0):
-                kind = "product"
+            kind = _kept(before, after - before)
         found.append(Ridge(names, kind, count))
     return found
+
+
+def _kept(values: Array, change: Array) -> Kind:
+    """What a small change along a ridge leaves as it is."""
+    growth = change / (np.abs(values) + 1e-300)
+    if np.allclose(growth, growth[0], 0.05, 0):
+        return "scale"
+    product, total = (len(v) == 2 and np.isclose(v[0], -v[1], 0.05, 0) for v in (growth, change))
+    # Where the two are equal, a small change that keeps their sum keeps their product too.
+    return "trade-off" if product == total else "product" if product else "sum"
 
 
 def _merged(found: list[Ridge], new: Ridge, space: Space) -> list[Ridge]:
@@ -149,5 +157,5 @@ def _indistinct(problem: Problem, peak: Peak) -> list[Ridge]:
     if peak.height - best.height >= DISTINCT:
         return []
     ordered = {name for k, p in parameters.items() if p.at_most for name in (k, p.at_most)}
-    stems = {name.partition("[")[0] for name in ordered}
-    return [Ridge(tuple(k for k in free if k.partition("[")[0] in stems), "one state", 2)]
+    stems = {stem_of(name) for name in ordered}
+    return [Ridge(tuple(k for k in free if stem_of(k) in stems), "one state", 2)]

@@ -11,8 +11,8 @@ from reafference.engine.protocol import Array, Columns
 from reafference.errors import InputError
 from reafference.inference.fitting import fit_sample
 from reafference.inference.parallel import Jobs
-from reafference.inference.problem import Problem
 from reafference.inference.results import Fit
+from reafference.inference.search.problem import Problem
 from reafference.inference.values import as_matrix, completed
 
 # The first fit needs enough of the schedule to see learning, so half is never held out.

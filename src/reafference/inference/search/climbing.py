@@ -10,7 +10,7 @@ import numpy as np
 
 from reafference.engine.compiling import jit
 from reafference.engine.protocol import Array
-from reafference.inference.slsqp import maximise
+from reafference.inference.search.slsqp import maximise
 
 # A log-likelihood, or something on its scale, over the unit cube: [set, axis] -> [set].
 Height = Callable[[Array], Array]

@@ -10,7 +10,8 @@ from reafference.engine.protocol import Array
 from reafference.errors import InputError
 from reafference.inference.averaging import directions
 from reafference.inference.parallel import Jobs
-from reafference.inference.problem import Problem
+from reafference.inference.sample import evenly
+from reafference.inference.search.problem import Problem
 from reafference.models.learner import Learner
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 REPLICATES, STRETCHES, LAGS, MOST_PEOPLE = 127, 16, 10, 200
 # With enough people any misfit is significant, so one that fails must be sizeable as well.
 UNLIKELY, SIZEABLE = 0.001, 1.25
+COLUMNS = ["response", "check", "people", "observed", "expected", "p", "passed"]
 MEANINGS = {
     "curve": "the mean response strays from the model's",
     "autocorrelation": "errors of prediction follow from earlier ones",
@@ -32,7 +34,7 @@ def checks(fit: "Fit", jobs: Jobs) -> pd.DataFrame:
         raise InputError(
             "Least squares fits no noise, so it has no responses to simulate. Use method ml."
         )
-    people = fit.usable[:: -(-len(fit.usable) // MOST_PEOPLE) or 1]
+    people = evenly(fit.usable, MOST_PEOPLE)
     fit = fit.of(people) if len(people) else fit
     found = fit.for_people(_measure, jobs, "", {who: (seed,) for seed, who in enumerate(people)})
     signs = pd.Series(1.0, fit.table.index)
@@ -49,9 +51,7 @@ def checks(fit: "Fit", jobs: Jobs) -> pd.DataFrame:
                 (response, check, len(own), *_judged(values))
                 for check, values in zip(MEANINGS, pooled, strict=True)
             ]
-    return pd.DataFrame(
-        rows, columns=["response", "check", "people", "observed", "expected", "p", "passed"]
-    )
+    return pd.DataFrame(rows, columns=COLUMNS)
 
 
 def _judged(values: Array) -> tuple[float, float, float, bool]:
@@ -75,33 +75,27 @@ def _measure(problem: Problem, estimate: Array, seed: int) -> dict[str, tuple[Ar
         if len(rows) < 2 * STRETCHES:
             continue
         sessions = np.column_stack([bound.observed[rows, k], simulated[rows, k]])
-        errors = (sessions - predicted.mean[rows, k, None]) / np.sqrt(
-            predicted.variance[rows, k, None]
-        )
+        mean, sd = predicted.mean[rows, k], np.sqrt(predicted.variance[rows, k])
+        errors = (sessions - mean[:, None]) / sd[:, None]
         if learns:  # its predictions follow its own responses, and their errors are white noise
             errors[:, 1:] = random.standard_normal((len(rows), REPLICATES))
         # Stretches are of time, or without learning of the predicted response.
-        order = (
-            np.arange(len(rows)) if learns else np.argsort(predicted.mean[rows, k], kind="stable")
-        )
+        order = np.arange(len(rows)) if learns else np.argsort(mean, kind="stable")
         means = _by_stretch((sessions if learns else errors)[order])
         deviations = (means - means[:, 1:].mean(1)[:, None]) / (means[:, 1:].std(1)[:, None] + 1e-9)
         squares = errors**2
         power = squares.mean(0) + 1e-300
-        lagged = np.array(
-            [np.einsum("ts,ts->s", errors[lag:], errors[:-lag]) for lag in range(1, LAGS + 1)]
-        )
-        found[response] = (
-            deviations,
-            np.array(
-                [
-                    (lagged**2).mean(0) / (power**2 * len(rows)),  # Box and Pierce's, per lag
-                    _by_stretch(np.abs(errors[order])).var(0) * len(rows) / STRETCHES / power,
-                    np.einsum("ts,ts->s", squares, squares) / (len(rows) * power**2),
-                ]
-            ),
-        )
+        lagged = np.array([_summed(errors[lag:], errors[:-lag]) for lag in range(1, LAGS + 1)])
+        autocorrelation = (lagged**2).mean(0) / (power**2 * len(rows))  # Box and Pierce's, per lag
+        scatter = _by_stretch(np.abs(errors[order])).var(0) * len(rows) / STRETCHES / power
+        tails = _summed(squares, squares) / (len(rows) * power**2)
+        found[response] = deviations, np.array([autocorrelation, scatter, tails])
     return found
+
+
+def _summed(first: Array, second: Array) -> Array:
+    """[session]: the sum of their products over the trials."""
+    return np.einsum("ts,ts->s", first, second)
 
 
 def _by_stretch(values: Array) -> Array:

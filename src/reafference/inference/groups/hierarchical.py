@@ -13,8 +13,8 @@ from scipy import linalg
 
 from reafference.engine.engines import engine_for
 from reafference.engine.protocol import Array, Columns
-from reafference.inference.hierarchy import MEAN_SD, Hierarchy
-from reafference.inference.individual import (
+from reafference.inference.groups.hierarchy import MEAN_SD, Hierarchy
+from reafference.inference.groups.individual import (
     Expectation,
     Link,
     Prior,
@@ -22,11 +22,11 @@ from reafference.inference.individual import (
     expect,
     first_proposal,
 )
-from reafference.inference.joint import Joint
+from reafference.inference.groups.joint import Joint
+from reafference.inference.groups.population import Population
 from reafference.inference.parallel import Jobs, for_each
-from reafference.inference.person import Row, criteria, estimates
-from reafference.inference.population import Population
-from reafference.inference.problem import Problem, Settings
+from reafference.inference.search.person import Row, criteria, estimates
+from reafference.inference.search.problem import Problem, Settings
 from reafference.models.model import Model
 
 POINTS, MOST_POINTS, MOST_ROUNDS = 512, 4096, 80
@@ -112,7 +112,7 @@ def _ascend(
         step = np.where(fell & (step < 0), _in_variance(step), step)
         vector = vector + step
 
-        gains.append(slopes @ step)
+        gains.append(float(slopes @ step))
         evidence.append(sum(person.evidence for person in people))
         # Along a ridge, sampling error keeps promising gains that never come.
         level = done > 16 and np.mean(evidence[-8:]) - np.mean(evidence[-16:-8]) < 5 * SETTLED

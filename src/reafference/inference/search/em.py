@@ -8,10 +8,10 @@ import numpy as np
 from reafference.engine.complete import CompleteData
 from reafference.engine.protocol import Array
 from reafference.errors import InputError
-from reafference.inference.climbing import Peak, climb
-from reafference.inference.problem import Problem
-from reafference.inference.ridges import EDGE
-from reafference.inference.search import screen
+from reafference.inference.search.climbing import Peak, climb
+from reafference.inference.search.problem import Problem
+from reafference.inference.search.ridges import EDGE
+from reafference.inference.search.starts import screen
 
 STARTS, MOST_ROUNDS = 3, 300
 SETTLED, CLOSE = 1e-6, 0.01  # in log-likelihood

@@ -7,10 +7,10 @@ import pandas as pd
 
 from reafference.engine.protocol import Array
 from reafference.errors import InputError
-from reafference.inference.climbing import STEP
-from reafference.inference.problem import Problem, Settings
 from reafference.inference.sample import Sample
-from reafference.inference.space import Space
+from reafference.inference.search.climbing import STEP
+from reafference.inference.search.problem import Problem, Settings
+from reafference.inference.search.space import Space
 from reafference.inference.values import as_matrix, completed
 
 FLAT = 12  # the precision of a value that could lie anywhere on its axis

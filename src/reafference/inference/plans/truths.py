@@ -8,7 +8,7 @@ import pandas as pd
 
 from reafference.errors import InputError, check_names
 from reafference.inference.analysis import Analysis, known_names
-from reafference.inference.comparison import labelled
+from reafference.inference.choice.comparison import labelled
 from reafference.inference.conditions import level_of
 from reafference.inference.sample import Sample
 from reafference.inference.values import as_table, by_level, check_value

@@ -1,0 +1,1 @@
+"""Which model: criteria, random effects and held-out prediction."""

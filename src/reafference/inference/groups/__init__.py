@@ -1,0 +1,1 @@
+"""Many people together: joint fits, and means and differences across people."""

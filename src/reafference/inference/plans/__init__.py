@@ -1,0 +1,1 @@
+"""Before an experiment: recovery and design, from known parameters."""

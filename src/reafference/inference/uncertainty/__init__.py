@@ -1,0 +1,1 @@
+"""How far to trust a fit: intervals, what is not determined, and predictive checks."""
