@@ -11,6 +11,7 @@ from reafference.engine.derived import Programs
 from reafference.engine.graphs import ancestry
 from reafference.engine.machine import Machine, Run
 from reafference.engine.protocol import Array, Columns, Moments, States, Track
+from reafference.engine.resting import resting
 from reafference.engine.smoother import informed, look_back
 from reafference.engine.tracing import Traced
 from reafference.errors import InputError, unknown
@@ -25,8 +26,9 @@ FEW_STATES = 12
 class LearnerEngine:
     """A traced learner. Each of its machines is built when it is first needed."""
 
-    def __init__(self, learner: Learner) -> None:
-        self.learner, self.traced = learner, Traced(learner)
+    def __init__(self, learner: Learner, at_rest: bool = False) -> None:
+        self.learner, self.traced = learner, Traced(learner, at_rest)
+        self._resting = resting(self.traced)
         self.responses, self.exact = self.traced.responses, self.traced.exact
         self.traced.check_repeatable()
         self.check = learner.task.events
@@ -43,7 +45,13 @@ class LearnerEngine:
 
     def bind(self, columns: Columns, responses: Sequence[str], separate: bool) -> "BoundLearner":
         own = learner_engine(self.learner.for_person(columns)) if self.learner.for_person else self
+        if own._resting.any() and own._resting[own.learner.task.events(columns)[0]].all():
+            own = own._at_rest
         return BoundLearner(own, columns, responses, separate)
+
+    @cached_property
+    def _at_rest(self) -> "LearnerEngine":
+        return LearnerEngine(self.learner, at_rest=True)
 
     def load(self, program: str, blocks: Array, inputs: Array) -> Run:
         """Prepare one of `Programs` to run these blocks.

@@ -123,10 +123,12 @@ class Traced:
     `shown` names the variables that a user sees, with their places if they are part of a map.
     `supplied` stand for numerical starts, which `supply` computes outside the graph.
     `exact` is whether the likelihood is so for any data whatever.
+    `at_rest`, each covariance is held at its start (see `resting.py`).
     """
 
-    def __init__(self, learner: Learner) -> None:
+    def __init__(self, learner: Learner, at_rest: bool = False) -> None:
         self.learner = learner
+        self._held = {name for name, s in learner.states.items() if at_rest and s.covariance}
         self.parameters = {name: Symbol(name) for name in learner.parameters}
         self.columns: dict[str, Symbol] = {}
         self.draws: list[Symbol] = []
@@ -159,6 +161,8 @@ class Traced:
                 start = np.asarray(state.start(self._p), dtype=object)
             start = np.broadcast_to(start, len(state.places) or start.shape)
 
+        if name in self._held:
+            return start[()]
         variables: Number = np.empty(start.shape, dtype=object)
         for index in np.ndindex(start.shape):
             if state.covariance and index > index[::-1]:
@@ -193,6 +197,8 @@ class Traced:
         responses: dict[str, Number] = {}
         changes: dict[Symbol, Number] = {}
         for name, value in update.items():
+            if name in self._held:
+                continue
             if name in self._state:
                 variables = np.asarray(self._state[name])
                 values = _numbers(name, value, variables.shape)

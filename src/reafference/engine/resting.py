@@ -1,0 +1,42 @@
+"""Trials on which a learner's own covariance stays where it started.
+
+A learner that starts from its steady state remains there for as long as it gets feedback. For a
+person who always did, the covariance is a constant, and over half of each trial's work falls away.
+"""
+
+import numpy as np
+
+from reafference.engine.graphs import ancestry, substituted
+from reafference.engine.protocol import Array
+from reafference.engine.symbols import Symbol
+from reafference.engine.tracing import Traced, Transition
+
+KINKED = {"less", "maximum", "absolute"}
+
+
+def resting(traced: Traced) -> Array:
+    """For each case, whether it leaves every covariance at its start. Without any, none does.
+
+    An update without kinks is analytic, so it keeps the start everywhere if it does so at a few
+    unremarkable parameter sets.
+    """
+    own = [state for state in traced.start if state not in traced.shown]
+    starts = [traced.start[state] for state in own]
+    points = []
+    for seed in range(3) if own and not traced.supplied else ():
+        random = np.random.default_rng(seed)
+        typical = (p.typical or p.bounds for p in traced.learner.parameters.values())
+        point = {symbol: random.uniform(*next(typical)) for symbol in traced.parameters.values()}
+        points.append(point | dict(zip(own, substituted(starts, point), strict=True)))
+    return np.array([bool(points) and _keeps(t, own, points) for t in traced.transitions])
+
+
+def _keeps(transition: Transition, own: list[Symbol], points: list[dict[Symbol, float]]) -> bool:
+    updates = [transition.changes.get(state, state) for state in own]
+    nodes = ancestry(updates)
+    if any(node.name in KINKED if node.arguments else node not in points[0] for node in nodes):
+        return False
+    return all(
+        np.allclose(substituted(updates, point), [point[state] for state in own], 1e-9, 0)
+        for point in points
+    )
