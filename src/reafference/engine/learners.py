@@ -98,7 +98,7 @@ class BoundLearner:
                 blocks += bits
         self.blocks, self._mixing, self.exact = engine.blocks.route(blocks)
         self.observed = self.inputs[self._event_of_row, read:]
-        self.constant = -0.5 * np.log(2 * np.pi) * np.count_nonzero(~np.isnan(self.observed))
+        self.constant = float(-np.log(2 * np.pi) / 2 * np.count_nonzero(~np.isnan(self.observed)))
         self._supply = engine.traced.supply
 
     @property
@@ -130,7 +130,7 @@ class BoundLearner:
         return self.engine.load("tracking", self.blocks, self.inputs)
 
     def loglik(self, parameters: Array) -> Array:
-        return self._likelihood.log_density(self._supply(parameters)) + self.constant
+        return self._likelihood.log_density(self._supply(parameters), self.constant)
 
     def curve(self, parameters: Array) -> Array:
         return self._curve.outputs(self._supply(parameters))[self._event_of_row]

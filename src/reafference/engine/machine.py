@@ -48,19 +48,22 @@ class Run:
     def __init__(self, machine: Machine, loaded: tuple[Array, Array, Array]) -> None:
         self._machine, self._loaded = machine, loaded  # the machine keeps the tapes alive
 
-    def log_density(self, parameters: Array) -> Array:
-        """[set], from parameters[set, parameter], without the constant in 2 pi."""
-        return _run(*self._loaded, parameters, self.NOTHING, self.NOTHING)
+    def log_density(self, parameters: Array, constant: float) -> Array:
+        """[set], from parameters[set, parameter] and the constant in 2 pi."""
+        calls, memory, inputs = self._loaded
+        return _run(calls, memory, inputs, parameters, self.NOTHING, self.NOTHING, constant)
 
     def outputs(self, parameters: Array, draws: Array = NOTHING) -> Array:
         """[event, output, set], from parameters[set, parameter] and draws[set, event, draw]."""
         out = np.empty((len(self._loaded[2]), self._machine.program.outputs, len(parameters)))
-        _run(*self._loaded, parameters, draws, out)
+        _run(*self._loaded, parameters, draws, out, 0.0)
         return out
 
 
 @jit(error_model="numpy", nogil=True)
-def _run(calls: Any, memory: Any, inputs: Any, parameters: Any, draws: Any, out: Any) -> Any:
+def _run(
+    calls: Any, memory: Any, inputs: Any, parameters: Any, draws: Any, out: Any, constant: float
+) -> Any:
     sets, count = parameters.shape
     buffer = np.empty(len(memory) * LANES + 8)
     skip = -np.int64(buffer.ctypes.data) % 64 // 8  # align the lanes with cache lines
@@ -97,6 +100,6 @@ def _run(calls: Any, memory: Any, inputs: Any, parameters: Any, draws: Any, out:
                         volume[lane] = 1.0
 
         for lane in range(lanes):
-            value = -0.5 * (misfit[lane] + np.log(volume[lane]))
+            value = constant - 0.5 * (misfit[lane] + np.log(volume[lane]))
             density[first + lane] = value if np.isfinite(value) else -np.inf
     return density

@@ -112,7 +112,10 @@ def derivatives(values: Array, size: int, step: float) -> tuple[Array, Array]:
 
 
 def _stretch(height: Height, point: Array, axes: Array) -> Array:
-    """Scales that make the curvature about 1 along every axis, as the optimiser first assumes."""
+    """Scales that make the curvature about 1 along every axis, as the optimiser first assumes.
+
+    They allow for half of it, since it eases uphill and a step that is too long is soon cut back.
+    """
     return _root_curvatures(height(_either_side(point, axes)))
 
 
@@ -132,7 +135,7 @@ def _root_curvatures(heights: Any) -> Any:
     roots = np.empty(len(heights) // 2)
     for k in range(len(roots)):
         sides = max(heights[2 * k + 1], ABYSS) + max(heights[2 * k + 2], ABYSS)
-        roots[k] = np.sqrt(min(max(abs(sides - 2 * max(heights[0], ABYSS)) * 1e6, 100), 1e14))
+        roots[k] = np.sqrt(min(max(abs(sides / 2 - max(heights[0], ABYSS)) * 1e6, 400), 1e14))
     return roots
 
 
