@@ -17,6 +17,7 @@ Height = Callable[[Array], Array]
 
 ROUGH, FINE = 1e-3, 1e-7  # gains in height that end a climb
 FAR = 15  # a peak so much lower than another is of no interest
+TOGETHER = 0.02  # of every axis; climbs that come so close have met at one peak
 STEP = 1e-7  # for slopes
 ABYSS = -1e100  # where an unstable learner has overflowed
 
@@ -37,14 +38,19 @@ def climb(
 ) -> Peak:
     """The local maximum above `start`, along the `moving` axes or along all.
 
-    The climb ends early if it has slowed far beneath a `rival` peak.
+    The climb ends early if it has slowed far beneath a `rival` peak. If it is free to move and
+    comes right beneath that peak, it has found the same one.
     """
     axes = np.arange(len(start)) if moving is None else np.flatnonzero(moving)
     if not len(axes):
         return Peak(start, float(height(start[None])[0]))
-    stretch = _stretch(height, start, axes)
+    stretch, free = _stretch(height, start, axes), len(axes) == len(start)
     best, recent = start, [-np.inf] * 3  # the last few heights that were reached
     place, value, known, slight = b"", 0.0, np.zeros(len(axes)), tolerance / 10
+
+    def joined(other: Peak) -> bool:
+        close = free and 0 < other.height - recent[-1] < 5
+        return close and bool(np.abs(best - other.point).max() < TOGETHER)
 
     def measure(x: Array, slopes: Array) -> float:
         nonlocal best, place, value
@@ -53,7 +59,8 @@ def climb(
             place, value = here, _differences(height(points), x, stretch, known)
             if value > recent[-1] and value > ABYSS:
                 best, recent[:] = points[0], (*recent[1:], value)
-                if rival and rival.height - value > FAR + 20 * (value - recent[0]):
+                hopeless = rival and rival.height - value > FAR + 20 * (value - recent[0])
+                if hopeless or (rival and joined(rival)):
                     raise StopIteration
             elif recent[-1] - value < slight and abs(known @ (x - best[axes] * stretch)) < slight:
                 raise StopIteration  # a search along this line would find only rounding errors
@@ -62,7 +69,7 @@ def climb(
         return value
 
     maximise(measure, start[axes] * stretch, stretch, tolerance)
-    return Peak(best, recent[-1])
+    return rival if rival and joined(rival) else Peak(best, recent[-1])
 
 
 def highest(peaks: Iterable[Peak]) -> Peak:

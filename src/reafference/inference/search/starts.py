@@ -9,7 +9,16 @@ from scipy.optimize import Bounds, differential_evolution
 from scipy.stats import qmc
 
 from reafference.engine.protocol import Array
-from reafference.inference.search.climbing import FAR, ROUGH, Height, Peak, climb, highest, summit
+from reafference.inference.search.climbing import (
+    FAR,
+    ROUGH,
+    TOGETHER,
+    Height,
+    Peak,
+    climb,
+    highest,
+    summit,
+)
 
 Box = tuple[Array, Array]
 
@@ -43,7 +52,7 @@ def _plain(peaks: Sequence[Peak]) -> bool:
     """Whether several climbs met at one peak, clear of every bound, and no other comes near it."""
     best = highest(peaks)
     near = [peak.point for peak in peaks if peak.height > best.height - FAR]
-    together = len(near) > 1 and np.abs(near - best.point).max(initial=0) < 0.02
+    together = len(near) > 1 and np.abs(near - best.point).max(initial=0) < TOGETHER
     return bool(together and np.abs(best.point - 0.5).max(initial=0) < 0.499)
 
 
