@@ -27,6 +27,7 @@ VALUES = {"retention": 0.97, "learning": 0.1, "fast_retention": 0.7, "fast_learn
 VALUES |= {"slow_retention": 0.99, "slow_learning": 0.04, "carryover": 0.9, "width": 30}
 VALUES |= {"visual_sd": 3, "auditory_sd": 5, "p_common": 0.6, "prior_sd": 15, "bias": 0}
 VALUES |= {"overnight": 0.7}
+ENOUGH = 3  # seconds
 NOISE = {"motor_sd": 3, "state_sd": 0.5, "report_sd": 2}
 
 
@@ -140,14 +141,25 @@ CASES = FEATURES | MODELS
 
 def in_python(name, seed):
     """Seconds: cold, warm, with ten times the people, and with ten times the trials."""
-    case, times = CASES[name], []
-    for size in (1, 1), (1, 1), (10, 1), (1, 10):
-        began, trials = time.perf_counter(), case.trials(seed, *size)
-        call = case.prepare(trials)
-        began = time.perf_counter() if times else began  # a cold run compiles as it prepares
+    case, began = CASES[name], time.perf_counter()
+    case.prepare(case.trials(seed))()  # a cold run compiles as it prepares
+    cold = time.perf_counter() - began
+    crowd = case.trials(seed, people=10)
+    # People differ in how long they take, so the usual size is timed on each tenth of the crowd.
+    tenths = [rows for _, rows in crowd.groupby((crowd["subject"] - 1) // case.people)]
+    people = quickest(case, crowd)
+    warm = np.mean([quickest(case, rows, ENOUGH / 10) for rows in tenths])
+    print(json.dumps([cold, warm, people, quickest(case, case.trials(seed, length=10))]))
+
+
+def quickest(case, trials, enough=ENOUGH):
+    """The least of up to three runs, which end once they have taken `enough` seconds."""
+    times = []
+    while len(times) < 3 and sum(times) < enough:
+        call, began = case.prepare(trials), time.perf_counter()
         call()
         times.append(time.perf_counter() - began)
-    print(json.dumps(times))
+    return min(times)
 
 
 def measure(name, seed):

@@ -12,6 +12,7 @@ from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
+import pandas as pd
 from scipy.linalg import solve_discrete_are
 from scipy.special import expit, logit
 from statsmodels.tsa.statespace.mlemodel import MLEModel
@@ -151,6 +152,12 @@ def random_schedule(random, trials=600, **options):
     return rf.schedule(*blocks, rf.block(lengths[-1], clamp=0, **options))
 
 
+def own_schedules(random, people, **options):
+    """A schedule for each person, since some schedules are quicker to fit than others."""
+    each = (random_schedule(random, **options).assign(subject=k + 1) for k in range(people))
+    return pd.concat(each, ignore_index=True)
+
+
 def quickest(work, repeats):
     """The least time of several runs, and the result."""
     times = []
@@ -196,9 +203,9 @@ def fits(model, trials, kind, starts, **options):
 def main(seed):
     random, truth = np.random.default_rng(seed), dict(zip(NAMES, TRUTH, strict=True))
     print("| Work | reafference | Peer | Ratio | Log-likelihoods |\n|---|---|---|---|---|")
-    trials = rf.simulate("two-state", random_schedule(random), truth, PEOPLE, seed)
+    trials = rf.simulate("two-state", own_schedules(random, PEOPLE), truth, seed=seed)
     fits("two-state", trials, Peer, STARTS)
-    probed = rf.simulate("bayesian", random_schedule(random, probe_every=4), BAYESIAN, 10, seed)
+    probed = rf.simulate("bayesian", own_schedules(random, 20, probe_every=4), BAYESIAN, seed=seed)
     fits("bayesian", probed, BayesianPeer, BAYESIAN_STARTS, optim_complex_step=False)
     likelihoods(random, trials[trials["subject"] == 1])
 
