@@ -139,6 +139,30 @@ def doubled_in_place(x):
     return x
 
 
+def turned_in_place(x):
+    same = x
+    same @= np.array([[0.0, 1], [2, 0]])
+    return x
+
+
+def added_to_plain_numbers(x):
+    total = np.ones(2)
+    total += x
+    return total
+
+
+def test_plain_numbers_that_were_changed_in_place_are_not_used_as_they_were():
+    @rf.learner("aliased", states={"x": rf.State("adaptation")}, parameters={})
+    def aliased(state, p, trial, noise):
+        _, cursor = trial.reach(state.x)
+        rates = same = np.ones(2)
+        same *= cursor
+        return {"x": rates[0]}
+
+    with pytest.raises(rf.InputError, match="in place"):
+        rf.simulate(aliased, rf.schedule(rf.block(4)), WORLD)
+
+
 @pytest.mark.parametrize(
     "function",
     [
@@ -148,6 +172,8 @@ def doubled_in_place(x):
         lambda x: np.sin(np.array([x[1], x[0]])),
         lambda x: +x[0] + (x != 1),
         doubled_in_place,
+        turned_in_place,
+        added_to_plain_numbers,
     ],
 )
 def test_numpy_does_to_an_array_of_states_what_it_does_to_numbers(function):

@@ -38,14 +38,18 @@ def test_one_reach_without_feedback_or_a_change_of_belief_ends_the_rest():
     assert at_rest(rf.vary("bayesian", bias="half"), table)
 
 
-@pytest.mark.parametrize("excess", [0, 1e-6])
-def test_a_covariance_of_ones_own_rests_only_if_it_starts_where_it_settles(excess):
+@pytest.mark.parametrize(
+    ("steady", "excess", "rests"), [(True, 0, True), (True, 1e-6, False), (False, 0, False)]
+)
+def test_ones_own_covariance_rests_if_it_is_called_steady_and_is_so(steady, excess, rests):
     def start(p):
         return p.drift * (p.drift + np.sqrt(p.drift**2 + 4)) / 2 + excess
 
-    states = {"x": rf.State("estimate"), "P": rf.State("doubt", start=start, covariance=True)}
+    doubt = rf.State("doubt", start=start, covariance=True, steady=steady)
+    parameters = {"drift": rf.Parameter("believed drift", (0, np.inf), (0.1, 1))}
+    parameters["unused"] = rf.Parameter("without limit", (0, np.inf), default=1)
 
-    @rf.learner("scalar", states=states, parameters={"drift": rf.rate("believed drift")})
+    @rf.learner("scalar", states={"x": rf.State("estimate"), "P": doubt}, parameters=parameters)
     def scalar(state, p, trial, noise):
         _, cursor = trial.reach(state.x)
         gain = state.P / (state.P + 1)
@@ -53,7 +57,7 @@ def test_a_covariance_of_ones_own_rests_only_if_it_starts_where_it_settles(exces
 
     params = {"drift": 0.3, "motor_sd": 0, "bias": 0}
     table = rf.simulate(scalar, rf.schedule(rf.block(20, rotation=10)), params)
-    assert at_rest(scalar, table) == (excess == 0)
+    assert at_rest(scalar, table) == rests
     settled = 0.3 * (0.3 + np.sqrt(4.09)) / 2
     expected = -10 * (1 - (1 + settled) ** -np.arange(20))
     assert table["hand_angle"].to_numpy() == pytest.approx(expected, abs=1e-4)

@@ -68,6 +68,12 @@ def test_it_ends_at_the_direct_maximum(model):
     assert len(rf.compare([em, direct])) == 2
 
 
+def test_it_says_when_it_ends_at_a_bound():
+    trials = simulated("one-state", subjects=3, learning=0.2)
+    fit = rf.fit("one-state", trials, method="em", bounds={"learning": (0, 0.15)})
+    assert list(fit.table["status"]) == ["at bound: learning"] * 3
+
+
 def test_a_long_session_needs_few_rounds():
     schedule = rf.schedule(*(rf.block(1500, rotation=turn) for turn in (0, 30, -15)))
     trials = rf.simulate("two-state", schedule, TYPICAL["two-state"])

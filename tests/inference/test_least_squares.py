@@ -89,6 +89,15 @@ def test_people_whose_conditions_came_in_different_orders_are_not_averaged():
         rf.fit("one-state", trials.assign(hand=late ^ (trials["subject"] == 2)), **options)
 
 
+def test_a_mean_does_not_mix_the_levels_that_a_parameter_varies_by():
+    trials = counterbalanced(4)
+    trials["hand"] = np.where(trials["subject"] < 2, "left", "right")
+    options = {"method": "lsq", "average": "group", "vary": {"learning": "hand"}}
+    with pytest.raises(rf.InputError, match="would mix the levels of 'hand'"):
+        rf.fit("one-state", trials, **options)
+    assert len(rf.fit("one-state", trials.assign(group=trials["hand"]), **options).table) == 2
+
+
 def test_unequal_schedules_are_not_averaged():
     trials = counterbalanced(3)
     trials.loc[trials["subject"] == 2, "rotation"] *= 1.5

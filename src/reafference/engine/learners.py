@@ -30,7 +30,7 @@ class LearnerEngine:
         self.learner, self.traced = learner, Traced(learner, at_rest)
         self._resting = resting(self.traced)
         self.responses, self.exact = self.traced.responses, self.traced.exact
-        self.traced.check_repeatable()
+        self.traced.check_constants()
         self.check = learner.task.events
         self.blocks = Blocks(self.traced)
         self.programs = Programs(self.traced, self.blocks)

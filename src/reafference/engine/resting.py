@@ -15,18 +15,19 @@ KINKED = {"less", "maximum", "absolute"}
 
 
 def resting(traced: Traced) -> Array:
-    """For each case, whether it leaves every covariance at its start. Without any, none does.
+    """For each case, whether it leaves every steady covariance at its start. Without any, no.
 
-    An update without kinks is analytic, so it keeps the start everywhere if it does so at a few
-    unremarkable parameter sets.
+    The start is declared to be exact, and an update without kinks is analytic. So a case keeps the
+    start everywhere if it does so at a few unremarkable parameter sets.
     """
-    own = [state for state in traced.start if state not in traced.shown]
+    own = [state for state in traced.start if state.name in traced.steady]
     starts = [traced.start[state] for state in own]
     points = []
     for seed in range(3) if own and not traced.supplied else ():
         random = np.random.default_rng(seed)
-        typical = (p.typical or p.bounds for p in traced.learner.parameters.values())
-        point = {symbol: random.uniform(*next(typical)) for symbol in traced.parameters.values()}
+        typical = [p.typical or p.bounds for p in traced.learner.parameters.values()]
+        values = random.uniform(*np.clip(typical, -1e3, 1e3).T).tolist()
+        point = dict(zip(traced.parameters.values(), values, strict=True))
         points.append(point | dict(zip(own, substituted(starts, point), strict=True)))
     return np.array([bool(points) and _keeps(t, own, points) for t in traced.transitions])
 

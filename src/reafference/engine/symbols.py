@@ -141,13 +141,16 @@ def _as_symbols(value: Number) -> Number:
 
 
 def _numpy(ufunc: np.ufunc, method: str, inputs: Sequence[Number], more: dict[str, Any]) -> Number:
-    arrays = [np.asarray(value, dtype=object) for value in inputs]
+    arrays, outs = [np.asarray(value, dtype=object) for value in inputs], more.pop("out", ())
     if method != "__call__" or ufunc is np.matmul:
-        return _as_symbols(getattr(ufunc, method)(*arrays, **more))
-    result = np.frompyfunc(partial(apply, ufunc.__name__), len(arrays), 1)(*arrays)
-    for out in more.get("out", ()):  # as in `x += 1`, which an array of floats cannot do in place
+        result = getattr(ufunc, method)(*arrays, **more)
+    else:
+        result = np.frompyfunc(partial(apply, ufunc.__name__), len(arrays), 1)(*arrays)
+    for out in outs:  # as in `x += 1`
         if out.dtype == object:
             out[...], result = result, out
+        elif out.dtype.kind == "f":  # it cannot hold symbols, and must not keep its old values
+            out[...] = np.nan
     return _as_symbols(result)
 
 

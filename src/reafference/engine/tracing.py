@@ -123,12 +123,13 @@ class Traced:
     `shown` names the variables that a user sees, with their places if they are part of a map.
     `supplied` stand for numerical starts, which `supply` computes outside the graph.
     `exact` is whether the likelihood is so for any data whatever.
-    `at_rest`, each covariance is held at its start (see `resting.py`).
+    `at_rest`, each `steady` covariance is held at its start (see `resting.py`).
     """
 
     def __init__(self, learner: Learner, at_rest: bool = False) -> None:
         self.learner = learner
-        self._held = {name for name, s in learner.states.items() if at_rest and s.covariance}
+        self.steady = {name for name, s in learner.states.items() if s.covariance and s.steady}
+        self._held = self.steady if at_rest else set()
         self.parameters = {name: Symbol(name) for name in learner.parameters}
         self.columns: dict[str, Symbol] = {}
         self.draws: list[Symbol] = []
@@ -213,14 +214,21 @@ class Traced:
             return Transition([], [], {}, {})
         return Transition(noise.draws, noise.choices, responses, changes)
 
-    def check_repeatable(self) -> None:
-        """A random number from elsewhere would be drawn once, and then serve on every trial."""
+    def check_constants(self) -> None:
+        """None may be NaN. Nor random, since it would be drawn once and serve on every trial."""
 
         def constants(t: Transition) -> list[str]:
             parts = [*t.results, *(a for node in ancestry(t.results) for a in node.arguments)]
-            return [repr(part) for part in parts if not isinstance(part, Symbol)]
+            return [repr(float(part)) for part in parts if not isinstance(part, Symbol)]
 
-        if constants(self._trace(self.learner.task.cases[0])) != constants(self.transitions[0]):
+        again = constants(self._trace(self.learner.task.cases[0]))
+        if "nan" in again:
+            raise InputError(
+                f"The step of {self.learner.name} computes with NaN. If it changes an array of "
+                "plain numbers in place, as in y *= p.rate, any other name for that array is left "
+                "without a value. Write y = y * p.rate."
+            )
+        if again != constants(self.transitions[0]):
             raise InputError(
                 f"The step of {self.learner.name} gives another result each time that it runs. "
                 "Draw with noise(sd) or noise.one_of(chances) rather than np.random, and keep "

@@ -12,7 +12,7 @@ import pandas as pd
 
 from reafference.errors import InputError, check_names, check_whole, naming_options
 from reafference.inference.averaging import aligned, group_means, groups, with_cycles
-from reafference.inference.conditions import named
+from reafference.inference.conditions import level_of, named
 from reafference.inference.groups.hierarchical import fit_hierarchy
 from reafference.inference.groups.joint import Joint
 from reafference.inference.groups.population import Population
@@ -85,6 +85,12 @@ def fit(
         between,
         tuple(name for name in sample.model.parameters if name in shared),
     )
+    for column in {*between.values()} if average == "group" else ():
+        if level_of(sample.table, column).groupby(groups(sample.table)).nunique().max() > 1:
+            raise InputError(
+                f"A group's mean would mix the levels of {column!r}. Make those the groups, or fit "
+                "individuals."
+            )
     if average is None:
         result = fit_sample(sample, settings, jobs)
     else:

@@ -56,6 +56,11 @@ def lifelong_uncertainty(p: Values) -> Number:
     return steady_covariance(p.retention, *beliefs(p))
 
 
+UNCERTAINTY = State(
+    "the learner's uncertainty", start=lifelong_uncertainty, covariance=True, steady=True
+)
+
+
 def drift(disturbance: str) -> Parameter:
     meaning = f"believed drift of the {disturbance} disturbance"
     return sd(meaning, typical=(0.005, 1.5), smallest=1e-5).but(knee=0.002)
@@ -64,8 +69,7 @@ def drift(disturbance: str) -> Parameter:
 @learner(
     "bayesian",
     source=POSTER,
-    states=estimates(retention="retention")
-    | {"P": State("the learner's uncertainty", start=lifelong_uncertainty, covariance=True)},
+    states=estimates(retention="retention") | {"P": UNCERTAINTY},
     parameters={
         "retention": retention("share of each disturbance believed to persist").but(
             bounds=(0, 0.9999), limits=(0, 1 - 1e-9)

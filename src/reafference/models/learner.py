@@ -34,7 +34,8 @@ class State:
 
     A pause decays the state by its `retention`: a parameter's name, or a function of the
     parameters. A `covariance` is the learner's own uncertainty: it is symmetric, and neither a
-    night nor a pause changes it.
+    night nor a pause changes it. Call it `steady` if it starts, for any parameters, exactly where
+    feedback keeps it; that makes fits quicker.
 
     `labels` name an array's elements. The report leaves out a state that is not `drawn`, as one in
     another unit than the responses should be.
@@ -48,6 +49,7 @@ class State:
     places: tuple[float, ...] = ()
     labels: tuple[str, ...] = ()
     drawn: bool = True
+    steady: bool = False
 
     def kept(self, p: Values) -> Number:
         """The share that outlasts one trial's decay."""

@@ -26,6 +26,8 @@ FITTED = Preset(
     source="Haith & Vijayakumar's fit to Krakauer et al. (2006), which has no probes",
     time_unit="cycle of 8 targets",
 )
+# Recalibration can move the hand by itself, with no motor learning.
+SENSES_ALONE = {"learning": (0, 0.005), "recalibration": (0.03, 0.6)}
 
 
 @learner(
@@ -40,7 +42,7 @@ FITTED = Preset(
     probe=report,
     presets={"poster": FITTED},
     starts=8,
-    regimes=[Regime(3, SHARP_SENSES)],
+    regimes=[Regime(3, SHARP_SENSES), Regime(3, SENSES_ALONE)],
 )
 def mle(state: Values, p: Values, trial: Trial, noise: Noise) -> Update:
     """Motor adaptation to the fused hand estimate, beside a separate recalibration of the senses.

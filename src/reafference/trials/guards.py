@@ -118,9 +118,9 @@ def undeclared_feedback(checked: Checked, consulted: list[str]) -> None:
         else:
             continue
         raise InputError(
-            f"{checked.source}: the column {name!r} seems to mark {what}, but no setting uses it, "
-            f'so none was read. Add a rule with where = {{ "{name}" = ... }} and {setting}. '
-            + _trust("feedback")
+            f"{checked.source}: the column {name!r} seems to mark {what}, but none was read. "
+            f'Add a rule with where = {{ "{name}" = ... }} and {setting}, and see that no rule '
+            "gives those trials another fb_mode. " + _trust("feedback")
         )
 
 

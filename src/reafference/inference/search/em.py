@@ -60,7 +60,7 @@ def rounds(problem: Problem, start: Array) -> Iterator[Peak]:
         heading = weights @ (np.array(ends) - end)
         leaps = end + np.vstack([np.outer(ONWARD, step), np.outer(AHEAD, heading)])
         # Stay off the bounds, where a noise of zero would leave EM nothing to work with.
-        leaps = leaps.clip(end / 10, 1 - (1 - end) / 10).clip(EDGE, 1 - EDGE)
+        leaps = leaps.clip(end / 10, 1 - (1 - end) / 10).clip(EDGE / 2, 1 - EDGE / 2)
         before, now = now, _best(problem, np.vstack([end, leaps]))
         yield now
         idle = idle + 1 if now.height - before.height < SETTLED else 0
