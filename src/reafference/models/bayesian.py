@@ -30,6 +30,7 @@ FITTED = Preset(
     time_unit="cycle of 8 targets",
 )
 SLOW_DRIFT = {f"{kind}_drift_sd": (0, 0.04) for kind in ("visual", "proprio", "motor")}
+LASTING = SLOW_DRIFT | {"retention": (0.9995, 0.9999)} | dict.fromkeys(SHARP_SENSES, (0.001, 2))
 
 
 def beliefs(p: Values) -> tuple[Number, Number, Number]:
@@ -82,7 +83,7 @@ def drift(disturbance: str) -> Parameter:
     probe=report,
     presets={"poster": FITTED},
     starts=8,
-    regimes=[Regime(10, SHARP_SENSES | SLOW_DRIFT)],
+    regimes=[Regime(8, SHARP_SENSES | SLOW_DRIFT), Regime(4, LASTING)],
 )
 def bayesian(state: Values, p: Values, trial: Trial, noise: Noise) -> Update:
     """Joint Bayesian inference of the visual, proprioceptive and motor disturbances.

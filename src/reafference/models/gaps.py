@@ -17,7 +17,7 @@ FORGETTING = {
     "break_trials": Parameter(
         "trials' worth of decay in a pause",
         bounds=(0, 1000),
-        typical=(1, 30),
+        typical=(1, 150),
         limits=(0, np.inf),
         spacing="near_zero",
         knee=1,

@@ -26,7 +26,8 @@ FITTED = Preset(
     source="Haith & Vijayakumar's fit to Krakauer et al. (2006), which has no probes",
     time_unit="cycle of 8 targets",
 )
-# Recalibration can move the hand by itself, with no motor learning.
+# Either kind of learning can move the hand by itself.
+MOTOR_ALONE = {"learning": (0.01, 0.3), "recalibration": (0, 0.002)}
 SENSES_ALONE = {"learning": (0, 0.005), "recalibration": (0.03, 0.6)}
 
 
@@ -42,7 +43,7 @@ SENSES_ALONE = {"learning": (0, 0.005), "recalibration": (0.03, 0.6)}
     probe=report,
     presets={"poster": FITTED},
     starts=8,
-    regimes=[Regime(3, SHARP_SENSES), Regime(3, SENSES_ALONE)],
+    regimes=[Regime(3, SHARP_SENSES), Regime(3, SENSES_ALONE), Regime(3, MOTOR_ALONE)],
 )
 def mle(state: Values, p: Values, trial: Trial, noise: Noise) -> Update:
     """Motor adaptation to the fused hand estimate, beside a separate recalibration of the senses.

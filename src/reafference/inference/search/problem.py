@@ -17,6 +17,7 @@ from reafference.inference.search.squares import Squares
 from reafference.inference.search.starts import evolve, search
 from reafference.inference.values import completed, matters
 from reafference.models.model import Model
+from reafference.models.parameters import stem_of
 
 Method = Literal["ml", "lsq", "em", "hierarchical"]
 Average = Literal["cycle", "group"]
@@ -129,7 +130,8 @@ class Problem:
         """The maxima found from every regime that the model names, highest first."""
         effort = self.settings.effort * (1 if self.model.smooth else 3)
         regions = [(self.space.box(r.ranges), r.starts * effort) for r in self.model.regimes]
-        peaks = search(self.height, regions)
+        # A pause raises each retention to a power, which makes peaks that few starts reach.
+        peaks = search(self.height, regions, "break_trials" in map(stem_of, self.space.free))
         return peaks if self.model.smooth else [evolve(self.height, peaks), *peaks]
 
     @staticmethod

@@ -25,11 +25,12 @@ Box = tuple[Array, Array]
 SCREENED_PER_START = 64
 
 
-def search(height: Height, regions: Sequence[tuple[Box, int]]) -> list[Peak]:
+def search(height: Height, regions: Sequence[tuple[Box, int]], rugged: bool = False) -> list[Peak]:
     """Peaks reached from up to so many starts in each box, highest first. Nothing here is random.
 
-    A quarter of the starts go first, and the rest are needed only if those leave doubt. A box that
-    is flat along some axis is searched within that face, or its starts would slide off.
+    A quarter of the starts go first, and the rest are needed only if those leave doubt or the
+    height is `rugged`. A box that is flat along some axis is searched within that face, or its
+    starts would slide off.
     """
     peaks: list[Peak] = []
     first = [ceil(starts / 4) for _, starts in regions]
@@ -41,7 +42,7 @@ def search(height: Height, regions: Sequence[tuple[Box, int]]) -> list[Peak]:
             for point in screen(height, (low, high), count, index + stage * len(regions)):
                 rival = highest(peaks) if peaks else None
                 peaks.append(climb(height, point, ROUGH, low != high, rival))
-        if _plain(peaks):
+        if not rugged and _plain(peaks):
             break
     peaks += _on_near_faces(height, highest(peaks))
     peaks.sort(key=lambda peak: -peak.height)
@@ -49,10 +50,12 @@ def search(height: Height, regions: Sequence[tuple[Box, int]]) -> list[Peak]:
 
 
 def _plain(peaks: Sequence[Peak]) -> bool:
-    """Whether several climbs met at one peak, clear of every bound, and no other comes near it."""
+    """Whether many climbs met at one peak, clear of every bound, and no other comes near it."""
     best = highest(peaks)
     near = [peak.point for peak in peaks if peak.height > best.height - FAR]
-    together = len(near) > 1 and np.abs(near - best.point).max(initial=0) < TOGETHER
+    together = (
+        len(near) > max(1, 0.4 * len(peaks)) and np.abs(near - best.point).max(initial=0) < TOGETHER
+    )
     return bool(together and np.abs(best.point - 0.5).max(initial=0) < 0.499)
 
 
