@@ -13,7 +13,8 @@ from people import TYPICAL
 import reafference as rf
 
 STUDIES = Path(__file__).parents[1] / "tests" / "trials" / "studies"
-REACHES = ["ruttle-varied", "ruttle2021", "kim2019", "thart", "liddy2026", "yokoi2022", "hadjiosif2023"]
+REACHES = ["ruttle-varied", "ruttle2021", "kim2019", "thart"]
+REACHES += ["liddy2026", "yokoi2022", "hadjiosif2023"]
 
 
 def shortfalls(model):
