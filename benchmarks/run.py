@@ -1,6 +1,6 @@
 """Every benchmark, as Markdown tables. It needs the `benchmark` extra and a quiet machine.
 
-python benchmarks/run.py [--seed N] [peers causal commands large features models reading]
+python benchmarks/run.py [--seed N] [peers causal pointing commands large features models reading]
 """
 
 import argparse
@@ -68,7 +68,7 @@ def large(seed):
 
 
 def script(name, *arguments):
-    print(processes.python(Path(__file__).with_name(name), *arguments).output)
+    print(processes.python(Path(__file__).parent / name, *arguments).output)
 
 
 def causal(seed):
@@ -81,6 +81,7 @@ def causal(seed):
 PARTS = {
     "peers": lambda seed: script("peers.py", seed),
     "causal": causal,
+    "pointing": lambda seed: script("../studies/pointing.py"),
     "commands": commands,
     "large": large,
     "features": lambda seed: features.main("features", seed),

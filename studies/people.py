@@ -8,6 +8,7 @@ import pandas as pd
 import reafference as rf
 
 REFERENCE = Path(__file__).parents[2] / "shared" / "reference"
+STUDIES = Path(__file__).parents[1] / "tests" / "trials" / "studies"
 
 WORLD = {"motor_sd": 3.0, "bias": 0.5, "overnight": 0.7}
 SENSES = {"visual_sd": 2.0, "proprio_sd": 4.0, "report_sd": 3.5, "report_bias": -1.0}

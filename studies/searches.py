@@ -5,14 +5,12 @@ python studies/searches.py [model ...]
 
 import sys
 import warnings
-from pathlib import Path
 
 import pandas as pd
-from people import TYPICAL
+from people import STUDIES, TYPICAL
 
 import reafference as rf
 
-STUDIES = Path(__file__).parents[1] / "tests" / "trials" / "studies"
 REACHES = ["ruttle-varied", "ruttle2021", "kim2019", "thart"]
 REACHES += ["liddy2026", "yokoi2022", "hadjiosif2023"]
 

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pointing
 import pytest
 from brute_force import BUTTONS, STRATEGIES, TASKS, Lattice, errors
 from hypothesis import given
@@ -256,14 +257,7 @@ def test_buttons_that_are_not_declared_get_a_warning():
 
 @pytest.fixture(scope="module")
 def liu(shared):
-    """Liu et al.'s (2026) trials, and their own fits under our names."""
-    fits = pd.read_csv(shared / "reference/liu_published.csv", index_col=["strategy", "subject"])
-    for level, factor in enumerate([1, fits.pop("medium_factor"), fits.pop("low_factor")], 1):
-        fits[f"visual_sd[{level}]"] = fits["visual_sd"] * factor
-    names = {"motor_sd": "report_sd", "auditory_gain": "auditory_rescale"}
-    names |= {f"bimodal_{cue}_factor": f"{cue}_pairing" for cue in ("visual", "auditory")}
-    fits = fits.drop(columns="visual_sd").rename(columns=names).assign(lapse_range=45)
-    return rf.read(STUDIES / "liu2026.toml"), fits
+    return pointing.published()
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
@@ -275,9 +269,7 @@ def test_published_fits_have_their_published_likelihood(strategy, liu):
 
 def test_a_refit_does_as_well_as_the_published_fit(liu):
     trials, published = liu[0].query("subject == 8"), liu[1].loc["selection"].loc[[8]]
-    factors = dict.fromkeys(["auditory_rescale", "auditory_pairing", "visual_pairing"], (0.3, 4))
-    fix = FIX | {"prior_mean": 0, "lapse_range": 45}
-    fit = rf.fit("causal-selection", trials, fix=fix, bounds=factors, jobs=1)
+    fit, _ = pointing.refit("selection", trials)
     assert len(fit.estimates.columns) == 11
     at_theirs = rf.loglik("causal-selection", trials, published).item()
     assert fit.table["loglik"].item() > at_theirs - 0.01
