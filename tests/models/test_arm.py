@@ -83,6 +83,16 @@ def test_an_impossible_movement_is_refused(name, value):
         rf.simulate_movement(CALIBRATED, **{"duration": 1, "force": 1.5, name: value})
 
 
+@pytest.mark.parametrize("model", ["arm-observer", "dead-reckoning"])
+@pytest.mark.parametrize("name", ["mass", "damping", "process_noise", "internal_gain", "bias"])
+def test_sets_that_differ_in_one_parameter_are_scored_as_each_is_alone(model, name):
+    params = {k: v for k, v in CALIBRATED.items() if k in rf.MODELS[model].parameters}
+    likelihood = rf.likelihood(model, experiment("arm-observer", CALIBRATED, rows=40))
+    values = [0.7, 1.3, 2.0]
+    alone = [float(likelihood(**params | {name: value})) for value in values]
+    assert likelihood(**params | {name: np.array(values)}) == pytest.approx(alone, rel=1e-10)
+
+
 def experiment(model, params, subjects=1, rows=1500):
     random = np.random.default_rng(0)
     plan = pd.DataFrame(

@@ -41,13 +41,16 @@ class BoundArm:
 
     def _moments(self, parameters: Array) -> Moments:
         """[row, 1, set]"""
-        p = SimpleNamespace(**dict(zip(self._model.parameters, parameters.T, strict=True)))
+        # What is the same in every set, as the arm's mechanics usually are, is worked out once.
+        named = zip(self._model.parameters, parameters.T, strict=True)
+        p = SimpleNamespace(**{k: v[:1] if (v == v[0]).all() else v for k, v in named})
         duration = self._columns["duration"][:, None]
         force = self._columns["force"][:, None] if "force" in self._columns else 0.0
         bias, variance = self._model.errors(duration, force, p)
         mean = bias * self._model.per_metre + p.bias
         variance = variance.clip(0) * self._model.per_metre**2 + p.report_sd**2
-        return Moments(mean[:, None], variance[:, None])
+        shape = len(duration), 1, len(parameters)
+        return Moments(*(np.broadcast_to(each[:, None], shape) for each in (mean, variance)))
 
     def loglik(self, parameters: Array) -> Array:
         moments, scored = self._moments(parameters), ~np.isnan(self.observed)

@@ -22,7 +22,8 @@ PER_METRE = {"m": 1, "cm": 100, "mm": 1000}
 
 def dynamics(p: Values) -> tuple[Number, Number]:
     """A[set, 2, 2] and B[set, 2, 1], for a state of position and velocity."""
-    A, B = np.zeros((len(p.mass), 2, 2)), np.zeros((len(p.mass), 2, 1))
+    sets = max(len(p.mass), len(p.damping))
+    A, B = np.zeros((sets, 2, 2)), np.zeros((sets, 2, 1))
     A[:, 0, 1], A[:, 1, 1], B[:, 1, 0] = 1, -p.damping / p.mass, 1 / p.mass
     return A, B
 
@@ -41,9 +42,10 @@ def kalman(duration: Number, force: Number, p: Values) -> tuple[Number, Number]:
     """
     # P = Y / X, where [X; Y] obeys a linear equation. Its solution is written with decaying
     # exponentials only (Vaughan 1969), so that long movements and sharp senses lose no digits.
-    (A, B), eye = dynamics(p), np.eye(2)
-    speed = np.sqrt(p.process_noise / p.sensory_noise)[:, None, None]
-    rates, modes = np.linalg.eig(np.block([[-A.mT, speed * eye], [speed * eye, A]]).astype(complex))
+    A, B = dynamics(p)
+    speed = np.sqrt(p.process_noise / p.sensory_noise)[:, None, None] * np.eye(2)
+    A, speed = np.broadcast_arrays(A, speed)
+    rates, modes = np.linalg.eig(np.block([[-A.mT, speed], [speed, A]]).astype(complex))
     order = np.argsort(rates.real)
     rates = np.take_along_axis(rates, order, -1)
     modes = np.take_along_axis(modes, order[:, None], -1)
