@@ -9,9 +9,9 @@ from reafference.files import PathLike, as_csv, check_outputs, write_files
 from reafference.given import layered, targets_of
 from reafference.inference.sample import Sample
 from reafference.inference.simulation import simulate
+from reafference.inference.varying import by_parameter
 from reafference.models import catalogue, conditions
 from reafference.models.model import Model
-from reafference.models.parameters import stem_of
 from reafference.trials.read import read
 from reafference.trials.schedules import two_day_schedule
 
@@ -42,10 +42,8 @@ def write_simulation(
     if path.exists() and not _is_simulated(path):
         raise InputError(f"{path} holds other data, which would be lost. Choose another --out.")
 
-    if isinstance(vary, str):
-        stems = map(stem_of, Sample(model, plan).model.parameters)
-        vary = dict.fromkeys(stems, vary)
-    model = conditions.vary(model, **vary) if vary else model
+    if vary:
+        model = conditions.vary(model, **by_parameter(Sample(model, plan).model, vary))
     given = layered(Sample(model, plan).model, preset, params, values or {})
     settings["targets"] = settings.get("targets") or targets_of(given)
     write_files({path: as_csv(simulate(model, plan, given, **settings))})

@@ -21,15 +21,16 @@ def resting(traced: Traced) -> Array:
     start everywhere if it does so at a few unremarkable parameter sets.
     """
     own = [state for state in traced.start if state.name in traced.steady]
+    if not own or traced.supplied:
+        return np.zeros(len(traced.transitions), bool)
     starts = [traced.start[state] for state in own]
+    typical = [p.typical or p.bounds for p in traced.learner.parameters.values()]
     points = []
-    for seed in range(3) if own and not traced.supplied else ():
-        random = np.random.default_rng(seed)
-        typical = [p.typical or p.bounds for p in traced.learner.parameters.values()]
-        values = random.uniform(*np.clip(typical, -1e3, 1e3).T).tolist()
+    for seed in range(3):
+        values = np.random.default_rng(seed).uniform(*np.clip(typical, -1e3, 1e3).T).tolist()
         point = dict(zip(traced.parameters.values(), values, strict=True))
         points.append(point | dict(zip(own, substituted(starts, point), strict=True)))
-    return np.array([bool(points) and _keeps(t, own, points) for t in traced.transitions])
+    return np.array([_keeps(t, own, points) for t in traced.transitions])
 
 
 def _keeps(transition: Transition, own: list[Symbol], points: list[dict[Symbol, float]]) -> bool:

@@ -76,8 +76,8 @@ def cohorts(table: pd.DataFrame, by_target: bool = False) -> dict[Hashable, list
 
 
 def group_means(table: pd.DataFrame, by_target: bool) -> pd.DataFrame:
-    """A trial table with one "subject" for each group, and how many people each mean is of."""
-    table, means = aligned(table), []
+    """From an aligned table, one "subject" for each group, and how many people each mean is of."""
+    means = []
     for group, (people, *others) in cohorts(table, by_target).items():
         if others:
             raise InputError(

@@ -85,16 +85,10 @@ def fit(
         between,
         tuple(name for name in sample.model.parameters if name in shared),
     )
-    for column in {*between.values()} if average == "group" else ():
-        if level_of(sample.table, column).groupby(groups(sample.table)).nunique().max() > 1:
-            raise InputError(
-                f"A group's mean would mix the levels of {column!r}. Make those the groups, or fit "
-                "individuals."
-            )
     if average is None:
         result = fit_sample(sample, settings, jobs)
     else:
-        result = fit_sample(_averaged(sample, method, average), settings, jobs)
+        result = fit_sample(_averaged(sample, method, average, between), settings, jobs)
         result = replace(result, individuals=sample.table) if average == "group" else result
     if result.table["status"].str.contains("at bound").mean() > 0.5:
         _warn_of_a_flipped_hand(sample)
@@ -147,7 +141,9 @@ def _warn_of_a_flipped_hand(sample: Sample) -> None:
             warnings.warn(f"{error} These are settings of rf.read.", stacklevel=4)
 
 
-def _averaged(sample: Sample, method: Method, average: Average) -> Sample:
+def _averaged(
+    sample: Sample, method: Method, average: Average, between: Mapping[str, str]
+) -> Sample:
     check_names("average", [average], ["cycle", "group"])
     if method != "lsq":
         raise InputError("Means have no trial-by-trial likelihood. Fit them with method lsq.")
@@ -156,9 +152,16 @@ def _averaged(sample: Sample, method: Method, average: Average) -> Sample:
     table = with_cycles(sample.table)
     if average == "cycle":
         return Sample(sample.model, table, sample.responses, sample.targets)
+    for column in {*between.values()}:
+        if level_of(table, column).groupby(groups(table)).nunique().max() > 1:
+            raise InputError(
+                f"A group's mean would mix the levels of {column!r}. Make those the groups, or fit "
+                "individuals."
+            )
+    table = aligned(table)
     targets = "separate" if sample.separated else sample.targets or "pooled"
     means = group_means(table, targets != "pooled")
-    _check_one_curve(Sample(sample.model, aligned(table), sample.responses, targets))
+    _check_one_curve(Sample(sample.model, table, sample.responses, targets))
     return Sample(sample.model, means, sample.responses, targets)
 
 

@@ -6,19 +6,19 @@ from reafference.errors import InputError
 from reafference.inference.conditions import between_people, level_of, named
 from reafference.inference.sample import Sample
 from reafference.models import conditions
+from reafference.models.model import Model
 from reafference.models.parameters import stem_of
 
 
-def varied(sample: Sample, vary: str | Mapping[str, str]) -> tuple[Sample, dict[str, str]]:
-    """The sample whose model varies within people, and each parameter's column between them.
+def by_parameter(model: Model, vary: str | Mapping[str, str]) -> Mapping[str, str]:
+    """A column alone serves every parameter."""
+    return dict.fromkeys(map(stem_of, model.parameters), vary) if isinstance(vary, str) else vary
 
-    A column alone serves every parameter.
-    """
+
+def varied(sample: Sample, vary: str | Mapping[str, str]) -> tuple[Sample, dict[str, str]]:
+    """The sample whose model varies within people, and each parameter's column between them."""
     table, plain = sample.table, sample.model.unvaried or sample.model
-    if isinstance(vary, str):
-        stems = map(stem_of, plain.parameters)
-        vary = dict.fromkeys(stems, vary)
-    asked = [*sample.model.vary.items(), *vary.items()]
+    asked = [*sample.model.vary.items(), *by_parameter(plain, vary).items()]
     apart = {column for column in {column for _, column in asked} if between_people(table, column)}
     for column in apart:
         if level_of(table, column).nunique() < 2:

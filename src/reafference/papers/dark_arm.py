@@ -9,7 +9,7 @@ from matplotlib.figure import FigureBase
 import reafference as rf
 from reafference.papers.claims import Claim, Experiment, near
 from reafference.report.arm import bias_and_variance
-from reafference.report.panels import FAINT, GREY, Panel, Section, legend
+from reafference.report.panels import FAINT, GREY, Panel, Section, band, legend
 
 FORCES = {"resistive": 1.3, "null": 1.5, "assistive": 1.9}  # calibrated, in newtons
 DURATIONS = np.linspace(0.5, 3.1, 53)
@@ -183,9 +183,8 @@ def _by_force(trials: pd.DataFrame, quantity: str, figure: FigureBase) -> None:
 def _bands(named: dict[str, pd.DataFrame], quantity: str, title: str, figure: FigureBase) -> None:
     axes = figure.subplots()
     for name, own in named.items():
-        mean, error = own["mean"], own["error"]
-        axes.plot(mean, label=name)
-        axes.fill_between(own.index, mean - error, mean + error, alpha=0.2, linewidth=0)
+        (line,) = axes.plot(own["mean"], label=name)
+        band(axes, own.index, own["mean"], own["error"], line.get_color(), 0.2)
     axes.axhline(0, color=GREY, linewidth=0.8, linestyle="--")
     axes.set(title=title, xlabel="duration (s)", ylabel=LABELS[quantity])
     legend(figure)

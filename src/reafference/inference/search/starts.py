@@ -53,9 +53,8 @@ def _plain(peaks: Sequence[Peak]) -> bool:
     """Whether many climbs met at one peak, clear of every bound, and no other comes near it."""
     best = highest(peaks)
     near = [peak.point for peak in peaks if peak.height > best.height - FAR]
-    together = (
-        len(near) > max(1, 0.4 * len(peaks)) and np.abs(near - best.point).max(initial=0) < TOGETHER
-    )
+    many = len(near) > max(1, 0.4 * len(peaks))
+    together = many and np.abs(near - best.point).max(initial=0) < TOGETHER
     return bool(together and np.abs(best.point - 0.5).max(initial=0) < 0.499)
 
 
