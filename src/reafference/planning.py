@@ -24,6 +24,7 @@ from reafference.report import design as design_report
 from reafference.report import recovery as recovery_report
 from reafference.report.folder import check_folder
 from reafference.trials.columns import responses_of
+from reafference.trials.door import admit
 from reafference.trials.read import read
 
 Models = str | Model | Sequence[str | Model] | Result | None
@@ -163,7 +164,7 @@ def _truths(
 
 def _table(source: Table | None, reading: Mapping[str, Any] | None) -> pd.DataFrame:
     if isinstance(source, pd.DataFrame) and not reading:
-        return source
+        return admit(source, "The schedule")
     if not isinstance(source, str | Path | pd.DataFrame):
         raise InputError(f"A schedule is a table or the file of one, not {type(source).__name__}.")
     return read(source, **(reading or {}))

@@ -167,12 +167,6 @@ def test_a_group_that_changes_within_a_person():
     assert rf.read(lab, {"condition": "group"})["subject"].nunique() == 6
 
 
-def test_trials_that_restart_in_each_block():
-    lab = TRIALS.assign(trial=(TRIALS["trial"] - 1) % 30)
-    stops(lab, r'ignore = \["trial"\]')
-    assert_same(rf.read(lab, ignore="trial"), TRIALS)
-
-
 def test_numbered_targets_and_a_hand_in_the_workspace():
     stops(TRIALS.assign(target_angle=TRIALS.index % 4 + 1), "look like their numbers")
     stops(TRIALS.assign(hand_angle=TRIALS["hand_angle"] + 90), "not to be measured from the target")

@@ -24,6 +24,13 @@ def read(name, **settings):
     [
         ("ruttle2021", 64, 64 * 288 * 2),
         ("kim2019", 48, 48 * 880),
+        ("kim2019-switch", 24, 24 * 220),
+        ("kim2018", 96, 96 * 480),
+        ("kim2018-experiment2", 30, 30 * 1432),
+        ("avraham2024", 132, 132 * 1200),
+        ("kim2025", 16, 16 * 1870),
+        ("jonker2021", 60, 60 * 900),
+        ("cao2019", 15, 15 * 1672),
         ("liddy2026", 72, 72 * 91),
         ("liddy2026-workbook", 72, 72 * 51),
         ("thart", 17, 17 * 164),
@@ -73,7 +80,8 @@ def test_known_effects():
         ("hadjiosif2023", "rule", "'VF' seems to mark trials without feedback"),
         ("kim2019", "rule", "seems to mark"),
         ("thart", "rule", "may mean a clamp"),
-        ("thart", "ignore", "appears twice"),
+        ("jonker2021", "rule", "'showCursor' seems to mark trials without feedback"),
+        ("kim2025", "rule", "'fbi' seems to mark trials without feedback"),
     ],
 )
 def test_each_trap_is_caught(name, forgotten, message, monkeypatch):

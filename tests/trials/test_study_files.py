@@ -178,7 +178,7 @@ def test_select():
     assert_same(rf.read(table, select={"experiment": 1}), TRIALS)
     some = rf.read(TRIALS, select={"subject": {"not": "p2"}, "trial": {"from": 11, "to": 60}})
     assert_same(some, TRIALS.query("subject != 'p2' and 11 <= trial <= 60"))
-    ends = rf.read(TRIALS, select={"rotation": 0})
+    ends = rf.read(TRIALS, select={"rotation": 0}, gaps="ignore")
     assert len(ends) == len(rf.read(ends)) == 3 * 48
 
 

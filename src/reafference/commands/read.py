@@ -28,17 +28,21 @@ def read(
     ] = None,
 ) -> None:
     """Say what a file holds, draw it, and write it as a clean trial table."""
+    from reafference.trials.columns import is_unused, responses_of
     from reafference.trials.describe import describe
-    from reafference.trials.draft import Unfamiliar
+    from reafference.trials.draft import Unfamiliar, Unnamed
     from reafference.trials.read import read as read_trials
 
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # `describe` has them
             trials = read_trials(source, column_names(column), outliers)
-    except Unfamiliar as unfamiliar:
-        if source.suffix.lower() == ".toml" or not _offer_draft(unfamiliar.table, source, out):
+    except Unnamed as error:
+        if not _offer_draft(source, out) or not isinstance(error, Unfamiliar):
             raise
+        _say(f"No column of {source.name} is known to be a response, so no trials were read yet.")
         return
+    if not responses_of(trials) and any(map(is_unused, trials)):  # it may not be a schedule
+        _offer_draft(source, out)
     _say(describe(trials))
     if out is None:
         _say("\nAdd --out FOLDER to write the clean table and a figure.")
@@ -66,10 +70,14 @@ def _write(trials: "pd.DataFrame", out: Path) -> tuple[Path, Path]:
     return table, figure
 
 
-def _offer_draft(table: "pd.DataFrame", source: Path, out: Path | None) -> bool:
+def _offer_draft(source: Path, out: Path | None) -> bool:
     """Show a draft of a study file, write it to `out`, and say whether that is a success."""
     from reafference.trials.draft import draft
+    from reafference.trials.read import as_saved
 
+    if source.suffix.lower() == ".toml":
+        return False
+    table = as_saved(source)
     if out is None:
         _say(draft(table, _seen_from(Path(), source)))
         _say("Save the lines above as study.toml, edit them, and read that file.")
@@ -82,10 +90,7 @@ def _offer_draft(table: "pd.DataFrame", source: Path, out: Path | None) -> bool:
         return False
     check_outputs([study], [source])
     write_files({study: text})
-    _say(
-        f"No column of {source.name} is known to be a response, so no trials were read yet.\n"
-        f"Wrote the draft above to {study}. Edit it, and give that file to `reafference read`."
-    )
+    _say(f"Wrote the draft above to {study}. Edit it, and give that file to `reafference read`.")
     return not clean.exists()  # or a script would take an earlier table for this file's
 
 

@@ -16,6 +16,7 @@ from reafference.inference.values import STATISTICS
 from reafference.models.catalogue import get_model
 from reafference.models.model import Model
 from reafference.models.parameters import stem_of
+from reafference.trials.door import admit
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -95,6 +96,7 @@ def fit_models(
 
     A name in `fix`, `bounds`, `vary` or `share` applies to each model that has such a parameter.
     """
+    trials = admit(trials)
     chosen = list(dict.fromkeys(map(get_model, models)))
     sets = response_sets(chosen, trials, responses, options.get("targets"))
     own = dict(zip(chosen, options_for(chosen, trials, options), strict=True))

@@ -13,6 +13,7 @@ from reafference.inference.groups.summaries import holm
 from reafference.inference.sample import Sample
 from reafference.inference.varying import varied
 from reafference.models.model import Model
+from reafference.trials.door import admit
 
 
 def contrast(
@@ -29,6 +30,7 @@ def contrast(
     between people every parameter may differ by it, so that no other difference leaks into these.
     """
     further = options.pop("vary", None) or {}
+    trials = admit(trials)
     sample = Sample(model, trials, options.get("responses"), options.get("targets"))
     sample, between = varied(sample, further)
     stems = [parameters] if isinstance(parameters, str) else list(parameters)
@@ -40,7 +42,7 @@ def contrast(
         varying = [name for name in sample.model.parameters if name in names or name not in shared]
     vary = dict.fromkeys(varying, by) | {k: c for k, c in between.items() if k not in names}
     options = {"method": "hierarchical", **options, "vary": vary}
-    found = fit(sample.model, sample.table, **options).contrasts(level)
+    found = fit(sample.model, trials, **options).contrasts(level)
     found = found[found["parameter"].isin([*stems, *names]) & (found["by"] == by)]
     if found.empty:
         raise InputError(

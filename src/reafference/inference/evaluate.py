@@ -30,7 +30,7 @@ def loglik(
     targets: Targets | None = None,
 ) -> pd.Series:
     """Each subject's log-likelihood, with the hidden states integrated out."""
-    sample = Sample(model, trials, responses, targets)
+    sample = Sample.admitting(model, trials, responses, targets)
     sample.require_responses()
     people = each_person(sample, params, density)
     values = {who: bound.loglik(p[None])[0] for who, bound, p in people}
@@ -49,7 +49,7 @@ def likelihood(
 
     It takes parameters by name. Arrays broadcast against each other, and give an array.
     """
-    sample = Sample(model, trials, responses, targets)
+    sample = Sample.admitting(model, trials, responses, targets)
     sample.require_responses()
     chosen, people = sample.model, [sample.bind(subject) for subject in sample.people]
     checked = set()
@@ -81,7 +81,7 @@ def predict(
     `curve` is the response with no noise. `predicted` and `sd` describe it given the person's
     earlier responses, so (observed - predicted) / sd is white noise if the model is right.
     """
-    sample = Sample(model, trials, responses, targets)
+    sample = Sample.admitting(model, trials, responses, targets)
     return predictions(sample, each_person(sample, params, _ahead))
 
 
@@ -100,7 +100,7 @@ def states(
     A "predicted" state is given the responses before that row, a "filtered" one that row's too,
     and a "smoothed" one all of them. Where states are maps, `at` is the target or position.
     """
-    sample = Sample(model, trials, responses, targets)
+    sample = Sample.admitting(model, trials, responses, targets)
     return hidden_states(sample, each_person(sample, params, _ahead_with_states), given)
 
 
@@ -175,4 +175,6 @@ def _long(
     spread = [np.broadcast_arrays(*(part[name] for name in columns)) for part in parts.values()]
     for k, name in enumerate(columns):
         table[name] = np.concatenate([arrays[k].ravel() for arrays in spread] or [np.empty(0)])
-    return table.set_axis(sample.labels[table.index])
+    labels = sample.labels[table.index]
+    given = ~labels.to_flat_index().isna() | (labels.dtype != object)  # restored trials have none
+    return table[given].set_axis(labels[given].infer_objects())

@@ -1,7 +1,6 @@
 """Fit a model to each person, or to everyone together."""
 
 import hashlib
-import warnings
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -26,8 +25,7 @@ from reafference.inference.search.space import Range
 from reafference.inference.values import STATISTICS, completed, constraints
 from reafference.inference.varying import varied
 from reafference.models.model import Model
-from reafference.trials.sign import check_sign
-from reafference.trials.validate import Checked
+from reafference.trials.columns import CURSOR
 
 
 @naming_options
@@ -59,7 +57,8 @@ def fit(
     """
     check_names("method", [method], get_args(Method))
     check_whole("effort", effort, 1, 1000)
-    sample = Sample(model, trials, responses, targets)
+    columns = [vary] if isinstance(vary, str) else (vary or {}).values()
+    sample = Sample.admitting(model, trials, responses, targets, columns)
     sample.require_responses()
     share = [share] if isinstance(share, str) else share
     sample, between = varied(sample, vary or {})
@@ -90,8 +89,6 @@ def fit(
     else:
         result = fit_sample(_averaged(sample, method, average, between), settings, jobs)
         result = replace(result, individuals=sample.table) if average == "group" else result
-    if result.table["status"].str.contains("at bound").mean() > 0.5:
-        _warn_of_a_flipped_hand(sample)
     return result
 
 
@@ -132,15 +129,6 @@ def fit_sample(sample: Sample, settings: Settings, jobs: Jobs) -> Fit:
     )
 
 
-def _warn_of_a_flipped_hand(sample: Sample) -> None:
-    """rf.read refuses a hand that follows its rotation. A table that skipped it may hold one."""
-    if sample.model.table == "reach" and "preparation" not in sample.table.attrs:
-        try:
-            check_sign(Checked(sample.table, "The table"))
-        except InputError as error:
-            warnings.warn(f"{error} These are settings of rf.read.", stacklevel=4)
-
-
 def _averaged(
     sample: Sample, method: Method, average: Average, between: Mapping[str, str]
 ) -> Sample:
@@ -158,7 +146,7 @@ def _averaged(
                 f"A group's mean would mix the levels of {column!r}. Make those the groups, or fit "
                 "individuals."
             )
-    table = aligned(table)
+    table = aligned(table).drop(columns=CURSOR, errors="ignore")  # a mean hand has no one cursor
     targets = "separate" if sample.separated else sample.targets or "pooled"
     means = group_means(table, targets != "pooled")
     _check_one_curve(Sample(sample.model, table, sample.responses, targets))

@@ -14,6 +14,7 @@ from reafference.errors import InputError, check_names, check_share, naming_opti
 from reafference.models.fusion import fuse
 from reafference.trials.cells import label
 from reafference.trials.columns import kind_of, responses_of, stimuli_of
+from reafference.trials.door import admit
 from reafference.trials.people import counted
 from reafference.trials.validate import validate
 
@@ -35,7 +36,7 @@ def optimality(
     two-sided `p` of their difference. `by` names further columns to test within. A known
     `report_sd` is taken out of the variance of pointing.
     """
-    table, keys = validate(trials), ["subject", *([by] if isinstance(by, str) else by)]
+    table, keys = validate(admit(trials)), ["subject", *([by] if isinstance(by, str) else by)]
     check_names("column", keys, table.columns)
     if kind_of(table) != "localisation":
         raise InputError("The test needs a localisation table, with a cue_ column for each sense.")

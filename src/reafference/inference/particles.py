@@ -35,7 +35,7 @@ def particle_loglik(
     """
     check_whole("particles", particles, FEWEST, MOST)
     check_seed(seed)
-    sample = Sample(model, trials, responses, targets)
+    sample = Sample.admitting(model, trials, responses, targets)
     sample.require_responses()
     random, rows = np.random.default_rng(seed), {}
     for subject, bound, values in each_person(sample, params, density):

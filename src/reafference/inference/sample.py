@@ -1,22 +1,26 @@
 """The people in a trial table, each bound to a model."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
-from typing import Literal, get_args
+from typing import Literal, Self, get_args
 
 import numpy as np
 import pandas as pd
 
 from reafference.engine.engines import engine_for
+from reafference.engine.learners import learner_engine
 from reafference.engine.protocol import Bound
 from reafference.errors import InputError, check_names
 from reafference.inference.conditions import conditioned, with_codes
 from reafference.inference.shaping import shaped
 from reafference.models.catalogue import get_model
+from reafference.models.learner import Learner
 from reafference.models.model import Model
 from reafference.models.reach_events import shares_schedule
+from reafference.trials.door import admit
 from reafference.trials.people import people
+from reafference.trials.unmodelled import refuse_unmodelled
 from reafference.trials.validate import validate_rows
 
 Targets = Literal["pooled", "separate", "generalise"]
@@ -49,6 +53,22 @@ class Sample:
             with self.naming(subject):
                 if targets == "separate" or not (targets or shares_schedule(columns)):
                     self.separated.add(subject)
+
+    @classmethod
+    def admitting(
+        cls,
+        model: str | Model,
+        trials: pd.DataFrame,
+        responses: str | Sequence[str] | None = None,
+        targets: Targets | None = None,
+        varied_by: Iterable[str] = (),
+    ) -> Self:
+        """From a user's table, which first meets the guards."""
+        sample = cls(model, admit(trials), responses, targets)
+        if isinstance(model := sample.model, Learner) and model.table == "reach":
+            used = {*learner_engine(model).traced.columns, *model.vary.values(), *varied_by}
+            refuse_unmodelled(sample.table, model.name, used)
+        return sample
 
     def _responses(self, asked: Sequence[str] | None) -> tuple[str, ...]:
         if asked is not None:

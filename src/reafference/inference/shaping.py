@@ -1,13 +1,11 @@
 """A model as one table needs it: with that table's cues, unit or targets."""
 
 import re
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from reafference.engine.protocol import Array
 from reafference.errors import InputError
 from reafference.models.catalogue import USUAL
 from reafference.models.generalisation import generalised
@@ -100,8 +98,6 @@ def _buttons(table: pd.DataFrame) -> tuple[float, ...]:
     reports = {n: counted(table, n).dropna() for n in responses_of(table) if n.startswith("report")}
     lists = table["buttons"].dropna().unique() if "buttons" in table else []
     if not len(lists):
-        if "simulated" not in table:
-            _warn_of_buttons(np.concatenate([[], *reports.values()]))
         return ()
     try:
         (listed,) = lists
@@ -122,16 +118,6 @@ def _buttons(table: pd.DataFrame) -> tuple[float, ...]:
                 f"{values[row]:g}, which is not among the buttons. Add it to them, or correct it."
             )
     return tuple(buttons.tolist())
-
-
-def _warn_of_buttons(reports: Array) -> None:
-    values = np.unique(reports)
-    if 2 <= len(values) <= min(12, len(reports) / 10):
-        warnings.warn(
-            f"The reports take only {len(values)} values, yet are treated as pointing. If they are "
-            f'button presses, add a column: buttons = "{" ".join(f"{v:g}" for v in values)}".',
-            stacklevel=1,
-        )
 
 
 def _levels(table: pd.DataFrame, cue: str) -> tuple[tuple[float, str], ...]:

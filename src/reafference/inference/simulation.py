@@ -14,6 +14,8 @@ from reafference.inference.values import Params, as_matrix, as_table, completed,
 from reafference.models.model import Model
 from reafference.models.observer import CausalObserver
 from reafference.trials.columns import kind_of, responses_of, stimuli_of
+from reafference.trials.door import admit, vouch_for
+from reafference.trials.lasting import probe_numbers
 from reafference.trials.schedules import without_responses
 from reafference.trials.validate import validate
 
@@ -42,11 +44,12 @@ def simulate(
     under causal inference a report of each. Without `noise`, every draw is at its mean.
     """
     check_seed(seed)
-    plan = validate(schedule, "The schedule")
-    sample = Sample(model, without_responses(plan), targets=targets)
+    plan = validate(admit(schedule, "The schedule"))
+    sample = Sample.admitting(model, vouch_for(without_responses(plan)), targets=targets)
     own = list(sample.people)
     others = isinstance(params, pd.DataFrame) and own[0] not in as_table(params).index
-    shared = "subject" not in schedule or (len(own) == 1 and (others or subjects not in (None, 1)))
+    named = "subject" in schedule or own != [1]
+    shared = len(own) == 1 and (not named or others or subjects not in (None, 1))
     if not shared and subjects not in (None, len(own)):
         raise InputError(
             f"The schedule has {len(own)} subjects of its own, not {subjects}. Leave out "
@@ -70,7 +73,8 @@ def simulate(
     table["simulated"] = sample.model.name
     # Units still hold, in the table and in its file; notes on other responses do not.
     table.attrs = _units(plan.attrs) | {READ_WITH: _units(plan.attrs.get(READ_WITH, {}))}
-    return table
+    table.attrs |= probe_numbers(table, {})
+    return vouch_for(table)
 
 
 def _units(notes: Mapping[str, object]) -> dict[str, object]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from reafference.errors import InputError
 from reafference.models.gaps import GAPS, with_gaps
 from reafference.models.model import Columns
-from reafference.trials.columns import WORDS
+from reafference.trials.columns import CURSOR, WORDS
 
 PROBES = ("proprio_probe", "visual_probe")
 CASES = ("rotated", "clamped", "none", "channel", *PROBES, "aim_report_only", "idle", *GAPS)
@@ -42,8 +42,12 @@ def _row_cases(columns: Columns) -> NDArray[Any]:
         raise InputError(
             f"trial {columns['trial'][row]}, column {name!r}: the model cannot represent "
             f"{WORDS[name][columns[name][row]]!r}. Recode these trials as what they were, or "
-            "select the people or the trials before them."
+            'select the people or the trials before them. With gaps = "ignore", `select` leaves '
+            "them out as if they had not happened."
         )
+    if CURSOR in columns:  # with the hand unknown, a cursor that is known is as good as clamped
+        known = np.isnan(columns["hand_angle"]) & ~np.isnan(columns[CURSOR])
+        cases = np.where(known & (cases == ROTATED), CLAMPED, cases)
     return cases
 
 

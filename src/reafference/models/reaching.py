@@ -13,7 +13,7 @@ from reafference.models.gaps import FORGETTING, GAPS, forget
 from reafference.models.learner import Learner, Noise, State, Step, Update
 from reafference.models.model import Columns, Number, Preset, Values
 from reafference.models.parameters import Parameter, Regime, anywhere, offset, sd, size_of
-from reafference.trials.columns import PERTURBATIONS, RESPONSES
+from reafference.trials.columns import CURSOR, CURSOR_TURN, PERTURBATIONS, RESPONSES
 
 WORLD = {
     # States start at exactly 0, so the first reach is `bias` plus motor noise and nothing else.
@@ -122,7 +122,11 @@ class Reaching:
     @staticmethod
     def inputs(columns: Columns) -> Columns:
         none = np.zeros(len(columns["trial"]))
-        given = {name: columns.get(name, none) for name in PERTURBATIONS}
+        given = {name: columns.get(name, none) for name in (*PERTURBATIONS, "target_jump")}
+        if CURSOR in columns:
+            cursor, turn = columns[CURSOR], columns[CURSOR_TURN]
+            given["rotation"] = np.where(np.isnan(turn), given["rotation"], turn)
+            given["clamp"] = np.where(np.isnan(cursor), given["clamp"], cursor)
         filled = {name: np.where(np.isnan(values), 0, values) for name, values in given.items()}
         return {**columns, **filled, "target": reach_events.current_targets(columns)}
 

@@ -31,7 +31,7 @@ def overview(trials: pd.DataFrame) -> Figure:
         step = "Cycle" if trials.attrs.get("time_unit") == "cycle" else "Reach"
         _finish(axes, cohort.title[0].upper() + cohort.title[1:], step, unit(table))
     if total > len(shown):
-        figure.suptitle(f"The commonest {len(shown)} of {total:,} schedules")
+        figure.suptitle(f"{len(shown)} of {total:,} schedules: the commonest, and each group's")
     return figure
 
 

@@ -8,15 +8,24 @@ import pandas as pd
 
 from reafference.errors import InputError
 from reafference.trials.cells import as_labels
-from reafference.trials.columns import LABELS, kind_of, letters, ours, responses_of
-from reafference.trials.formats.load import Tables, load
-from reafference.trials.formats.request import Request
-from reafference.trials.layout import long_rows
+from reafference.trials.collect import Collected, collect, request_for
+from reafference.trials.columns import (
+    LABELS,
+    LEFT_OUT,
+    ORIGIN,
+    kind_of,
+    letters,
+    ours,
+    responses_of,
+)
+from reafference.trials.formats.load import Tables
+from reafference.trials.layout import find, long_rows
 from reafference.trials.limits import check_shape
-from reafference.trials.patterns import files_named
+from reafference.trials.runs import count, count_within, person_of
+from reafference.trials.selection import each_once
 from reafference.trials.study import Part, Study
-from reafference.trials.translate import DEFAULTS, count_within, person_of, translate
-from reafference.trials.validate import ORIGIN, Checked
+from reafference.trials.translate import DEFAULTS, translate
+from reafference.trials.validate import Checked, check_columns
 
 PLACE = "place in the file"  # the trial, or else the row's count, by which parts are joined
 
@@ -27,7 +36,21 @@ class Assembled(Checked):
 
     files: list[Path] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    cut: bool = False
+    batches: list[list[str]] = field(default_factory=list)  # files in the order of their names
+    ordered: list[str] = field(default_factory=list)  # columns whose order the settings state
+    stated: list[str] = field(default_factory=list)  # columns that the settings consult or set
+    ruled: bool = False  # whether rules counted each person's rows
+    probes: set[int] = field(default_factory=set)  # trial numbers that probes once had
+
+
+def in_hand(given: pd.DataFrame, source: str) -> pd.DataFrame:
+    """A DataFrame with its named index as columns, and with text for names."""
+    if given.columns.has_duplicates:
+        check_columns(given, source)
+    levels = [name for name in given.index.names if name is not None and name not in given]
+    table = (given.reset_index(levels) if levels else given).rename(columns=str)
+    check_columns(table, source)
+    return table.rename_axis(None) if table.index.nlevels == 1 else table.reset_index(drop=True)
 
 
 def assemble(study: Study, folder: Path, given: pd.DataFrame | None, source: str) -> Assembled:
@@ -37,21 +60,33 @@ def assemble(study: Study, folder: Path, given: pd.DataFrame | None, source: str
     stack: list[pd.DataFrame] = []
     unused = [rule for part in parts for rule in part.rule]
     for part in parts:
-        tables = {source: given} if given is not None else _load_part(part, folder, result)
-        name = next(iter(tables))
-        done = translate(_stacked(tables, part), part, name)
-        if len(tables) > 1 and not {"subject", "group", "session"} & set(done.table):
+        found = (
+            Collected({source: given})
+            if given is not None
+            else collect(part, study, folder, source)
+        )
+        name = next(iter(found.tables))
+        raw = _stacked(found.tables, part)
+        done = translate(raw, part, study, name)
+        if len(found.tables) > 1 and not {"subject", "group", "session"} & set(done.table):
             raise InputError(
-                f"{len(tables)} tables fit, but nothing says whose each is. Mark the person in "
-                'the pattern, as in "s{subject}.csv", or use set = { subject = 1 }.'
+                f"{len(found.tables)} tables fit, but nothing says whose each is. Name the column "
+                'that is the subject, mark the person in the pattern, as in "s{subject}.csv", or '
+                "use set = { subject = 1 }."
             )
         unused = [rule for rule in unused if all(rule is not used for used in done.rules_used)]
+        result.files += found.files
+        result.notes += [*found.notes, *done.notes]
+        result.batches += [found.by_name] * (len(found.by_name) > 1)
+        result.ordered += part.order
+        result.stated += [find(name, raw) or name for name in (*part.tested(), *part.named())]
+        result.stated += [*part.set, *(name for rule in part.rule for name in rule.set)]
+        result.ruled |= "trial" not in done.table and any(rule.trials for rule in part.rule)
         result.theirs = done.theirs | result.theirs
         result.partial_feedback |= "fb_mode" not in done.theirs
-        result.cut |= done.cut
         if part.join == "below" or not stack:
             if "ids" not in study.trust:
-                _refuse_restarts(done.table, stack, name)
+                refuse_restarts(done.table, stack, name)
             stack.append(done.table)
         else:
             join = _beside if part.join == "beside" else _between
@@ -63,7 +98,12 @@ def assemble(study: Study, folder: Path, given: pd.DataFrame | None, source: str
             f"{source}: no row fits the rule for {picks}. Check its values against the file, or "
             "remove it."
         )
-    table = result.table = _below(stack).drop(columns=PLACE, errors="ignore")
+    table = result.table = _below(each_once(stack)).drop(columns=PLACE, errors="ignore")
+    if LEFT_OUT in table and (unscored := table[LEFT_OUT].sum()):
+        result.notes.append(
+            f"{count(unscored, 'trial')} that `select` removed stay, with no response, since "
+            'people learned from them. gaps = "ignore" would leave them out altogether.'
+        )
     interleaved = any(part.join == "between" for part in parts)
     if interleaved and ("trial" not in table or kind_of(table) != "reach"):
         result.table = table.rename(columns={"trial": "trial_orig"})
@@ -71,47 +111,9 @@ def assemble(study: Study, folder: Path, given: pd.DataFrame | None, source: str
     return result
 
 
-def _request_for(part: Part) -> Request:
-    labels = [their for name, their in part.columns.items() if name in ("subject", "group")]
-    return Request(
-        part.table,
-        part.header,
-        part.encoding,
-        part.transpose,
-        (*part.named(), *part.tested()),
-        tuple(labels),
-        tuple(part.ignore),
-    )
-
-
-def _load_part(part: Part, folder: Path, result: Assembled) -> Tables:
-    """The tables of a part's files, with what their names say as columns."""
-    if not part.file:
-        raise InputError(f'{result.source} names no data. Add a line such as file = "trials.csv".')
-    files = files_named(part.file, folder)
-    unique = len({path.name for path in files}) == len(files)
-    tables: Tables = {}
-    rows = 0
-    for path, captured in files.items():
-        result.files.append(path)
-        source = path.name if unique else str(path)
-        for name, table in load(path, _request_for(part), source).items():
-            if table.attrs.get("encoding") == "cp1252":
-                result.notes.append(
-                    f"{name} is not Unicode and was read as Western European text. If its names "
-                    "look wrong, set `encoding`."
-                )
-            if name.endswith(")") and not part.table and len(files) == 1:
-                result.notes.append(f"Read {name}, the only table of trials in the file.")
-            rows += len(table)
-            check_shape(rows, table.shape[1], part.file)
-            tables[name] = table.assign(**captured)
-    return tables
-
-
 def _stacked(tables: Tables, part: Part) -> pd.DataFrame:
     """Tables of one layout as one, with a row for each trial."""
-    request = _request_for(part)
+    request = request_for(part)
     spellings: dict[str, str] = {}
     long = {}
     for name, table in tables.items():
@@ -126,11 +128,12 @@ def _stacked(tables: Tables, part: Part) -> pd.DataFrame:
         for column in filter(request.expects, whole.columns.difference(table.columns)):
             raise InputError(f"{name} lacks the column {column!r}, which the other files have.")
     origins = np.repeat(np.arange(len(long)), [len(table) for table in long.values()])
+    whole = whole.copy() if whole.shape[1] > 50 else whole  # into few blocks
     whole[ORIGIN] = pd.Categorical.from_codes(origins, list(long))
     return whole
 
 
-def _refuse_restarts(table: pd.DataFrame, earlier: list[pd.DataFrame], source: str) -> None:
+def refuse_restarts(table: pd.DataFrame, earlier: list[pd.DataFrame], source: str) -> None:
     """Without trial numbers, only the order of rows shows that two people share an id."""
     if "trial" in table or not responses_of(table):
         return
@@ -155,7 +158,8 @@ def _refuse_restarts(table: pd.DataFrame, earlier: list[pd.DataFrame], source: s
 def _below(tables: list[pd.DataFrame]) -> pd.DataFrame:
     if len(tables) == 1:
         return tables[0]
-    defaults = {n: value for n, value in DEFAULTS.items() if any(n in table for table in tables)}
+    blanks = DEFAULTS | {LEFT_OUT: False}
+    defaults = {n: value for n, value in blanks.items() if any(n in table for table in tables)}
     whole = pd.concat(t.assign(**{n: v for n, v in defaults.items() if n not in t}) for t in tables)
     return whole.assign(**{name: as_labels(whole[name]) for name in LABELS if name in whole})
 

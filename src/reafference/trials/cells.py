@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,8 @@ from reafference.files import FORMULA
 
 # "None" is absent on purpose: it is a kind of feedback.
 EMPTY = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", ".")
+# How the C libraries of Linux and Windows print NaN, and what JavaScript and Python print for none.
+NOT_A_NUMBER = re.compile(r"[-+]?(nan[qs]?(\(\w*\))?|1\.#(ind|[qs]nan)0*)|undefined|none", re.I)
 
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
@@ -31,6 +33,12 @@ def each_value(column: pd.Series, change: Callable[[Any], Any]) -> pd.Series:
     return pd.Series(changed.to_numpy()[codes], index=column.index)
 
 
+def side_by_side(columns: Mapping[str, Any], index: pd.Index) -> pd.DataFrame:
+    """Columns as a table. Many are copied into blocks, or each later step would visit them all."""
+    arrays = {name: getattr(column, "array", column) for name, column in columns.items()}
+    return pd.DataFrame(arrays, index=index, copy=len(arrays) > 50)
+
+
 def tidy(value: Any) -> Any:
     """Text without padding, with accents in one form and without the guard that `as_csv` adds."""
     if not isinstance(value, str):
@@ -41,11 +49,13 @@ def tidy(value: Any) -> Any:
 
 def tidied(column: pd.Series) -> pd.Series:
     """A column with each of its texts tidy."""
-    if column.dtype.kind != "O":
+    if column.dtype.kind != "O" or getattr(column.dtype, "ordered", False):
         return column
     odd = r"^$|^[ ']| $|[^ -~]"
     distinct = pd.Series(np.asarray(column.unique()) if column.dtype != "str" else column.unique())
     if distinct.dtype == "str" and not distinct.str.contains(odd).any():
+        return column
+    if all(tidy(value) == value for value in distinct.dropna()):
         return column
     return each_value(column, tidy)
 
@@ -73,13 +83,23 @@ def as_numbers(column: pd.Series) -> pd.Series:
         text = _plain(value)
         if NUMBER.fullmatch(text) and (commas or "," not in text):
             return float(text.replace(",", "."))
-        return np.nan if text in EMPTY or text == "None" else value
+        return np.nan if text in EMPTY or NOT_A_NUMBER.fullmatch(text) else value
 
     return each_value(column, number)
 
 
+def as_floats(column: pd.Series) -> NDArray[np.float64]:
+    """A column's numbers, and NaN for anything else."""
+    numbers = as_numbers(column)
+    if numbers.dtype.kind not in "biuf":
+        numbers = pd.to_numeric(numbers.astype(object), errors="coerce")
+    return numbers.to_numpy(float, na_value=np.nan)
+
+
 def as_labels(column: pd.Series) -> pd.Series:
     """Labels as integers where all are plain integers, and otherwise as text, so 007 stays 007."""
+    if getattr(column.dtype, "ordered", False):  # the order of the categories is the user's word
+        return column
     if column.dtype.kind in "iu":
         return column.astype(float if column.hasnans else np.int64)
     column = column.astype("category") if column.dtype == "str" else column  # found once, not twice

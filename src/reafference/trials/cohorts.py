@@ -6,13 +6,13 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
-from reafference.trials.columns import PERTURBATIONS, RESPONSES
+from reafference.trials.columns import SIGNED
 from reafference.trials.runs import Array, Runs, subject_codes
 
 
 def mirrored(table: pd.DataFrame, signs: Array | pd.Series) -> pd.DataFrame:
     """A table of reaches with its perturbations and responses times each row's sign."""
-    signed = table.columns.intersection([*PERTURBATIONS, *RESPONSES])
+    signed = table.columns.intersection(SIGNED)
     return table.assign(**{name: table[name] * signs + 0.0 for name in signed})
 
 

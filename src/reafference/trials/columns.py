@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
@@ -28,7 +29,11 @@ MOVEMENTS = ("reach", "missing")
 
 PERTURBATIONS = ("rotation", "clamp", "force", "proprio_shift")
 RESPONSES = ("hand_angle", "hand_report", "visual_report", "aim_report", "compensation")
-NUMBERS = ("trial", "cycle", "target_angle", *PERTURBATIONS, *RESPONSES)
+# Where the cursor went, for a table in which that is not just the hand plus the rotation.
+CURSOR = "cursor_as_seen"
+CURSOR_TURN = "cursor less hand"  # among a person's arrays: the rotation that this amounts to
+SIGNED = (*PERTURBATIONS, "target_jump", *RESPONSES, CURSOR)
+NUMBERS = ("trial", "cycle", "target_angle", *SIGNED)
 FLAGS = ("break_before", "excluded_by_authors")
 LABELS = ("subject", "group", "session")
 CONDITIONS = ("block", "phase", "condition")
@@ -40,6 +45,13 @@ PAIR_RESPONSES = ("report", "right", "same")
 OF_OTHER_TABLES = ("duration", "error", "buttons", "asked", *PAIR_RESPONSES)
 
 KNOWN = (*LABELS, *WORDS, *NUMBERS, *FLAGS, *CONDITIONS, *OF_OTHER_TABLES)
+# Columns that exist only while a table is being read.
+ORIGIN = "read from"  # the file that each row came from
+GIVEN = "place in the table"  # of a row of a DataFrame
+SCREENS = "screens before"  # how many rows that are not trials were left out just before this one
+LEFT_OUT = "left out by select"
+BOOKKEEPING = (ORIGIN, GIVEN, SCREENS, LEFT_OUT)
+
 _ONLY_REACH = {*RESPONSES, "rotation", "clamp", "proprio_shift", "fb_mode", "trial_kind"}
 
 
@@ -56,6 +68,11 @@ def kind_of(names: Iterable[str]) -> Kind:
 def responses_of(names: Iterable[str]) -> list[str]:
     """The response columns of a table."""
     return _among(names, RESPONSES, (*PAIR_RESPONSES, *CUE_RESPONSES), ("error",))
+
+
+def is_response(name: str) -> bool:
+    """Whether one of our names is a response, in any kind of table."""
+    return name in (*RESPONSES, *PAIR_RESPONSES, "error") or name.startswith(CUE_RESPONSES)
 
 
 def stimuli_of(names: Iterable[str]) -> list[str]:
@@ -80,7 +97,8 @@ def unit(table: "pd.DataFrame") -> str:
 def numbers_of(names: Iterable[str]) -> list[str]:
     """The columns of a table that must hold numbers."""
     names = list(map(str, names))
-    numbers = {"trial", "cycle", "target_angle", *stimuli_of(names), *responses_of(names)}
+    numbers = {"trial", "cycle", "target_angle", "target_jump", CURSOR}
+    numbers |= {*stimuli_of(names), *responses_of(names)}
     return [name for name in names if name in numbers]
 
 
@@ -89,6 +107,7 @@ def outlier_column(response: str) -> str:
     return f"outlier_{response}"
 
 
+@lru_cache(50_000, typed=True)
 def letters(name: object) -> str:
     """A name without its case, spaces or punctuation, so that "Hand Angle" is hand_angle."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", str(name)).casefold())
@@ -97,9 +116,16 @@ def letters(name: object) -> str:
 _BY_LETTERS = {letters(name): name for name in (*KNOWN, *map(outlier_column, RESPONSES))}
 
 
+@lru_cache(50_000, typed=True)
 def ours(name: object) -> str | None:
     """Our column that `name` spells, if any."""
     words = re.sub(r"[\s-]+", "_", str(name).strip().lower())
     if re.fullmatch(rf"({'|'.join(CUE_STIMULI + CUE_RESPONSES)})\w+", words):
         return words
     return _BY_LETTERS.get(letters(name))
+
+
+def is_unused(name: str) -> bool:
+    """Whether a column is the lab's own, and means nothing to us yet."""
+    added = (*BOOKKEEPING, "simulated", "hand_baseline", "trial_orig", "read_with")
+    return not ours(name) and name not in added

@@ -5,6 +5,7 @@ import pandas as pd
 from reafference.errors import InputError
 from reafference.files import READ_WITH
 from reafference.trials.columns import kind_of, responses_of, stimuli_of
+from reafference.trials.door import admit, vouch_for
 from reafference.trials.people import counted
 from reafference.trials.validate import Checked, validate
 
@@ -15,7 +16,7 @@ def cycle_means(trials: pd.DataFrame) -> pd.DataFrame:
     A model fitted to it takes one step a cycle. To step by trial and score cycle means, fit the
     trials themselves with `method="lsq", average="cycle"`.
     """
-    table = validate(trials)
+    table = validate(admit(trials))
     if kind_of(table) != "reach" or "cycle" not in table or table["cycle"].hasnans:
         raise InputError(
             "Cycle means need reaches with a cycle on every row. Read the trials with cycle = 8, "
@@ -47,4 +48,4 @@ def cycle_means(trials: pd.DataFrame) -> pd.DataFrame:
         "preparation": [*trials.attrs.get("preparation", []), "Averaged each cycle's trials."],
         READ_WITH: {**trials.attrs.get(READ_WITH, {}), "time_unit": "cycle", "outliers": "keep"},
     }
-    return means
+    return vouch_for(means)

@@ -33,6 +33,7 @@ FEEDBACK = {"veridical": "true feedback", "none": "no feedback", "channel": "for
 TESTS = ("none", "channel")
 MOST_BLOCKS = 12
 MOST_SCHEDULES = 4
+MOST_GROUPS = 40  # that each have their schedule shown
 
 
 class Cohort(NamedTuple):
@@ -54,19 +55,28 @@ class Cohort(NamedTuple):
         if self.people == 1:
             who = f"subject {self.rows['subject'].iloc[0]}"
         elif "group" in self.rows:
-            who += f" (group {some(self.rows['group'].unique(), 3)})"
+            who += f" (group {some(self.rows['group'].unique())})"
         return who + (f", {self.mirrored} of them mirrored to match" if self.mirrored else "")
 
 
 def cohorts(table: pd.DataFrame) -> tuple[list[Cohort], int]:
-    """The commonest schedules, each in its first person's direction, and how many there are."""
+    """The commonest schedules and each group's, and how many there are in all.
+
+    Each is in its first person's direction.
+    """
     people, moved = Runs(subject_codes(table)), is_word(table, "trial_kind", *MOVEMENTS)
     reach, direction = people.so_far(moved), np.where(direction_of(table) < 0, -1, 1)
     sets = alike(_blocked(table[moved], direction[moved])) if moved.any() else []
     if never_reached := table["subject"].iloc[people.starts][people.sums(moved) == 0].tolist():
         sets.append(never_reached)
-    found = []
-    for subjects in sets[:MOST_SCHEDULES]:
+    found, covered = [], set()
+    first = table.iloc[people.starts]
+    group_of = dict(zip(first["subject"], first.get("group", people.starts * 0), strict=True))
+    for subjects in sets:
+        groups = {group_of[who] for who in subjects}
+        if len(found) >= (MOST_SCHEDULES if groups <= covered else MOST_GROUPS):
+            continue
+        covered |= groups
         within = table["subject"].isin(subjects).to_numpy()
         signs = direction[within] * direction[within][0]
         rows = mirrored(table[within], signs).assign(reach=reach[within])
@@ -112,7 +122,8 @@ def describe(trials: pd.DataFrame) -> str:
     ]
     if "group" in trials:
         sizes = trials.groupby("group", sort=False)["subject"].nunique()
-        lines.append(f"Groups: {some(f'{name} ({size})' for name, size in sizes.items())}.")
+        listed = [f"{name} ({size})" for name, size in sizes.items()]
+        lines.append(f"Groups: {some(listed, MOST_GROUPS)}.")
     if "session" in trials:
         lines.append(f"Sessions: {some(trials['session'].unique())}.")
     if kind == "reach":

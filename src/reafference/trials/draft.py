@@ -1,44 +1,42 @@
 """For a file that is not understood: list its columns, and draft a study file to edit."""
 
 import json
-import re
 
 import pandas as pd
 
 from reafference.errors import InputError
 from reafference.trials.cells import label
-from reafference.trials.columns import letters, ours
+from reafference.trials.columns import ours, responses_of, stimuli_of
+from reafference.trials.evidence import feedback, order, people, responses, targets
+from reafference.trials.evidence.view import View
+from reafference.trials.evidence.vocabulary import names
 
-NUMBERED = "(id|n|no|nr|num|number|code|name|index)?"
-LOOKS_LIKE = {
-    "subject": f"(sub|subj|subject|participant|part|person|ppt|pp|sn|sid|pid|id|array){NUMBERED}",
-    "group": f"(group|grp){NUMBERED}",
-    "session": f"(session|sess|day|visit){NUMBERED}",
-    "trial": f"(tn|trial){NUMBERED}",
-    "target_angle": "ti|(target|tgt)(angle|ang|deg|theta|dir|direction)?",
-    "hand_angle": "ha|theta|(hand|reach)(angle|ang|deg|theta|dir|direction|deviation)?",
-    "rotation": "ri|schedule|(rot|pert|distort).*",
-}
+LISTED = 60  # columns
+ROLES = {"subject": "person", "group": "group", "session": "session", "trial": "trial"}
 
 
-class Unfamiliar(InputError):
-    """No column is known to be a response. `table` holds the file as it is."""
-
-    def __init__(self, table: pd.DataFrame, source: str) -> None:
-        self.table = table
-        super().__init__(
-            f"{source} has no column that is known to be a response. Its columns: "
-            f"{', '.join(table.columns[:100])}. Name them with --column hand_angle=NAME (in "
-            "Python, columns=), or in a study file, which `reafference read` drafts."
-        )
-
-    def __reduce__(self) -> tuple[type[InputError], tuple[str]]:
-        return InputError, (str(self),)
+class Unnamed(InputError):
+    """A column that is needed has not been named, so a draft of a study file would help."""
 
 
-def looks_like(name: str) -> str | None:
-    """Our column that a lab's name suggests. It is only ever offered, never assumed."""
-    return next((n for n, like in LOOKS_LIKE.items() if re.fullmatch(like, letters(name))), None)
+class Unfamiliar(Unnamed):
+    """No column is known to be a response."""
+
+
+def unfamiliar(table: pd.DataFrame, source: str) -> Unfamiliar:
+    return Unfamiliar(
+        f"{source} has no column that is known to be a response. Its columns: "
+        f"{', '.join(table.columns[:100])}. Name them with --column hand_angle=NAME (in "
+        "Python, columns=), or in a study file, which `reafference read` drafts."
+    )
+
+
+def is_familiar(table: pd.DataFrame) -> bool:
+    """Whether a table has a response, or else is a schedule with nothing like a hand in it."""
+    if responses_of(table):
+        return True
+    schedule = stimuli_of(table) or {"fb_mode", "trial_kind"} & set(table)
+    return bool(schedule) and not responses.hand(View(table))
 
 
 def quoted(text: str) -> str:
@@ -61,33 +59,144 @@ def contents(column: pd.Series) -> str:
 
 def draft(table: pd.DataFrame, file: str) -> str:
     """A study file for `table`, with the likely columns filled in and the rest left to choose."""
-    names = list(table.columns)
-    lines = ["# A draft, from the names of the columns alone. Check every line.", ""]
+    shown = list(table.columns[:LISTED])
+    lines = [
+        "# A draft, from what the columns are called and what they hold. Check every line.",
+        "",
+    ]
     lines += [f"file = {quoted(file)}", ""]
     lines.append(f"# The file has {len(table):,} rows and these columns:")
-    width = max(len(quoted(name)) for name in names[:60])
-    lines += [f"#   {quoted(name):{width}}  {contents(table[name])}" for name in names[:60]]
-    lines += [f"#   and {len(names) - 60:,} more"] * (len(names) > 60)
+    width = max(len(quoted(name)) for name in shown)
+    lines += [f"#   {quoted(name):{width}}  {contents(table[name])}" for name in shown]
+    lines += [f"#   and {table.shape[1] - LISTED:,} more"] * (table.shape[1] > LISTED)
 
-    guesses: dict[str, str] = {}
-    for name in reversed(names):
-        guesses[ours(name) or looks_like(name) or ""] = name
-    stems = pd.Series([re.sub(r"\d+$", "*", name) for name in names if not name.isdigit()] or [""])
-    if (stems == (stem := stems.mode()[0])).sum() > 2:
-        guesses.setdefault("hand_angle", stem)  # a column for each person
+    guesses = _Guesses(table)
+    cues = responses.cues(guesses.view)
+    of_reaches = guesses.of_reaches()
+    perceived = any(name.startswith("cue_") for name in (*cues, *guesses.theirs))
+    perceived &= not {"rotation", "clamp", "force"} & set(guesses.theirs)
+    guesses.of_people()
+    lines += ["", "[columns]  # our name = the file's name", *map(guesses.line, ROLES)]
+    if perceived or not of_reaches:
+        lines += _of_perception(guesses, cues, certain=perceived)
+    if not perceived:
+        lines += _of_reaches(guesses)
+    return "\n".join(lines) + "\n"
 
-    lines += ["", "[columns]  # our name = the file's name"]
-    for name in ("subject", "group", "session", "trial", "target_angle", "hand_angle"):
-        lines.append(f"{name} = {quoted(guesses[name])}" if name in guesses else f'# {name} = ""')
-    perturbation = quoted(guesses.get("rotation", ""))
+
+class _Guesses:
+    """Which of the file's columns is each of ours. Each guess is evidence for the next."""
+
+    def __init__(self, table: pd.DataFrame) -> None:
+        self.theirs = {name: their for their in table if (name := ours(their))}
+        self.known = set(self.theirs)
+        self._table = table
+
+    @property
+    def view(self) -> View:
+        ours_by_theirs = {their: name for name, their in self.theirs.items()}
+        return View(self._table.rename(columns=ours_by_theirs))
+
+    def add(self, name: str, their: str | None) -> None:
+        if their and their not in self.theirs.values():
+            self.theirs.setdefault(name, their)
+
+    def called(self, idea: str) -> str | None:
+        return next((name for name in self.view.unused if names(name, idea)), None)
+
+    def of_reaches(self) -> bool:
+        if not {"clamp", "force"} & self.known:
+            self.add("rotation", responses.perturbation(self.view))
+        self.add("hand_angle", responses.hand(self.view))
+        if pattern := responses.hand_for_each_person(self.view):
+            own = self.theirs.get("hand_angle")
+            if own is None or own.startswith(pattern[:-1]):
+                self.theirs["hand_angle"] = pattern
+        return bool({"rotation", "clamp", "force", "hand_angle"} & set(self.theirs))
+
+    def of_people(self) -> None:
+        for find in people.person, people.named_session, people.unnamed_session, order.order:
+            clue = find(self.view)
+            if clue and clue.nameable:
+                self.add(clue.role, clue.column)
+        for name, idea in ROLES.items():
+            if their := self.called(idea):
+                counts = name != "trial" or order.is_count(self.view, their)
+                self.add(name, their if counts else None)
+
+    def line(self, name: str) -> str:
+        return f"{name} = {quoted(self.theirs[name])}" if name in self.theirs else f'# {name} = ""'
+
+
+def _of_reaches(guesses: _Guesses) -> list[str]:
+    moves = targets.target(guesses.view)
+    guesses.add("target_angle", moves.column if moves else guesses.called("target"))
+    if jump := targets.target_jump(guesses.view):
+        guesses.add("target_jump", jump.column)
+    lines = [
+        guesses.line(name) for name in ("target_angle", "hand_angle", *["target_jump"] * bool(jump))
+    ]
+    if guesses.known & {"rotation", "clamp", "force"}:
+        lines += map(guesses.line, sorted(guesses.known & {"rotation", "clamp", "force"}))
+    else:
+        perturbation = quoted(guesses.theirs.get("rotation", ""))
+        lines.append("# Choose one. A rotated cursor follows the hand, and a clamped one does not.")
+        lines += [f"# rotation = {perturbation}", f"# clamp = {perturbation}"]
+    if moves and moves.guard == "offset":
+        lines += ["", "[subtract]  # the hand moves with the target", 'hand_angle = "target_angle"']
     lines += [
-        "# Choose one. A rotated cursor follows the hand, and a clamped one does not.",
-        f"# rotation = {perturbation}",
-        f"# clamp = {perturbation}",
         "",
         "# A rule says what holds on some rows: what a code means, or what the schedule was.",
+    ]
+    where = '{ "a column" = 0 }  # or: trials = [41, 120]'
+    if "fb_mode" not in guesses.theirs and (flag := feedback.feedback(guesses.view)):
+        lines.append(f"# {quoted(flag.column)} {flag.reason}.")
+        where = f"{{ {quoted(flag.column)} = {quoted('' if pd.isna(flag.value) else label(flag.value))} }}"
+    return [
+        *lines,
         "# [[rule]]",
-        '# where = { "a column" = 0 }  # or: trials = [41, 120]',
+        f"# where = {where}",
         '# set = { fb_mode = "none" }  # or: { clamp = 0 }, { rotation = 30 }',
     ]
-    return "\n".join(lines) + "\n"
+
+
+def _of_perception(guesses: _Guesses, cues: dict[str, str], certain: bool) -> list[str]:
+    """If it is not `certain` that the trials are of perception, every line is a comment."""
+    if not certain:
+        return [
+            "# For judgements, name each sense's stimulus and the answer, as in:",
+            '#   cue_visual = "", cue_auditory = "", and report_auditory, right or same = "".',
+            "# For reaches:",
+        ]
+    guesses.theirs.pop("hand_angle", None)
+    for name, their in cues.items():
+        guesses.add(name, their)
+    stimuli = [name for name in guesses.theirs if name.startswith(("cue_", "reliability_"))]
+    senses = [name.removeprefix("cue") for name in stimuli if name.startswith("cue_")]
+    lines = list(map(guesses.line, stimuli))
+    their = responses.answer(guesses.view) or ""
+    values = guesses.view.table[their].dropna().unique() if their else []
+    if len(values) == 2:
+        lines.append(
+            "# Choose one: was it further right (one cue, or all), or were the cues the same?"
+        )
+        choices = [*(f"right{sense}" for sense in senses), "right", "same"]
+    else:
+        lines.append("# Choose one: which cue did people locate, or was it all of them together?")
+        choices = [*(f"report{sense}" for sense in senses), "report"]
+    lines += [f"# {name} = {quoted(their)}" for name in choices]
+    if len(values) == 2:
+        low, high = (quoted(label(value)) for value in sorted(values, key=label))
+        lines += [
+            "",
+            "# [recode]  # 1 means right, or the same",
+            f"# right = {{ {low} = 0, {high} = 1 }}",
+        ]
+    return [
+        *lines,
+        "",
+        "# Where the question changes from trial to trial, add a rule for each:",
+        "# [[rule]]",
+        '# where = { "a column" = 1 }',
+        f"# columns = {{ {choices[0]} = {quoted(their)} }}",
+    ]

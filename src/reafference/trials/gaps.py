@@ -3,11 +3,18 @@
 import numpy as np
 import pandas as pd
 
-from reafference.trials.columns import FLAGS, MOVEMENTS, PERTURBATIONS, outlier_column, responses_of
+from reafference.trials.columns import (
+    FLAGS,
+    MOVEMENTS,
+    ORIGIN,
+    PERTURBATIONS,
+    outlier_column,
+    responses_of,
+)
 from reafference.trials.runs import Array, Runs, count, is_word, some, subject_codes, targets_of
-from reafference.trials.validate import ORIGIN, Checked
+from reafference.trials.validate import Checked
 
-SCHEDULE = ("trial_kind", "fb_mode", *PERTURBATIONS, "session", "instr_strategy")
+SCHEDULE = ("trial_kind", "fb_mode", *PERTURBATIONS, "target_jump", "session", "instr_strategy")
 SHORT = 5  # the longest gap that the trials on either side can vouch for
 PEERS = 50  # people on either side in the table whose schedules are compared
 ABSENT = -1
@@ -16,8 +23,11 @@ ABSENT = -1
 Shown = dict[int, tuple[int, bool, bool]]
 
 
-def restore_gaps(checked: Checked, assume_previous: bool) -> list[str]:
-    """Add a row for each skipped trial number, and give `missing` rows their schedule."""
+def restore_gaps(checked: Checked, assume_previous: bool, probed: set[int]) -> list[str]:
+    """Add a row for each skipped trial number, and give `missing` rows their schedule.
+
+    `probed` are numbers that probes had before the table was filtered.
+    """
     table = checked.table
     moved = is_word(table, "trial_kind", *MOVEMENTS)
     person, trial = subject_codes(table), table["trial"].to_numpy()
@@ -34,7 +44,7 @@ def restore_gaps(checked: Checked, assume_previous: bool) -> list[str]:
     if not rows.size:
         return []
     stride = 1 if len(steps) < 10 else max(1, int(np.gcd.reduce(steps)))  # 2, 4, 6 skips nothing
-    finder = _Finder(checked, rows, sequence[rows], stride, assume_previous)
+    finder = _Finder(checked, rows, sequence[rows], stride, assume_previous, probed)
     placeholders = pd.DataFrame({"sequence": sequence, "trial": trial})[blank]
     found = finder.search(placeholders.groupby("sequence")["trial"].agg(list).to_dict())
     notes = _insert(checked, found, sequence, blank) if len(found) else []
@@ -47,7 +57,13 @@ class _Finder:
     """Finds, for each absent trial, a row that shows what it was."""
 
     def __init__(
-        self, checked: Checked, rows: Array, sequence: Array, stride: int, assume_previous: bool
+        self,
+        checked: Checked,
+        rows: Array,
+        sequence: Array,
+        stride: int,
+        assume_previous: bool,
+        probed: set[int],
     ) -> None:
         self.checked, self.rows, self.stride = checked, rows, stride
         self.assume_previous = assume_previous
@@ -60,9 +76,13 @@ class _Finder:
         self.schedule = np.full(len(table) + 1, ABSENT)  # the last is for row ABSENT
         self.schedule[rows] = pd.factorize(pd.util.hash_pandas_object(schedule, index=False))[0]
         self.target = np.r_[targets_of(table, 0.01), ABSENT]
-        probed = ~is_word(table, "trial_kind", *MOVEMENTS)
-        probed[rows] = False
-        self.probes = set(pd.unique(self.trial[probed]))  # numbers that only a probe may hold
+        sharing = ~is_word(table, "trial_kind", *MOVEMENTS)
+        sharing[rows] = False
+        self.probes = set(pd.unique(self.trial[sharing]))  # numbers that only a probe may hold
+        held = set(pd.unique(self.trial)) if probed else set()
+        self.filtered = probed - held  # numbers of probes that nobody has any more
+        reaches_only = is_word(table, "trial_kind", *MOVEMENTS).all()
+        self.doubtful = probed & held if reaches_only else set()  # a probe's for some people
         self.session = pd.factorize(table["session"])[0] if "session" in table else 0 * self.trial
 
     def search(self, placeholders: dict[int, list[int]]) -> pd.DataFrame:
@@ -114,10 +134,13 @@ class _Finder:
                 if self.session[before] == self.session[after]:
                     self._refuse(after, between, "ignore")
                 continue
-            absent = [number for number in between if number not in shown]
+            if self.doubtful.intersection(between) and not self.assume_previous:
+                self._refuse(after, between, "ignore")
+            absent = [n for n in between if n not in shown and n not in self.filtered]
             if not absent or (len(absent) > 1 and self.probes.issuperset(absent)):
                 continue
-            certain = schedule[gap] == schedule[gap + 1] and len(between) <= longest
+            size = sum(number not in self.filtered for number in between)
+            certain = schedule[gap] == schedule[gap + 1] and size <= longest
             # Bad trials fall anywhere. Gaps that everybody shares were left out by design.
             certain &= people < 3 or len(gaps) < 3 or bool(np.isin(between, numbers).any())
             if certain or self.assume_previous:

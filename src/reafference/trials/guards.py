@@ -1,57 +1,77 @@
 """Stop at tables that are well formed but would give a confident, wrong fit."""
 
 import re
+import unicodedata
 
 import numpy as np
 import pandas as pd
 
 from reafference.errors import InputError
-from reafference.trials.cells import meaning
-from reafference.trials.columns import CONDITIONS, MOVEMENTS, ours, responses_of, stimuli_of
-from reafference.trials.draft import looks_like
+from reafference.trials.assemble import Assembled
+from reafference.trials.collect import COPY
+from reafference.trials.columns import MOVEMENTS, is_unused, kind_of, responses_of, stimuli_of
+from reafference.trials.draft import Unnamed
+from reafference.trials.evidence.targets import follows
+from reafference.trials.evidence.view import ENOUGH, View
+from reafference.trials.evidence.vocabulary import mentions
 from reafference.trials.people import counted
 from reafference.trials.prepare import before_perturbation
 from reafference.trials.runs import Array, Runs, felt, is_word, some, subject_codes, wrap
-from reafference.trials.validate import ORIGIN, Checked
+from reafference.trials.validate import Checked
 
 CODES = (99, 360, 666, 777, 888, 999, 1000, 9999, 99999, 999999)
-FEEDBACK_FLAG = re.compile(
-    r"(no|show|has|is|vis|visual)?_?(fb|vf|feedback|cursor)_?(i|on|vis\w*|shown|flag|type)?", re.I
-)
-SWITCH = {0.0, 1.0, "yes", "no", "on", "off", "y", "n"}
-ENOUGH = 200_000  # rows from which a study's units and conventions can be judged
+MOST_BUTTONS = 12  # values of a report that suggest buttons
+RECURRING = 8  # responses in a row that nobody makes twice
 
 
 def _trust(guard: str) -> str:
     return f'If it is right as it is, set trust = ["{guard}"].'
 
 
-def undeclared_people(checked: Checked) -> None:
-    """A column of people that nobody named would make one long sequence of them all."""
-    table = checked.table
-    if "subject" in table:
-        return
-    for name in table:
-        if looks_like(name) == "subject" and 1 < table[name].nunique() < len(table):
-            raise InputError(
-                f"{checked.source}: {name!r} looks like the subject, but was not named as such, "
-                f'so all rows would be one person. Add --column "subject={name}", or subject = '
-                f'"{name}" under [columns] in a study file. {_trust("ids")}'
-            )
-
-
 def respelled_people(checked: Checked) -> None:
-    """P1 and p1 would be two people, each with part of one person's trials."""
+    """P1 and p1, or 001 and 1, would be two people, each with part of one person's trials."""
     table = checked.table
     for name in table.columns.intersection(["subject", "group"]):
         labels = pd.Series(table[name].dropna().unique()).astype(str)
-        spelled = labels.str.normalize("NFKC").str.casefold().str.rstrip(".")
-        twins = labels[spelled.duplicated(keep=False)]
+        twins = labels[labels.map(_plainly).duplicated(keep=False)]
         if len(twins):
             raise InputError(
                 f"{checked.source}, column {name!r}: {some(map(repr, twins))} differ only in "
                 f"spelling. Correct them, or merge them with `recode`. {_trust('ids')}"
             )
+
+
+def _plainly(label: str) -> str:
+    """A label without case, padding zeros, the mark of a copy, or a break after its letters."""
+    text = unicodedata.normalize("NFKC", label).casefold().rstrip(".").removesuffix(".0")
+    text = re.sub(r"(?<![\d.])0+(?=\d)", "", COPY.sub("", text))
+    return re.sub(r"(?<=[^\W\d_])[ _]+(?=\d)", "", text)
+
+
+def repeated_trials(checked: Checked) -> None:
+    """A person's rows that were pasted or exported twice would be learned from twice."""
+    table = checked.table
+    if "hand_angle" not in table:
+        return
+    rows = np.flatnonzero(table["hand_angle"].notna())
+    if len(rows) < 2 * RECURRING:
+        return
+    hand, people = table["hand_angle"].to_numpy()[rows], Runs(subject_codes(table)[rows])
+    first = people.spread(people.starts)
+    again = np.flatnonzero((hand == hand[first])[:-RECURRING] & ~people.first[:-RECURRING])
+    ahead = np.arange(RECURRING)
+    stretches = hand[again[:, None] + ahead]
+    same = (stretches == hand[first[again, None] + ahead]).all(1) & (
+        first[again + RECURRING - 1] == first[again]
+    )
+    noisy = (np.diff(np.sign(np.diff(stretches))) != 0).sum(1) > 1
+    varied = (np.diff(np.sort(stretches)) != 0).sum(1) > RECURRING / 2
+    checked.refuse(
+        np.isin(np.arange(len(table)), rows[again[same & noisy & varied]]),
+        "hand_angle",
+        f"from here on the person's first responses come again, so these rows seem to be a second "
+        f"copy. Remove them. {_trust('ids')}",
+    )
 
 
 def changing_group(checked: Checked) -> None:
@@ -77,9 +97,9 @@ def undeclared_perturbation(checked: Checked) -> None:
     table = checked.table
     reached = {"hand_angle", "aim_report", "compensation"} & set(table)
     if reached and not stimuli_of(table) and "fb_mode" not in table:
-        others = [name for name in table if not ours(name) and name != ORIGIN]
-        likely = next((name for name in others if looks_like(name) == "rotation"), "NAME")
-        raise InputError(
+        others = list(filter(is_unused, table))
+        likely = next((name for name in others if mentions(name, "rotation")), "NAME")
+        raise Unnamed(
             f"{checked.source} has no column that is known to be the perturbation, and a rotation "
             f"cannot be told from a clamp by its numbers. Add --column rotation={likely} or "
             f"--column clamp={likely}; or give a schedule in a study file, with set = "
@@ -87,14 +107,12 @@ def undeclared_perturbation(checked: Checked) -> None:
         )
 
 
-def undeclared_feedback(checked: Checked, consulted: list[str]) -> None:
-    """Signs that some trials were clamped or had no feedback, while no setting says so."""
-    table = checked.table
-    if not checked.partial_feedback:
+def clamp_at_zero(checked: Assembled) -> None:
+    """A column of clamps may have 0 for ordinary feedback."""
+    table, their = checked.table, checked.theirs.get("clamp")
+    if not their or not checked.partial_feedback or "fb_mode" in checked.stated:
         return
-    modes = set(table["fb_mode"][is_word(table, "trial_kind", "reach")].unique())
-    their = checked.theirs.get("clamp")
-    if their and modes == {"clamped"} and "fb_mode" not in consulted:
+    if set(table["fb_mode"][is_word(table, "trial_kind", "reach")].unique()) == {"clamped"}:
         zero = table["clamp"] == 0
         checked.refuse(
             zero & (table["clamp"].abs().max() > 0),
@@ -103,25 +121,42 @@ def undeclared_feedback(checked: Checked, consulted: list[str]) -> None:
             f'{{ "{their}" = 0 }} and set = {{ fb_mode = "veridical" }} or '
             '{ fb_mode = "clamped" }.',
         )
-    for name in table.columns.difference([*consulted, ORIGIN, "subject", "group"], sort=False):
-        if ours(name) and ours(name) not in CONDITIONS:
-            continue
-        distinct = table[name].iloc[:ENOUGH].dropna().unique()
-        values = set(map(meaning, distinct[:50]))
-        in_name = "clamp" in name.lower() and values - {0.0, "no"}
-        clamps = in_name or any("clamp" in str(value) for value in values)
-        switches = len(values) > 1 and (values <= SWITCH or "none" in values)
-        if clamps and "clamped" not in modes:
-            what, setting = "clamps", 'set = { clamp = 0 } or columns = { clamp = "NAME" }'
-        elif switches and FEEDBACK_FLAG.fullmatch(name) and "none" not in modes:
-            what, setting = "trials without feedback", 'set = { fb_mode = "none" }'
-        else:
-            continue
-        raise InputError(
-            f"{checked.source}: the column {name!r} seems to mark {what}, but none was read. "
-            f'Add a rule with where = {{ "{name}" = ... }} and {setting}, and see that no rule '
-            "gives those trials another fb_mode. " + _trust("feedback")
-        )
+
+
+def few_reports(checked: Checked) -> None:
+    """Button presses or answers to a question would be scored as if they were pointing."""
+    table = checked.table.iloc[:ENOUGH]
+    reach = kind_of(table) == "reach"
+    kinds = ("hand_report", "visual_report") if reach else ("report",)
+    reports = {n: counted(table, n).dropna() for n in responses_of(table) if n.startswith(kinds)}
+    if not reports or ("buttons" in table and table["buttons"].notna().any()):
+        return
+    together = pd.concat(reports.values())
+    for name, values in reports.items():
+        few = 2 <= values.nunique() <= min(3, len(values) / 10)
+        if few or (
+            not reach
+            and len(values)
+            and 2 <= together.nunique() <= min(MOST_BUTTONS, len(together) / 10)
+        ):
+            listed = " ".join(
+                f"{v:g}"
+                for v in np.unique(
+                    values if few and together.nunique() > MOST_BUTTONS else together
+                )
+            )
+            remedy = (
+                f'If they are buttons, list all their positions: set = {{ buttons = "{listed}" }}. If '
+                "they answer a question, name the column `right` or `same`."
+            )
+            if reach:
+                remedy = (
+                    "If they answer a question, first work out from them where the hand was felt."
+                )
+            raise InputError(
+                f"{checked.source}: {name} takes only the values {listed}, so it does not seem to "
+                f"be pointing. {remedy} {_trust('buttons')}"
+            )
 
 
 def sentinels(checked: Checked, in_degrees: bool) -> None:
@@ -228,9 +263,12 @@ def offset_hand(checked: Checked) -> None:
     if "target_angle" in table and table["target_angle"][rows].notna().any():
         error = wrap(hand - table["target_angle"].to_numpy())[rows]
         wrong |= off > 10 and np.nanmedian(abs(error)) < off / 3
+        view = View(table)
+        wrong |= follows(view, view.numbers("target_angle"))
     if wrong:
         raise InputError(
             f"{checked.source}: before any perturbation the hand is typically {off:.0f} degrees "
             "from 0, so hand_angle seems not to be measured from the target. Name the "
-            'target_angle and set subtract = { hand_angle = "target_angle" }. ' + _trust("offset")
+            'target_angle and set subtract = { hand_angle = "target_angle" }, or subtract the one '
+            "target's direction, as in subtract = { hand_angle = 90 }. " + _trust("offset")
         )

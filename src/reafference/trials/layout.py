@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from reafference.errors import InputError, unknown
-from reafference.trials.cells import tidied
-from reafference.trials.columns import LABELS, PERTURBATIONS, letters, ours
+from reafference.trials.cells import NUMBER, as_numbers, side_by_side, tidied
+from reafference.trials.columns import LABELS, ORIGIN, PERTURBATIONS, letters, ours
 from reafference.trials.patterns import is_pattern, matching
 from reafference.trials.study import Part
-from reafference.trials.validate import ORIGIN
 
 Key = tuple[tuple[str, str], ...]  # such as (("subject", "p1"),)
 
@@ -38,22 +37,23 @@ def column_named(name: str, columns: Iterable[str], source: str) -> str:
 def long_rows(table: pd.DataFrame, part: Part, source: str) -> pd.DataFrame:
     """Tidy a table's text, leave out its empty rows, and unfold it if it is wide."""
     headerless = table.attrs.get("headerless") and part.header is None
-    cells = {name: tidied(column) for name, column in table.items() if _has_single_values(column)}
-    table = pd.DataFrame(cells, index=table.index, copy=False)
+    cells = {name: tidied(column) for name, column in table.items() if has_single_values(column)}
+    table = side_by_side(cells, table.index)
     patterns = [name for name in part.named() if is_pattern(name) and name not in table]
     if patterns and headerless:
         raise InputError(
             f"{source} has only numbers in its first row, which may be a trial or may name the "
             "columns. Set header = false or header = true."
         )
-    table = _without_empty_rows(table, part)
+    table = _without_closing_lines(_without_empty_rows(table, part))
     _refuse_totals(table, source)
     return _unfolded(table, list(dict.fromkeys(patterns)), part, source) if patterns else table
 
 
-def _has_single_values(column: pd.Series) -> bool:
+def has_single_values(column: pd.Series | pd.Index) -> bool:
     """A column of arrays, such as each trial's trajectory, has no place in a trial table."""
-    return column.dtype != object or all(map(pd.api.types.is_scalar, column))
+    plain = column.dtype != object or pd.api.types.infer_dtype(column) == "string"
+    return plain or all(map(pd.api.types.is_scalar, column))
 
 
 def _without_empty_rows(table: pd.DataFrame, part: Part) -> pd.DataFrame:
@@ -65,8 +65,24 @@ def _without_empty_rows(table: pd.DataFrame, part: Part) -> pd.DataFrame:
     stated = {*map(ours, table), *part.columns}
     if stated.isdisjoint(("trial", "trial_kind", "fb_mode", *LABELS, *PERTURBATIONS)):
         # Among nothing but responses, an empty row is a lost one, and keeps the rest in step.
-        filled = np.maximum.accumulate(filled[::-1])[::-1]
+        spaced = len(filled) > 8 and not (filled[0::2].any() and filled[1::2].any())
+        lines = np.arange(len(filled)) % 2 == filled.argmax() % 2  # a line end written twice
+        filled = np.maximum.accumulate(filled[::-1])[::-1] & (lines | (not spaced))
     return table[filled]
+
+
+def _without_closing_lines(table: pd.DataFrame) -> pd.DataFrame:
+    """A last line with one cell of text, such as END OF FILE, is no trial."""
+    if len(table) < 2 or table.shape[1] < 2 or table.iloc[-1, 1:].notna().any():
+        return table
+    name, text = table.columns[0], table.iloc[-1, 0]
+    if not isinstance(text, str) or NUMBER.fullmatch(text) or (table[name] == text).sum() > 1:
+        return table
+    table = table.iloc[:-1]
+    if not table[name].astype(str).str.match(r"0\d").any():  # the text had made all of it text
+        numbers = as_numbers(table[name])
+        table = table.assign(**{name: numbers}) if numbers.dtype.kind in "if" else table
+    return _without_closing_lines(table)
 
 
 def _refuse_totals(table: pd.DataFrame, source: str) -> None:
@@ -94,10 +110,9 @@ def _unfolded(table: pd.DataFrame, patterns: list[str], part: Part, source: str)
                 'Mark what the names share, as in "hand_{subject}" and "target_{subject}".'
             )
     stacked = {name for stack in stacks.values() for name in stack.values()}
-    for name in stacked:
-        numeric = len(table) > 5 and table[name].dtype.kind in "iuf"
-        if numeric and (table[name].diff().iloc[1:] == 1).all():
-            raise InputError(f'{source}: {name!r} only counts the rows. Set ignore = ["{name}"].')
+    steps = table[list(stacked)].select_dtypes("number").diff().iloc[1:]
+    for name in steps.columns[(steps == 1).all() & (len(table) > 5)]:
+        raise InputError(f'{source}: {name!r} only counts the rows. Set ignore = ["{name}"].')
     rest = table[[name for name in table if name not in stacked]]
     long = rest.iloc[np.tile(np.arange(len(table)), len(keys))]
     for name, values in pd.DataFrame(map(dict, keys)).items():

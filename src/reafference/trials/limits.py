@@ -15,6 +15,10 @@ PACKING = 200
 ALWAYS_UNPACKED = 50_000_000
 
 
+class NoTrials(InputError):
+    """A file is empty. Among many, it is one that was aborted."""
+
+
 def check_file(path: Path, limit: int = BYTES) -> None:
     """Refuse a file that is absent, empty or too large."""
     if path.is_dir():
@@ -29,7 +33,7 @@ def check_file(path: Path, limit: int = BYTES) -> None:
         raise InputError(f"{path} does not exist. {hint}")
     size = path.stat().st_size
     if not size:
-        raise InputError(f"{path.name} is empty. Save or export it again.")
+        raise NoTrials(f"{path.name} is empty. Save or export it again.")
     if size > limit:
         raise InputError(f"{path.name} is larger than the limit of {limit / 1e6:,.0f} MB.")
 

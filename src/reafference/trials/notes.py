@@ -16,7 +16,9 @@ def conversions(study: Study) -> list[str]:
         notes += [f"Multiplied {name} by {factor:g}." for name, factor in part.scale.items()]
         notes += [f"Reversed the sign of {name}." for name in part.flip]
         notes += [f"Reversed the sign of {n} on some rows." for r in part.rule for n in r.flip]
-        notes += [f"Subtracted {other} from {name}." for name, other in part.subtract.items()]
+        notes += [
+            f"Subtracted {label(other)} from {name}." for name, other in part.subtract.items()
+        ]
         for name, codes in part.recode.items():
             pairs = [f"{label(k) or 'empty'} as {label(v) or 'empty'}" for k, v in codes.items()]
             notes.append(f"Recoded {name}: {some(pairs)}.")

@@ -1,6 +1,5 @@
 """Names with wildcards: `p*` matches many, and `s{subject}_day{session}` says what each part is."""
 
-import glob
 import os
 import re
 from collections.abc import Iterable
@@ -9,7 +8,6 @@ from pathlib import Path
 from reafference.errors import InputError, check_names
 from reafference.files import PathLike
 from reafference.trials.columns import KNOWN
-from reafference.trials.limits import check_file
 
 WILDCARD = re.compile(r"(\*|\{\w+\})")
 Captured = dict[str, str]
@@ -47,24 +45,21 @@ def files_named(pattern: str, folder: Path) -> dict[Path, Captured]:
     if not whole.is_file():
         whole = folder / at_home(pattern.replace("\\", "/"))
     if whole.is_file() or not is_pattern(pattern):
-        check_file(whole)
         return {whole: {}}
     first = next(i for i, step in enumerate(whole.parts) if is_pattern(step))
     root, rest = Path(*whole.parts[:first]), "/".join(whole.parts[first:])
-    wild = re.sub(r"\*+", "*", WILDCARD.sub("*", glob.escape(rest).replace("[*]", "*")))
+    wild = "/".join("*" * len(whole.parts[first:]))  # glob would heed letter case; `matching` won't
     # Hidden files and Excel's lock files lie beside the data, and are none of it.
     names = [
         path.relative_to(root).as_posix()
         for path in root.glob(wild)
         if path.is_file() and not path.name.startswith((".", "~$"))
     ]
-    found = matching(rest, sorted(names, key=_natural))
+    found = matching(rest, in_natural_order(names))
     if not found:
         raise InputError(f"No file matches {whole}. Check the folder and the spelling.")
-    for name in found:
-        check_file(root / name)
     return {root / name: captured for name, captured in found.items()}
 
 
-def _natural(name: str) -> list[str]:
-    return [piece.zfill(20) if piece.isdigit() else piece for piece in re.split(r"(\d+)", name)]
+def in_natural_order(names: Iterable[str]) -> list[str]:
+    return sorted(names, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), name.casefold()))

@@ -7,7 +7,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from reafference.trials.columns import WORDS, kind_of, outlier_column, responses_of, stimuli_of
+from reafference.trials.columns import (
+    CURSOR,
+    CURSOR_TURN,
+    WORDS,
+    kind_of,
+    outlier_column,
+    responses_of,
+    stimuli_of,
+)
 
 Columns = dict[str, NDArray[np.generic]]
 
@@ -48,6 +56,8 @@ def people(table: pd.DataFrame) -> dict[Hashable, Columns]:
             arrays[name] = column.cat.codes.to_numpy()
         elif getattr(column.dtype, "categories", column).dtype.kind in "biuf":
             arrays[name] = column.astype("Float64").to_numpy(float, na_value=np.nan)
+    if CURSOR in arrays:  # worked out here, so that it holds for simulated hands too
+        arrays[CURSOR_TURN] = arrays[CURSOR] - arrays["hand_angle"]
     person, subjects = pd.factorize(table["subject"])
     edges = np.searchsorted(person, np.arange(len(subjects) + 1))
     if kind_of(table) == "localisation":

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from reafference.errors import InputError
-from reafference.trials.columns import MOVEMENTS
+from reafference.trials.columns import CURSOR, MOVEMENTS
 from reafference.trials.people import counted
 from reafference.trials.runs import (
     Array,
@@ -105,7 +105,8 @@ def subtract_baseline(checked: Checked, trials: bool | tuple[int, int]) -> list[
         f"this person has no reach to this target {when}, so it has no baseline. Give `baseline` "
         "other trials, or remove it.",
     )
-    table["hand_angle"] -= baseline.fillna(0)
+    for name in table.columns.intersection(["hand_angle", CURSOR]):
+        table[name] = table[name] - baseline.fillna(0)
     table["hand_baseline"] = baseline.fillna(0) + table.get("hand_baseline", 0)
     return [
         f"Subtracted from hand_angle each person's median at each target {when}. The column "

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+from itertools import combinations, pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,11 +11,13 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.ndimage import median_filter
 
-from reafference.trials.columns import MOVEMENTS
+from reafference.trials.cells import as_floats
+from reafference.trials.columns import MOVEMENTS, stimuli_of
 
 Array = NDArray[Any]
 Result = TypeVar("Result")
 
+SUSTAINED = 25  # trials; so long a run of one sign hardly arises by chance
 BATCH = 100_000  # rows, so that the working arrays stay small
 
 
@@ -75,6 +77,47 @@ class Runs:
 def wrap(degrees: Array) -> Array:
     """The same directions, between -180 and 180."""
     return degrees - 360 * np.round(degrees / 360)
+
+
+def closed_up(numbers: Array, screens: Array, person: Array) -> Array:
+    """A count without the `screens` that came before each row, if it counted them too."""
+    rises = Runs(person, np.cumsum(np.diff(numbers, prepend=0) < 0))
+    skipped = np.where(
+        rises.first, numbers - min(1, numbers.min()), np.diff(numbers, prepend=0) - 1
+    )
+    after = (screens > 0) & ~rises.first
+    if not after.any() or np.mean(skipped[after] > 0) < 0.8:
+        return numbers
+    return numbers - rises.so_far(np.minimum(screens, skipped.clip(0)))
+
+
+def person_of(table: pd.DataFrame, *also: str) -> Array:
+    """A number for each person, in order of appearance, before the table is validated."""
+    keys = [name for name in ("group", "subject", *also) if name in table]
+    codes = np.zeros(len(table), np.intp)
+    for key in keys:
+        own, values = pd.factorize(table[key], use_na_sentinel=False)
+        codes = pd.factorize(codes * len(values) + own)[0] if codes.any() else own
+    return codes
+
+
+def count_within(person: Array) -> Array:
+    """Each row's place among its person's rows, from 0."""
+    return pd.Series(person).groupby(person).cumcount().to_numpy()
+
+
+def sustained_conflict(table: pd.DataFrame) -> Array:
+    """The rows in long runs over which two cues disagree in one direction."""
+    cues = [as_floats(table[name]) for name in stimuli_of(table) if name.startswith("cue_")]
+    found, person = np.zeros(len(table), bool), person_of(table)
+    for first, second in combinations(cues, 2):
+        rows = np.flatnonzero(~np.isnan(first - second))
+        if rows.size:
+            rows = rows[np.argsort(person[rows], kind="stable")]
+            sign = np.sign(np.round(first - second, 9))[rows]
+            runs = Runs(person[rows], sign)
+            found[rows] |= (sign != 0) & (runs.spread(runs.lengths) >= SUSTAINED)
+    return found
 
 
 def subject_codes(table: pd.DataFrame) -> Array:

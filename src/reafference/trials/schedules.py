@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reafference.errors import InputError, check_names
-from reafference.trials.columns import outlier_column, responses_of
+from reafference.trials.columns import CURSOR, outlier_column, responses_of
 from reafference.trials.validate import validate
 
 Level = float | tuple[float, float]
@@ -113,9 +113,9 @@ def schedule(*parts: pd.DataFrame | Gap, targets: Sequence[float] | None = None)
 
 
 def without_responses(table: pd.DataFrame) -> pd.DataFrame:
-    """The schedule that a trial table followed: no responses, and none of their masks."""
+    """The schedule that a trial table followed: no responses, and nothing that follows from them."""
     responses = responses_of(table)
-    masks = ["excluded_by_authors", *map(outlier_column, responses)]
+    masks = [CURSOR, "excluded_by_authors", *map(outlier_column, responses)]
     return table.drop(columns=[*responses, *masks], errors="ignore")
 
 

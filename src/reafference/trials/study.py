@@ -13,12 +13,14 @@ from pydantic import (
     Field,
     PositiveInt,
     StrictBool,
+    StrictFloat,
+    StrictInt,
     ValidationError,
     model_validator,
 )
 
 from reafference.errors import InputError, check_names, unknown
-from reafference.trials.columns import KNOWN, ours
+from reafference.trials.columns import KNOWN, is_response, ours
 from reafference.trials.formats.text import encoding_of
 from reafference.trials.limits import STUDY_BYTES, check_file
 
@@ -54,7 +56,10 @@ OurColumns = Annotated[list[Ours], BeforeValidator(_listed)]
 Theirs = Annotated[str, BeforeValidator(lambda name: str(name) if type(name) is int else name)]
 Span = Annotated[tuple[int, int], AfterValidator(_ordered)]
 Word = BeforeValidator(_lowered)
-Guard = Literal["sign", "radians", "sentinel", "offset", "targets", "ids", "feedback"]
+Guard = Literal[
+    "sign", "radians", "sentinel", "offset", "targets", "ids", "feedback", "order", "sessions",
+    "rows", "buttons",
+]  # fmt: skip
 
 
 class Settings(BaseModel):
@@ -124,11 +129,17 @@ class Part(Settings):
     radians: OurColumns = []
     scale: dict[Ours, float] = {}
     flip: OurColumns = []
-    subtract: dict[Ours, Ours] = {}
+    subtract: dict[Ours, StrictFloat | StrictInt | str] = {}
+    order: dict[Annotated[Literal["session", "block", "phase", "condition"], Word], Values] = {}
 
     def named(self) -> list[str]:
         """The file's columns that the settings take values from."""
         return [*self.columns.values(), *(n for rule in self.rule for n in rule.columns.values())]
+
+    def responses(self) -> list[str]:
+        """The file's columns that the settings take responses from."""
+        pairs = [pair for each in (self, *self.rule) for pair in each.columns.items()]
+        return [their for name, their in pairs if is_response(name)]
 
     def tested(self) -> list[str]:
         """The columns that the settings pick rows by."""

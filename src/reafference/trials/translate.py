@@ -8,15 +8,37 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from reafference.errors import InputError, unknown
-from reafference.trials.cells import as_labels, as_numbers, each_value, is_any_of, label, meaning
-from reafference.trials.columns import LABELS, MOVEMENTS, numbers_of, ours, responses_of
+from reafference.trials.cells import (
+    as_floats,
+    as_labels,
+    as_numbers,
+    each_value,
+    is_any_of,
+    label,
+    meaning,
+    side_by_side,
+)
+from reafference.trials.columns import (
+    LABELS,
+    MOVEMENTS,
+    SCREENS,
+    numbers_of,
+    ours,
+    responses_of,
+)
+from reafference.trials.evidence.people import named_person
+from reafference.trials.evidence.screens import left_out_note, screens, without
+from reafference.trials.evidence.view import View
 from reafference.trials.layout import column_named, find
-from reafference.trials.study import Part, Rule, Test, Where
+from reafference.trials.runs import count_within, person_of
+from reafference.trials.selection import selected
+from reafference.trials.study import Part, Rule, Study, Test, Where
+from reafference.trials.validate import Checked
 
 Rows = NDArray[np.bool_]
 
 # What holds on the rows of which no rule, or no part, says otherwise.
-DEFAULTS = {"trial_kind": "reach", "force": 0.0, "proprio_shift": 0.0}
+DEFAULTS = {"trial_kind": "reach", "force": 0.0, "proprio_shift": 0.0, "target_jump": 0.0}
 
 
 @dataclass
@@ -26,15 +48,27 @@ class Translated:
     table: pd.DataFrame
     theirs: dict[str, str]  # the lab's name for each column that was taken whole
     rules_used: list[Rule]
-    cut: bool  # whether `select` left some person with only part of their trials
+    notes: list[str]
 
 
-def translate(raw: pd.DataFrame, part: Part, source: str) -> Translated:
+def translate(raw: pd.DataFrame, part: Part, study: Study, source: str) -> Translated:
     """Apply a part's settings in the order that `docs/study-file.md` gives."""
-    ignored = [column_named(name, raw, source) for name in part.ignore]
+    ignored = {column_named(name, raw, source) for name in part.ignore}
     theirs = _pair_names([name for name in raw if name not in ignored], raw, part, source)
-    columns = {name: raw[their] for name, their in theirs.items()}
-    table = pd.DataFrame(columns, index=raw.index, copy=False)
+    notes = []
+    if "subject" not in {*theirs, *part.set} and "ids" not in study.trust:
+        clue = named_person(View(raw.drop(columns=[*ignored, *theirs.values()])))
+        if clue and clue.certain:  # now, since rules count each person's rows
+            theirs["subject"] = clue.column
+            notes.append(clue.note)
+    table = _named(raw, theirs, ignored, part)
+    if "rows" not in study.trust and (rows := _screens(raw, table, theirs, part, source)).any():
+        raw, table = raw[~rows], without(table, rows)
+        _check_counting(table, part, source)
+        notes.append(left_out_note(rows))
+    if part.order:
+        order = _in_stated_order(table, part, source)
+        raw, table = raw.iloc[order], table.iloc[order].copy()
     for name, value in part.set.items():
         table[name] = np.nan if value == "" else value
     whole = list(table)
@@ -52,29 +86,91 @@ def translate(raw: pd.DataFrame, part: Part, source: str) -> Translated:
         raise InputError(f"{source}: `select` leaves no rows. Check its values against the file.")
 
     _convert(table, part, flips, source)
+    _subtract(table, raw, theirs, part, source)
     if (part.rule or part.set) and "trial_kind" in table and "fb_mode" not in theirs:
         probes = ~is_any_of(table["trial_kind"], MOVEMENTS)  # they share the reaches' settings
         for name in table.columns.intersection(["rotation", "clamp", "fb_mode"]):
             table[name] = table[name].mask(probes)
-    for name in raw.columns.difference([*theirs.values(), *ignored], sort=False):
-        table[f"{name}_orig" if ours(name) in table else name] = raw[name]
-    if kept.all():
-        return Translated(table, theirs, used, cut=False)
-    person = person_of(table)
-    return Translated(table[kept], theirs, used, bool(np.isin(person[~kept], person[kept]).any()))
+    if not kept.all():
+        table = table[kept] if study.gaps == "ignore" else selected(table, kept, part, source)
+    return Translated(table, theirs, used, notes)
 
 
-def person_of(table: pd.DataFrame, *also: str) -> NDArray[np.intp]:
-    """A number for each person, in order of appearance, before the table is validated."""
-    keys = [name for name in ("group", "subject", *also) if name in table]
-    if not keys:
-        return np.zeros(len(table), np.intp)
-    return table.groupby(keys, sort=False, dropna=False).ngroup().to_numpy()
+def _named(
+    raw: pd.DataFrame, theirs: dict[str, str], ignored: set[str], part: Part
+) -> pd.DataFrame:
+    """Our columns, then the lab's others. One with a name that is taken gets _orig after it."""
+    taken = {*theirs, *part.set, *(name for r in part.rule for name in (*r.set, *r.columns))}
+    spoken_for = {*theirs.values(), *ignored}
+    others = {
+        f"{name}_orig" if ours(name) in taken else name: column
+        for name, column in raw.items()
+        if name not in spoken_for
+    }
+    return side_by_side({name: raw[their] for name, their in theirs.items()} | others, raw.index)
 
 
-def count_within(person: NDArray[np.intp]) -> NDArray[np.intp]:
-    """Each row's place among its person's rows, from 0."""
-    return pd.Series(person).groupby(person).cumcount().to_numpy()
+def _screens(
+    raw: pd.DataFrame, table: pd.DataFrame, theirs: dict[str, str], part: Part, source: str
+) -> Rows:
+    """The rows that are not trials, judged before any rule counts rows."""
+    sources = {theirs[name] for name in responses_of(theirs)}
+    sources |= {column_named(name, raw, source) for name in part.responses()}
+    answered = np.zeros(len(raw), bool)
+    for name in sources:
+        answered |= as_numbers(raw[name]).notna().to_numpy()
+    if answered.all() or part.set.get("trial_kind"):
+        return np.zeros(len(raw), bool)
+    # A rule may take the schedule from a column, which then shows the rows that have none.
+    ruled = {name: their for rule in part.rule for name, their in rule.columns.items()}
+    table = table.assign(
+        **{n: raw[column_named(t, raw, source)] for n, t in ruled.items() if n not in table}
+    )
+    tests = {name: test for name, test in part.select.items() if find(name, raw)}
+    stated = [find(name, raw) or name for rule in part.rule for name in rule.where]
+    kinds = [rule.where for rule in part.rule if "trial_kind" in rule.set]
+    for where in kinds:  # the settings say what these rows are
+        if all(find(name, raw) for name in where):
+            answered |= _picked(where, raw, table, source)
+    rejected = ~_picked(tests, raw, table, source)
+    return screens(Checked(table, source, theirs), answered, rejected, stated)
+
+
+def _check_counting(table: pd.DataFrame, part: Part, source: str) -> None:
+    """A rule's `trials` count trials. Stop if they seem to have counted the screens too."""
+    firsts = [rule.trials[0] for rule in part.rule if rule.trials]
+    if "trial" in table or not firsts:
+        return
+    person, before = person_of(table), table[SCREENS].to_numpy()
+    trial = count_within(person) + 1
+    row = trial + pd.Series(before).groupby(person).cumsum().to_numpy()
+    opens = (before > 0) & (np.mean(before > 0) < 0.5)
+    by_row, by_trial = (np.isin(each[opens], firsts).sum() for each in (row, trial))
+    last = max(rule.trials[1] for rule in part.rule if rule.trials)
+    if by_row > by_trial or trial.max() < last <= row.max():
+        raise InputError(
+            f"{source}: the rules' `trials` seem to count the rows of instructions and other "
+            f"screens, which are left out. Count trials alone; there are {trial.max()} a person."
+        )
+
+
+def _in_stated_order(table: pd.DataFrame, part: Part, source: str) -> NDArray[np.intp]:
+    """Each person's rows, sorted by the setting `order`. Its columns become ordered categories."""
+    keys = [person_of(table)]
+    for name in "session", "block", "phase", "condition":
+        if name in part.order:
+            _require(name, list(table), "order", source)
+            places = {meaning(value): place for place, value in enumerate(part.order[name])}
+            ranks = each_value(table[name], lambda value, at=places: at.get(meaning(value), -1))  # type: ignore[misc]
+            Checked(table, source).refuse(
+                ranks < 0, name, f"{{cell}} is not in order.{name}. Add it, at its place in time."
+            )
+            levels = list({meaning(value): value for value in part.order[name]}.values())
+            table[name] = pd.Categorical.from_codes(ranks, pd.Index(levels, object), ordered=True)
+            keys.append(ranks.to_numpy())
+        elif name == "session" and name in table:
+            keys.append(person_of(table, name))
+    return np.lexsort(keys[::-1])
 
 
 def _pair_names(offered: list[str], raw: pd.DataFrame, part: Part, source: str) -> dict[str, str]:
@@ -108,22 +204,14 @@ def _picked(where: Where, raw: pd.DataFrame, table: pd.DataFrame, source: str) -
             continue
         rows &= ~is_any_of(column, test.other_than)
         if test.low is not None:
-            rows &= _floats(column) >= test.low
+            rows &= as_floats(column) >= test.low
         if test.high is not None:
-            rows &= _floats(column) <= test.high
+            rows &= as_floats(column) <= test.high
     return rows
 
 
 def _trial_numbers(table: pd.DataFrame) -> NDArray[Any]:
-    return _floats(table["trial"]) if "trial" in table else count_within(person_of(table)) + 1
-
-
-def _floats(column: pd.Series) -> NDArray[np.float64]:
-    """A column's numbers, and NaN for anything else."""
-    numbers = as_numbers(column)
-    if numbers.dtype.kind not in "biuf":
-        numbers = pd.to_numeric(numbers.astype(object), errors="coerce")
-    return numbers.to_numpy(float, na_value=np.nan)
+    return as_floats(table["trial"]) if "trial" in table else count_within(person_of(table)) + 1
 
 
 def _apply(rule: Rule, rows: Rows, raw: pd.DataFrame, table: pd.DataFrame, source: str) -> Rows:
@@ -170,26 +258,58 @@ def _convert(table: pd.DataFrame, part: Part, flips: list[tuple[str, Rows]], sou
         for name in responses_of(table):
             table[name] = as_numbers(table[name].mask(is_any_of(table[name], part.missing)))
 
-    def change(setting: str, name: str, factor: Any = 1, less: Any = 0) -> None:
+    changes = [("radians", name, 180 / np.pi) for name in part.radians]
+    changes += [("scale", name, factor) for name, factor in part.scale.items()]
+    changes += [("flip", name, -1) for name in part.flip]
+    for setting, name, factor in *changes, *(("flip", n, np.where(r, -1, 1)) for n, r in flips):
         _require(name, numbers, setting, source)
-        floats = _floats(table[name])
-        changed = pd.Series(floats * factor - less, index=table.index)
-        text = np.isnan(floats) & table[name].notna().to_numpy()  # stays, for validation to name
-        if text.any():
-            changed = changed.astype(object).mask(text, table[name].to_numpy())
-        table[name] = changed
+        _write(table, name, as_floats(table[name]) * factor)
 
-    for name in part.radians:
-        change("radians", name, 180 / np.pi)
-    for name, factor in part.scale.items():
-        change("scale", name, factor)
-    for name in part.flip:
-        change("flip", name, -1)
-    for name, rows in flips:
-        change("flip", name, np.where(rows, -1, 1))
+
+def _subtract(
+    table: pd.DataFrame, raw: pd.DataFrame, theirs: dict[str, str], part: Part, source: str
+) -> None:
+    """Subtract a constant, one of our columns as converted, or any other as the file has it."""
+    numbers, our_name = numbers_of(table), {their: name for name, their in theirs.items()}
     for name, other in part.subtract.items():
-        _require(other, numbers, "subtract", source)
-        change("subtract", name, less=_floats(table[other]))
+        _require(name, numbers, "subtract", source)
+        less: Any = other
+        if isinstance(other, str):
+            found = ours(other) if ours(other) in numbers else column_named(other, raw, source)
+            found = found if found in numbers else our_name.get(str(found), found)
+            column = as_numbers(
+                table[found] if found in numbers else raw[column_named(other, raw, source)]
+            )
+            less = as_floats(column)
+            if found not in numbers:
+                Checked(table.assign(**{other: column}), source).refuse(
+                    np.isnan(less) & table[name].notna(),
+                    other,
+                    "{cell} is not a number to subtract.",
+                )
+        values = as_floats(table[name])
+        difference = values - less
+        _write(
+            table,
+            name,
+            _unrounded(difference, values) if name in ("rotation", "clamp") else difference,
+        )
+
+
+def _unrounded(difference: NDArray[Any], term: NDArray[Any]) -> NDArray[Any]:
+    """A cursor less a hand, each rounded in the file, is a rotation give or take that rounding."""
+    known = term[~np.isnan(term)][:1000]
+    places = next((d for d in range(1, 5) if np.allclose(known, known.round(d), 0, 1e-9)), 4)
+    halves = np.round(difference * 2) / 2
+    off = (difference - halves)[~np.isnan(difference)]
+    rounded = off.size and abs(off).max() < 1.01 * 10.0**-places and abs(np.median(off)) < 1e-4
+    return (halves if rounded else difference.round(min(places, 6) if places < 4 else 6)) + 0.0
+
+
+def _write(table: pd.DataFrame, name: str, numbers: NDArray[Any]) -> None:
+    """Text among a column's numbers stays, for validation to name."""
+    text = np.isnan(as_floats(table[name])) & table[name].notna().to_numpy()
+    table[name] = np.where(text, table[name].to_numpy(object), numbers) if text.any() else numbers
 
 
 def _require(name: str, columns: list[str], setting: str, source: str) -> None:

@@ -1,5 +1,6 @@
 """Check a trial table and put it in standard form, without changing what it says."""
 
+import re
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,6 +13,7 @@ from reafference.trials.columns import (
     FLAGS,
     LABELS,
     MOVEMENTS,
+    ORIGIN,
     WORDS,
     kind_of,
     numbers_of,
@@ -19,12 +21,10 @@ from reafference.trials.columns import (
     responses_of,
     stimuli_of,
 )
+from reafference.trials.runs import count_within, some
 
 TRUTH = {"true": True, "1": True, "1.0": True, "yes": True}
 TRUTH |= {"false": False, "0": False, "0.0": False, "no": False, "": False}
-
-# While files are being read, this column names the one that each row came from.
-ORIGIN = "read from"
 
 
 @dataclass
@@ -59,26 +59,25 @@ def validate(table: pd.DataFrame, source: str = "The table") -> pd.DataFrame:
 
 def validate_rows(table: pd.DataFrame, source: str = "The table") -> pd.DataFrame:
     """As `validate`, but each row keeps its label."""
-    if not isinstance(table, pd.DataFrame):
-        raise InputError(
-            f"Expected a trial table (a DataFrame), not {type(table).__name__}. "
-            "Use rf.read to load a file."
-        )
     checked = Checked(table.copy(deep=False), source)
-    standardise(checked)
+    check_cells(checked)
+    put_in_order(checked)
     return checked.table
 
 
-def standardise(checked: Checked) -> None:
-    """Validate in place, keeping the row numbers for later checks to name."""
-    table = checked.table
+def check_columns(table: pd.DataFrame, source: str) -> None:
     if table.empty:
-        raise InputError(f"{checked.source} has no trials.")
+        raise InputError(f"{source} has no trials.")
     if table.columns.has_duplicates:
         twice = table.columns[table.columns.duplicated()][0]
-        raise InputError(f"{checked.source} has two columns named {twice!r}. Rename or remove one.")
+        raise InputError(f"{source} has two columns named {twice!r}. Rename or remove one.")
+
+
+def check_cells(checked: Checked) -> None:
+    """Validate in place, keeping the row numbers for later checks to name."""
+    check_columns(checked.table, checked.source)
     particular = {"reach": (_words, _feedback, _loads), "localisation": (_cues,), "arm": (_arm,)}
-    for step in (_labels, _flags, _numbers, *particular[kind_of(table)], _order):
+    for step in (_labels, _flags, _numbers, *particular[kind_of(checked.table)]):
         step(checked)
 
 
@@ -292,25 +291,56 @@ def _arm(checked: Checked) -> None:
         )
 
 
-def _order(checked: Checked) -> None:
-    table = checked.table
-    person = pd.factorize(table["subject"])[0]
-    if "trial" not in table:
-        table.insert(1, "trial", table.groupby(person).cumcount().to_numpy() + 1)
-    trial = table["trial"].to_numpy()
-    # A reach and its probe may share a number, and numbers may restart with each session.
+def is_ranked(column: pd.Series) -> bool:
+    """Whether a column's values have an order of their own, which words do not."""
+    return pd.api.types.is_numeric_dtype(column) or bool(getattr(column.dtype, "ordered", False))
+
+
+def seems_alphabetical(column: pd.Series) -> bool:
+    """Whether words come in the alphabet's order, though a later one means a beginning."""
+    labels = [str(value).casefold() for value in column.unique()]
+    opening = [re.match("pre|base|famil|practi|vor|avant|antes", label) for label in labels]
+    return labels == sorted(labels) and any(opening) and not opening[0]
+
+
+def trial_keys(table: pd.DataFrame) -> pd.DataFrame:
+    """What tells trials apart. A reach and its probe may share a number."""
     kind = np.zeros(len(table), np.int8)
-    if kind_of(table) == "reach":
-        kind = table["trial_kind"].cat.codes.where(~table["trial_kind"].isin(MOVEMENTS), 0)
-    steps = np.diff(trial)
-    later = (steps > 0) | ((steps == 0) & (np.diff(kind) > 0))
-    if np.all((np.diff(person) > 0) | ((np.diff(person) == 0) & later)):
+    if "trial_kind" in table:
+        codes, kinds = pd.factorize(
+            table["trial_kind"], sort=table["trial_kind"].dtype == "category"
+        )
+        kind = np.where(kinds.isin(MOVEMENTS), 0, np.arange(1, len(kinds) + 1)).astype(np.int8)[
+            codes
+        ]
+    person = pd.factorize(table["subject"])[0] if "subject" in table else 0
+    keys = {"person": person, "trial": table["trial"].to_numpy(), "kind": kind}
+    return pd.DataFrame(keys, copy=False)
+
+
+def is_in_order(keys: pd.DataFrame) -> bool:
+    person, trial, kind = (np.diff(keys[name]) for name in ("person", "trial", "kind"))
+    return bool(np.all((person > 0) | (person == 0) & ((trial > 0) | (trial == 0) & (kind > 0))))
+
+
+def put_in_order(checked: Checked) -> None:
+    """Sort each person's rows by their numbers, which may restart with each session."""
+    table = checked.table
+    if "trial" not in table:
+        rows = np.arange(len(table))
+        if "session" in table and is_ranked(table["session"]):
+            rows = np.argsort(pd.factorize(table["session"], sort=True)[0], kind="stable")
+        trial = np.empty(len(table), np.int64)
+        trial[rows] = count_within(pd.factorize(table["subject"])[0][rows]) + 1
+        table.insert(1, "trial", trial)
+    keys = trial_keys(table)
+    if is_in_order(keys):
         return
-    keys = pd.DataFrame({"person": person, "session": 0, "trial": trial, "kind": np.asarray(kind)})
+    person, trial, keys["session"] = keys["person"].to_numpy(), keys["trial"].to_numpy(), 0
     if "session" in table:
         restarts = keys.duplicated().groupby(person).transform("any")
         session = table["session"]
-        ranked = pd.api.types.is_numeric_dtype(session) or getattr(session.dtype, "ordered", False)
+        ranked = is_ranked(session)
         # Named sessions follow each person's own rows, since their order may be counterbalanced.
         names = session if ranked else pd.MultiIndex.from_arrays([person, session])
         keys["session"] = pd.factorize(names, sort=ranked)[0] * restarts
@@ -318,8 +348,13 @@ def _order(checked: Checked) -> None:
             (keys["session"].groupby(person).diff() < 0) & (not ranked),
             "session",
             "{cell} comes back after another session, so the order of the sessions is unknown. "
-            "Number them, or put each person's rows in the order in which they happened.",
+            "Number them, or list them in order, as in order.session = [...].",
         )
+        if not ranked and restarts.any() and seems_alphabetical(session):
+            raise InputError(
+                f"{checked.source}: the sessions {some(map(repr, session.unique()), 4)} seem to be "
+                "sorted by name, not by time. List them in order, as in order.session = [...]."
+            )
     checked.refuse(
         keys.duplicated(),
         "trial",

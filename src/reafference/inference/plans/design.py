@@ -23,6 +23,7 @@ from reafference.inference.simulation import simulate
 from reafference.inference.uncertainty.information import Expected
 from reafference.inference.values import as_matrix, completed, constraints
 from reafference.models.model import Model
+from reafference.trials.door import vouch_for
 from reafference.trials.validate import validate
 
 FOR_PRECISION, FOR_SEPARATION = 1024, 32  # simulated people
@@ -200,7 +201,7 @@ def _errors(
     options: Mapping[str, Any],
 ) -> dict[str, float]:
     targets = options.get("targets")
-    person = simulate(model, schedule, params, seed=seed, targets=targets)
+    person = simulate(model, vouch_for(schedule), params, seed=seed, targets=targets)
     sample = Sample(model, person, targets=targets)
     expected = Expected(sample, params, _settings(sample, options), FOR_PRECISION, seed)
     return expected.standard_errors().to_dict()
@@ -221,7 +222,7 @@ def _separation(
     """
     targets = targets or truth.options.get("targets")
     table = simulate(
-        truth.model, schedule, truth.typical, 8 * FOR_SEPARATION, seed, targets=targets
+        truth.model, vouch_for(schedule), truth.typical, 8 * FOR_SEPARATION, seed, targets=targets
     )
     responses, _ = response_sets([truth.model, rival], table, None, targets)[0]
     own, other = (Sample(model, table, responses, targets) for model in (truth.model, rival))

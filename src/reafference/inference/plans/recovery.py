@@ -18,6 +18,7 @@ from reafference.inference.simulation import simulate
 from reafference.inference.values import by_level
 from reafference.trials.columns import responses_of
 from reafference.trials.people import counted
+from reafference.trials.door import vouch_for
 from reafference.trials.validate import validate
 
 
@@ -77,6 +78,7 @@ def recover(
     for place, (name, truth) in enumerate(truths.items()):
         targets = options.get("targets") or truth.options.get("targets")
         people, table = _simulated(truth, trials, subjects, len(truths) * seed + place, targets)
+        vouch_for(table)
         for responses, able in response_sets(models, table, options.get("responses"), targets):
             if truth.model not in able:
                 continue
@@ -120,7 +122,9 @@ def _simulated(
     plan["subject"] = names.repeat(list(map(len, rows)))
     for column, labels in truth.levels.items():
         plan[column] = labels[people.index].array.repeat(list(map(len, rows)))
-    table = simulate(truth.model, plan, people.set_axis(names), seed=seed, targets=targets)
+    table = simulate(
+        truth.model, vouch_for(plan), people.set_axis(names), seed=seed, targets=targets
+    )
     for name in table.columns.intersection(responses_of(plan)):
         if plan[name].notna().any():
             table[name] = table[name].where(counted(plan, name).notna())

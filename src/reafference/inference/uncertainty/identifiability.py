@@ -19,6 +19,7 @@ from reafference.inference.simulation import simulate
 from reafference.inference.uncertainty.information import Expected
 from reafference.inference.values import generic
 from reafference.trials.additions import additions
+from reafference.trials.door import vouch_for
 
 if TYPE_CHECKING:
     from reafference.inference.results import Fit
@@ -67,7 +68,7 @@ def _with_additions(fit: "Fit", subject: Hashable) -> dict[str, Expected]:
             params = {
                 k: known.get(k, v) for (k, p), v in typical if k in known or p.default is None
             }
-            person = simulate(fit.model, schedule, params, targets=targets)
+            person = simulate(fit.model, vouch_for(schedule), params, targets=targets)
             sample = Sample(fit.model, person, targets=targets)
             if name != "probes":  # only probes bring responses of their own
                 sample = sample.scoring(tuple(r for r in sample.responses if r in fit.responses))

@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from reafference.errors import InputError
-from reafference.trials.cells import EMPTY, NUMBER, tidy
+from reafference.trials.cells import EMPTY, NUMBER, label, tidy
 from reafference.trials.formats.request import Request
+from reafference.trials.limits import NoTrials
 
 SAMPLE = 100  # rows that are looked at
 Rows = Sequence[Sequence[str]]
@@ -24,7 +26,7 @@ def find_header(rows: Rows, request: Request, source: str) -> Header:
     width = max(map(len, rows), default=0)
     filled = [sum(map(bool, row)) for row in rows]
     if not any(filled):
-        raise InputError(f"{source} has no trials.")
+        raise NoTrials(f"{source} has no trials.")
     full = [i for i, count in enumerate(filled) if 2 * count > max(filled)]
     if type(request.header) is int:
         if request.header > len(rows):
@@ -71,6 +73,16 @@ def _likeliest(rows: Rows, full: list[int], request: Request) -> int | None:
         elif scores or len(words) < 1:
             break
     return max(scores, key=scores.__getitem__, default=None)
+
+
+def from_cells(rows: list[list[Any]], request: Request, source: str) -> pd.DataFrame:
+    """The table in rows of numbers and text, as a sheet or a cell array holds them."""
+    sample = [["" if pd.isna(c) else label(c).strip() for c in row] for row in rows[:SAMPLE]]
+    header = find_header(sample, request, source)
+    body = pd.DataFrame(rows[header.start :], columns=range(len(header.names)), dtype=object)
+    labels = np.array([request.is_label(name) for name in header.names])
+    empty = (body.isin(EMPTY) & ~labels) | body.isin([""])
+    return with_names(body.where(~empty, np.nan).infer_objects().copy(), header, source)
 
 
 def with_names(body: pd.DataFrame, header: Header, source: str) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import re
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,15 +13,17 @@ from pathlib import Path, PurePosixPath
 import pandas as pd
 
 from reafference.errors import InputError
-from reafference.trials.columns import ours, responses_of, stimuli_of
+from reafference.trials.formats.json import load_json
 from reafference.trials.formats.nested import rows_of
 from reafference.trials.formats.request import Request, chosen, several
 from reafference.trials.formats.text import read_text
 from reafference.trials.limits import check_shape, check_unpacked, unpacked_limit
+from reafference.trials.patterns import in_natural_order
 
 TEXT = (".csv", ".tsv", ".txt", ".dat")
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-OTHERS = (".mat", ".rda", ".rdata", ".rds", ".parquet", ".zip", ".gz", ".bz2", ".xz")
+JSON = (".json", ".jsonl", ".ndjson")
+OTHERS = (*JSON, ".mat", ".rda", ".rdata", ".rds", ".parquet", ".zip", ".gz", ".bz2", ".xz")
 PACKERS: dict[bytes, Callable[[Path], gzip.GzipFile | bz2.BZ2File | lzma.LZMAFile]] = {
     b"\x1f\x8b\x08": gzip.GzipFile,
     b"BZh": bz2.BZ2File,
@@ -60,6 +63,8 @@ def load(path: Path, request: Request, source: str) -> Tables:
             from reafference.trials.formats.r import load_r
 
             return {source: rows_of(load_r(_unpacked(path)), request.table, request, source)}
+        if _is_json(path.name):
+            return {source: rows_of(load_json(_unpacked(path)), request.table, request, source)}
         if request.table:
             raise InputError(f"{source} holds one table only. Remove the setting `table`.")
         if suffix == ".parquet":
@@ -67,6 +72,10 @@ def load(path: Path, request: Request, source: str) -> Tables:
         if suffix in TEXT:
             return {source: read_text(path.read_bytes(), request, source, path)}
         return {source: read_text(_unpacked(path), request, source)}
+
+
+def _is_json(name: str) -> bool:
+    return re.sub(r"\.(gz|bz2|xz)$", "", name.lower()).endswith(JSON)
 
 
 @contextmanager
@@ -107,8 +116,10 @@ def _parquet(path: Path, source: str) -> pd.DataFrame:
 
 
 def _workbook(path: Path, request: Request, source: str) -> Tables:
-    from reafference.trials.formats.workbook import read_sheet, sheet_names
+    from reafference.trials.formats.workbook import read_sheet, refuse_unsaved_formulas, sheet_names
 
+    if zipfile.is_zipfile(path):
+        refuse_unsaved_formulas(path, source)
     names = sheet_names(path)
     return _pick(names, lambda name, at: read_sheet(path, name, request, at), request, source)
 
@@ -116,10 +127,15 @@ def _workbook(path: Path, request: Request, source: str) -> Tables:
 def _zipped(path: Path, request: Request, source: str) -> Tables:
     with zipfile.ZipFile(path) as archive:
         members = [PurePosixPath(name) for name in archive.namelist()]
-        names = [str(m) for m in members if m.suffix.lower() in TEXT and m.name[0] != "."]
-        return _pick(
-            names, lambda name, at: read_text(archive.read(name), request, at), request, source
-        )
+        names = [str(m) for m in members if m.suffix.lower() in TEXT + JSON and m.name[0] != "."]
+
+        def read(name: str, at: str) -> pd.DataFrame:
+            with _decoding(at):
+                if _is_json(name):
+                    return rows_of(load_json(archive.read(name)), "", request, at)
+                return read_text(archive.read(name), request, at)
+
+        return _pick(in_natural_order(names), read, request, source)
 
 
 def _pick(
@@ -140,7 +156,12 @@ def _pick(
                 filled[name] = table
         except InputError as problem:
             filled[name] = problem
-    likely = [name for name, table in filled.items() if _may_be_trials(name, table, request)]
+    # Damaged trials must not be passed over, but prose and settings may be.
+    damaged = [n for n, table in filled.items() if isinstance(table, InputError) and not _aside(n)]
+    tables = {
+        name: (t.columns, len(t)) for name, t in filled.items() if isinstance(t, pd.DataFrame)
+    }
+    likely = [*request.likeliest(tables), *damaged]
     if len(found := likely or list(filled)) != 1:
         raise several(found, source)
     if isinstance(only := filled[found[0]], InputError):
@@ -148,9 +169,6 @@ def _pick(
     return {f"{source} ({found[0]})": only}
 
 
-def _may_be_trials(name: str, table: pd.DataFrame | InputError, request: Request) -> bool:
-    if isinstance(table, InputError):  # damaged trials must not be passed over, but prose may be
-        return PurePosixPath(name).stem.lower() not in ("readme", "license", "licence", "notes")
-    known = [ours(column) or "" for column in table]
-    asked = [column for column in table if request.expects(column) and not ours(column)]
-    return bool(asked or responses_of(known) or stimuli_of(known))
+def _aside(name: str) -> bool:
+    stem = PurePosixPath(name).stem.lower()
+    return _is_json(name) or stem in ("readme", "license", "licence", "notes")

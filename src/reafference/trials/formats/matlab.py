@@ -67,7 +67,8 @@ def _plain(value: Any) -> Node:
     items = [_plain(values[i, ...]) for i in range(len(values))]
     if all(map(is_single, items)):
         return np.array(items, dtype=object)
-    return items
+    in_rows = values.ndim == 2 and all(isinstance(item, np.ndarray) for item in items)
+    return np.array(items) if in_rows else items
 
 
 def _old_table(properties: dict[str, Any]) -> Node:

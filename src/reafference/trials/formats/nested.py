@@ -1,4 +1,4 @@
-"""Rows from the nested variables of MATLAB and R: tables, structs, cell arrays and matrices."""
+"""Rows from the nested variables of MATLAB, R and JSON: tables, structs, cell arrays and matrices."""
 
 from collections import Counter
 from typing import Any
@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 
 from reafference.errors import InputError
+from reafference.trials.formats.grid import from_cells
 from reafference.trials.formats.request import Request, chosen, several
 from reafference.trials.limits import check_shape
 from reafference.trials.patterns import matching
 
 # The column that counts the elements of a cell or struct array, or a matrix's people, from 1.
 INDEX = "array index"
+MOST_PEOPLE = 60  # more records than this, with no setting to say what they are, are trials
 
 # A table, a record of named nodes, a list of nodes, a vector or matrix, or a single value.
 Node = Any
@@ -31,6 +33,8 @@ def as_table(columns: dict[str, Any]) -> Node:
 
 def rows_of(node: Node, path: str, request: Request, source: str) -> pd.DataFrame:
     """The table at `path`, whose steps are joined by dots. Lists on the way are stacked."""
+    if isinstance(node, np.ndarray) and node.ndim == 3:  # trials by columns by people
+        node = list(np.moveaxis(node, 2, 0))
     if isinstance(node, list):
         if not path and _one_for_each_trial(node, request):
             node = pd.DataFrame([{n: v for n, v in item.items() if is_single(v)} for item in node])
@@ -50,8 +54,9 @@ def rows_of(node: Node, path: str, request: Request, source: str) -> pd.DataFram
         return _within(node, path, request, source) if path else _record(node, request, source)
     if path or is_single(node):
         raise InputError(f"{source} holds no table at {path or request.table!r}. Check `table`.")
-    table = node if isinstance(node, pd.DataFrame) else _matrix(node, request, source)
-    return table.set_axis(pd.RangeIndex(1, len(table) + 1)).rename(columns=str)
+    if isinstance(node, pd.DataFrame):
+        return node.set_axis(pd.RangeIndex(1, len(node) + 1)).rename(columns=str)
+    return _matrix(node, request, source)
 
 
 def _one_for_each_trial(items: list[Node], request: Request) -> bool:
@@ -62,7 +67,10 @@ def _one_for_each_trial(items: list[Node], request: Request) -> bool:
     used = {field for field in set(fields) if request.expects(field[0])}
     if any(not request.is_label(name) for name, _ in used):
         return all(single for _, single in used)
-    return all(single for _, single in fields)
+    # Records that each hold a table are people. Many records with short arrays are trials.
+    tables = any(isinstance(v, list | pd.DataFrame) for item in items for v in item.values())
+    many = len(items) > MOST_PEOPLE or len({tuple(item) for item in items}) > 1
+    return all(single for _, single in fields) or (many and not request.columns and not tables)
 
 
 def _within(record: dict[str, Node], path: str, request: Request, source: str) -> pd.DataFrame:
@@ -89,9 +97,21 @@ def _only_table(record: dict[str, Node], request: Request, source: str) -> str:
     alike = len(arrays) > 1 and arrays == others and len(matrices) < 2
     if alike or any(map(request.expects, arrays)):
         return ""
-    if len(others) != 1:
-        raise several(others, source)
+    if len(others) != 1:  # a workspace holds summaries and settings beside the trials
+        shapes = {name: (_columns_of(record[name]), len(record[name])) for name in others}
+        tables = [name for name in others if isinstance(record[name], pd.DataFrame)]
+        vectors = [name for name in arrays if record[name].ndim == 1]
+        likely = request.likeliest(shapes) or (tables if {*tables, *vectors} == {*others} else [])
+        if len(likely) != 1:
+            raise several(likely or others, source)
+        return likely[0]
     return "" if arrays and record[arrays[0]].ndim == 1 else others[0]
+
+
+def _columns_of(node: Node) -> set[str]:
+    if isinstance(node, list):
+        return set().union(*map(_columns_of, node))
+    return set(map(str, node)) if isinstance(node, pd.DataFrame | dict) else set()
 
 
 def _matrix(values: np.ndarray, request: Request, source: str) -> pd.DataFrame:
@@ -99,6 +119,8 @@ def _matrix(values: np.ndarray, request: Request, source: str) -> pd.DataFrame:
         raise InputError(f"{source}: the array has {values.ndim} dimensions. Save it as a table.")
     values = _upright(values.reshape(len(values), -1), request, source)
     check_shape(len(values), values.shape[1], source)
+    if values.dtype == object:  # cells, which may have a title and a header as a sheet does
+        return from_cells(values.tolist(), request, source)
     names = [str(i + 1) for i in range(values.shape[1])]
     if isinstance(request.header, list):
         if len(request.header) != len(names):
@@ -106,7 +128,7 @@ def _matrix(values: np.ndarray, request: Request, source: str) -> pd.DataFrame:
                 f"{source} has {len(names)} columns, but `header` names {len(request.header)}."
             )
         names = request.header
-    return pd.DataFrame(values, columns=names).infer_objects()
+    return pd.DataFrame(values, pd.RangeIndex(1, len(values) + 1), names).infer_objects()
 
 
 def _upright(values: np.ndarray, request: Request, source: str) -> np.ndarray:

@@ -1,11 +1,11 @@
 """What a format needs to know in order to find the table that is meant."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 from reafference.errors import InputError, unknown
-from reafference.trials.columns import letters, ours
+from reafference.trials.columns import letters, ours, responses_of, stimuli_of
 from reafference.trials.patterns import Captured, matching
 
 
@@ -18,6 +18,7 @@ class Request:
     columns: tuple[str, ...] = ()  # the lab's names that the settings mention
     labels: tuple[str, ...] = ()  # those of them that name people and groups
     ignore: tuple[str, ...] = ()
+    responses: tuple[str, ...] = ()  # those of them that hold responses
 
     @cached_property
     def _mentioned(self) -> set[str]:
@@ -29,6 +30,25 @@ class Request:
 
     def is_label(self, name: str) -> bool:
         return ours(name) in ("subject", "group") or letters(name) in map(letters, self.labels)
+
+    def likeliest(self, tables: Mapping[str, tuple[Iterable[str], int]]) -> list[str]:
+        """Of tables with these columns and so many rows, those that may be the trials.
+
+        A list of people has no responses, and a table of means has few rows and no stimuli.
+        """
+        responses = set(map(letters, self.responses))
+        answered, stimulated, mentioned = [], [], []
+        for name, (columns, _) in tables.items():
+            known = {column: ours(column) or "" for column in columns}
+            if responses_of(known.values()) or responses & set(map(letters, known)):
+                answered.append(name)
+            if stimuli_of(known.values()):
+                stimulated.append(name)
+            if any(self.expects(column) and not known[column] for column in known):
+                mentioned.append(name)
+        longest = max((tables[name][1] for name in answered), default=0)
+        full = [name for name in answered if name in stimulated or tables[name][1] > longest / 10]
+        return full or stimulated or mentioned
 
 
 def chosen(pattern: str, names: Iterable[str], source: str) -> dict[str, Captured]:

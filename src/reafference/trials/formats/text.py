@@ -44,12 +44,8 @@ def read_text(data: bytes, request: Request, source: str, path: Path | None = No
     lines = max(head.count("\n"), head.count("\r")) * max(1, len(data) / HEAD)
     check_shape(int(lines / 2), len(header.names), source)
     sample = rows[header.start :]
-    texts = [
-        i
-        for i, name in enumerate(header.names)
-        if request.is_label(name or str(i + 1))
-        or any(re.fullmatch(r"0\d+", row[i]) for row in sample if i < len(row))
-    ]
+    texts = {i for i, name in enumerate(header.names) if request.is_label(name or str(i + 1))}
+    texts |= {i for row in sample for i, c in enumerate(row) if c[:1] == "0" != c and c.isdigit()}
     cells = [cell for row in sample for cell in row]
     commas = separator != "," and has_decimal_commas(cells)
     commas |= separator == ";" and not any("." in c and NUMBER.fullmatch(c) for c in cells)

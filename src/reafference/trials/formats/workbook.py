@@ -1,15 +1,21 @@
 """Excel and OpenDocument workbooks."""
 
+import re
+import zipfile
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from python_calamine import CalamineWorkbook, CellError
 
-from reafference.trials.cells import EMPTY, label
-from reafference.trials.formats.grid import SAMPLE, find_header, with_names
+from reafference.errors import InputError
+from reafference.trials.formats.grid import from_cells
 from reafference.trials.formats.request import Request
 from reafference.trials.limits import check_shape
+
+# A formula whose result is empty text is saved with t="str", and is an empty cell.
+UNSAVED = re.compile(
+    rb'(?<!t="str")><f(?:>[^<]*</f>| [^>]*/>| [^>]*>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
+)
 
 
 def sheet_names(path: Path) -> list[str]:
@@ -28,10 +34,17 @@ def read_sheet(path: Path, name: str, request: Request, source: str) -> pd.DataF
             [cell.value if isinstance(cell, CellError) else cell for cell in row]
             for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
         ]
-    sample = [[label(cell).strip() for cell in row] for row in rows[:SAMPLE]]
-    header = find_header(sample, request, source)
-    body = pd.DataFrame(rows[header.start :], columns=range(len(header.names)), dtype=object)
-    for i, theirs in enumerate(header.names):
-        empty = [""] if request.is_label(theirs) else EMPTY
-        body[i] = body[i].where(~body[i].isin(empty), np.nan)
-    return with_names(body.infer_objects(), header, source)
+    return from_cells(rows, request, source)
+
+
+def refuse_unsaved_formulas(path: Path, source: str) -> None:
+    """A script writes formulas without their results, and such cells would be read as empty."""
+    with zipfile.ZipFile(path) as archive:
+        for name in archive.namelist():
+            if name.startswith("xl/worksheets/") and (found := UNSAVED.search(archive.read(name))):
+                before = found.string[max(0, found.start() - 2000) : found.start()]
+                cell = b"".join(re.findall(rb'<c r="(\w+)"', before)[-1:]).decode()
+                raise InputError(
+                    f"{source}, cell {cell}: the formula has no saved value, and formulas are "
+                    "never run. Open the workbook in a spreadsheet program and save it."
+                )

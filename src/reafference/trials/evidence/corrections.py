@@ -1,0 +1,123 @@
+"""Whether people correct their errors on some trials, judged without any particular model."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.signal import lfilter
+
+from reafference.trials.evidence.view import View
+from reafference.trials.runs import Array, Runs
+
+MEMORIES = (0.3, 0.75, 0.95)  # of the running means; together they stand for any linear learner
+SMALL = 5  # degrees, beyond which corrections may not grow with the error
+MOST = 25_000  # reaches
+CLEAR = 12  # log-likelihood units
+
+
+class Corrections:
+    """Predicts each reach from running means of the hand and of the errors that were seen.
+
+    If the prediction is better without some trials' errors, people did not learn from them.
+    """
+
+    def __init__(self, view: View, seen: Array, following: Array) -> None:
+        self._view, self._seen, self._following = view, seen, following
+
+    def stop_on(self, rows: Array) -> bool | None:
+        """Whether people correct their errors elsewhere but not on `rows`; None if unclear."""
+        if not self._view.perturbation.any() or np.isfinite(self._view.hand).sum() < 50:
+            return None
+        inside = self._grid(rows * 1.0) == 1
+        if self._is_an_outcome(inside):
+            return None
+        ignored = self._means(self._errors * inside)
+        full, half, none = (self._fit(self._taught - share * ignored) for share in (0, 0.5, 1))
+        if np.sum(none - full) > CLEAR and np.sum(none - half) > 0 and _t(none - full) > 3:
+            return True if self._opposed(self._taught - ignored) else None
+        return False if np.sum(full - none) > CLEAR and np.sum(full - half) > 0 else None
+
+    def _grid(self, values: Array) -> Array:
+        """[person, reach], for people from all through the table."""
+        rows = np.flatnonzero(self._view.moved)
+        people = Runs(self._view.person[rows])
+        grid = np.full((len(people.starts), people.lengths.max()), np.nan)
+        grid[people.spread(np.arange(len(people.starts))), people.places()] = values[rows]
+        return grid[:: -(-grid.size // MOST), :MOST]
+
+    @cached_property
+    def _hand(self) -> Array:
+        """Less each person's bias at each target, and without wild reaches."""
+        hand = pd.DataFrame(self._grid(self._view.hand).T)
+        usual = hand.rolling(7, 1, center=True).median()
+        noise = hand.diff().abs().median()
+        hand = hand.where((hand - usual).abs() <= (6 * noise).clip(lower=0.2 * usual.abs().max()))
+        off = (hand - hand.rolling(9, 1, center=True).mean()).to_numpy().T
+        target = np.nan_to_num(self._grid(self._view.numbers("target_angle")))
+        own = pd.Series(off.ravel()).groupby([np.indices(off.shape)[0].ravel(), target.ravel()])
+        bias = (own.transform("mean") * (own.transform("count") > 8)).fillna(0).to_numpy()
+        return (hand - hand.iloc[:10].median()).to_numpy().T - bias.reshape(off.shape)
+
+    @cached_property
+    def _filled(self) -> Array:
+        return pd.DataFrame(self._hand).ffill(axis=1).fillna(0).to_numpy()
+
+    @cached_property
+    def _errors(self) -> Array:
+        """[whole or clipped, person, reach]"""
+        turn, seen, following = (
+            np.nan_to_num(self._grid(each * 1.0))
+            for each in (self._view.perturbation, self._seen, self._following)
+        )
+        error = (turn + self._filled * following) * seen
+        return np.array([error, error.clip(-SMALL, SMALL)])
+
+    @cached_property
+    def _taught(self) -> Array:
+        return self._means(self._errors)
+
+    @cached_property
+    def _own(self) -> Array:
+        return self._means(self._filled[None])
+
+    def _means(self, values: Array) -> Array:
+        """[predictor, scored reach]: running means of all that came before."""
+        means = np.concatenate(
+            [lfilter([0, 1 - memory], [1, -memory], values) for memory in MEMORIES]
+        )
+        return means[:, np.isfinite(self._hand)]
+
+    def _regression(self, errors: Array) -> tuple[Array, Array]:
+        """The residuals of one regression for everyone, and the part that the errors explain."""
+        causes, hand = np.vstack([self._own, errors]), self._hand[np.isfinite(self._hand)]
+        slopes = np.linalg.lstsq(causes @ causes.T, causes @ hand, rcond=None)[0]
+        return hand - slopes @ causes, slopes[len(self._own) :] @ errors
+
+    def _fit(self, errors: Array) -> Array:
+        """Each person's log-likelihood, but for a constant."""
+        person = np.nonzero(np.isfinite(self._hand))[0]
+        squares = np.bincount(person, self._regression(errors)[0] ** 2)
+        return -np.bincount(person) / 2 * np.log(squares + 1e-9)
+
+    def _opposed(self, errors: Array) -> bool:
+        """Whether these errors move the hand against them, as they do in anyone who learns."""
+        recent = errors[: len(self._errors)].sum(0)
+        return bool(self._regression(errors)[1] @ recent < 0)
+
+    def _is_an_outcome(self, inside: Array) -> bool:
+        """A hit is marked after the reach, so its error differs from its neighbours'."""
+        turn = self._grid(self._view.perturbation)
+        enters = np.diff(inside * 1) * (np.diff(turn) == 0)
+        for values in abs(self._hand + turn), self._hand:
+            signs = (np.sign(np.diff(values)) * enters)[enters != 0]
+            signs = signs[~np.isnan(signs)]
+            if abs(signs.sum()) > max(0.3 * len(signs), 3.5 * np.sqrt(len(signs))):
+                return True
+        return False
+
+
+def _t(gains: Array) -> float:
+    """How consistent a gain is across people; with few of them, whether all have it."""
+    if len(gains) < 5:
+        return np.inf if (gains > 0).all() else 0.0
+    return float(gains.mean() / (gains.std(ddof=1) + 1e-12) * np.sqrt(len(gains)))

@@ -1,0 +1,63 @@
+"""What a table remembers of how it was read, so that it can be read again as it is."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reafference.files import READ_WITH
+from reafference.trials.assemble import Assembled
+from reafference.trials.columns import MOVEMENTS, kind_of
+from reafference.trials.layout import find
+from reafference.trials.runs import Runs, is_word
+from reafference.trials.study import Study, study_from
+
+LASTING = ("unit", "time_unit", "outliers", "gaps", "trust")
+
+# A key of attrs: the trial numbers that probes had, as in "9-10 19-20". If someone filters the
+# probes out, those numbers are not reaches to restore.
+PROBES = "probe_numbers"
+
+
+def lasting_settings(study: Study) -> dict[str, Any]:
+    lasting = study.model_dump(include=set(LASTING), exclude_defaults=True)
+    return lasting | ({"trust": " ".join(study.trust)} if study.trust else {})
+
+
+def with_lasting_settings(study: Study, reading: Assembled, source: object) -> Study:
+    """Add the settings that the table was first read with, where none is given now."""
+    lasting: dict[str, Any] = {}
+    if isinstance(source, pd.DataFrame):
+        units = {key: source.attrs[key] for key in ("unit", "time_unit") if key in source.attrs}
+        lasting = units | source.attrs.get(READ_WITH, {})
+        if lasting.get("time_unit") != "cycle":
+            lasting.pop("outliers", None)  # a table in hand may have changed since
+        spans = [list(map(int, span.split("-"))) for span in source.attrs.get(PROBES, "").split()]
+        reading.probes = {number for first, last in spans for number in range(first, last + 1)}
+    if column := find(READ_WITH, reading.table):
+        for text in reading.table.pop(column).dropna().unique():
+            lasting |= dict(item.partition(": ")[::2] for item in str(text).split("; "))
+    if "trust" in lasting:
+        lasting["trust"] = lasting["trust"].split()
+    checked = study_from(lasting, f"{reading.source}, column {READ_WITH!r}")
+    unset = set(LASTING) & checked.model_fields_set - study.model_fields_set
+    return study.model_copy(update={name: getattr(checked, name) for name in unset})
+
+
+def probe_numbers(table: pd.DataFrame, earlier: Mapping[Hashable, Any]) -> dict[str, str]:
+    """For the attrs of a validated table whose probes have, or had, numbers of their own."""
+    if PROBES in earlier:
+        return {PROBES: earlier[PROBES]}
+    if kind_of(table) != "reach" or table["trial"].dtype.kind != "i":
+        return {}
+    trial = table["trial"].to_numpy()
+    own = (
+        ~is_word(table, "trial_kind", *MOVEMENTS) & (np.diff(trial, prepend=-1) != 0) & (trial >= 0)
+    )
+    if not own.any():
+        return {}
+    numbers = np.unique(trial[own])
+    runs = Runs(numbers - np.arange(len(numbers)))
+    spans = zip(numbers[runs.starts], numbers[runs.starts + runs.lengths - 1], strict=True)
+    return {PROBES: " ".join(f"{first}-{last}" for first, last in spans)}
