@@ -63,3 +63,64 @@ def assert_same(read: pd.DataFrame, expected: pd.DataFrame) -> None:
         check_dtype=False,
         rtol=1e-12,
     )
+
+
+def experiment(
+    people: int = 6,
+    *,
+    days: int = 1,
+    unseen: str = "",
+    targets: Sequence[float] = (),
+    seed: int = 0,
+) -> pd.DataFrame:
+    """One-state learners. `unseen` is "block" or "scattered". A night halves the state."""
+    random = np.random.default_rng(seed)
+    rotation = blocks((24, 0), (96, 30), (40, 0)) if days == 1 else blocks((24, 0), (136, 30))
+    trial = np.arange(len(rotation))
+    day = trial * days // len(trial) + 1
+    hidden = {
+        "": np.zeros((people, len(trial)), bool),
+        "block": np.tile((trial >= 120) & (trial < 144), (people, 1)),
+        "scattered": random.random((people, len(trial))) < 0.25,
+    }[unseen]
+    state, hands = np.zeros(people), []
+    for i in trial:
+        state = state * (0.5 if i and day[i] != day[i - 1] else 1)
+        hands.append(state + random.normal(0, 2.5, people))
+        error = (hands[-1] + rotation[i]) * ~hidden[:, i]
+        state = 0.97 * state - 0.15 * error + random.normal(0, 0.4, people)
+    table = pd.DataFrame(
+        {
+            "subject": np.repeat(np.arange(people) + 1, len(trial)),
+            "session": np.tile(day, people),
+            "trial": np.tile(trial + 1, people),
+            "rotation": np.tile(rotation, people),
+            "hand_angle": np.transpose(hands).ravel().round(3),
+        }
+    )
+    turned = np.where(table["rotation"], "rotated", "veridical")
+    table["fb_mode"] = np.where(hidden.ravel(), "none", turned)
+    if targets:
+        rounds = len(table) // len(targets)
+        table["target_angle"] = np.concatenate([random.permutation(targets) for _ in range(rounds)])
+    return table if days > 1 else table.drop(columns="session")
+
+
+def assert_same_experience(read: pd.DataFrame, expected: pd.DataFrame) -> None:
+    """The same people had the same trials on the same days, whatever they and those are called."""
+
+    def facts(table):
+        person = pd.factorize(table["subject"])[0]
+        day = table.get("session", pd.Series(0, table.index)).astype(str)
+        mode = table["fb_mode"].astype(str)
+        return pd.DataFrame(
+            {
+                "person": person,
+                "night": (day != day.shift()).to_numpy() & (np.diff(person, prepend=-1) == 0),
+                "mode": mode.to_numpy(object),
+                "rotation": table["rotation"].where(mode != "none", 0).to_numpy(float),
+                "hand": table["hand_angle"].to_numpy(float),
+            }
+        )
+
+    pd.testing.assert_frame_equal(facts(read), facts(expected), atol=2e-3)

@@ -76,7 +76,7 @@ def collect(part: Part, study: Study, folder: Path, source: str) -> Collected:
             if original != path and _answers(table, request) and "ids" not in study.trust:
                 if files[original] != captured:
                     raise InputError(
-                        f"{called[original]} and {called[path]} hold exactly the same trials, so one "
+                        f"{called[original]} and {called[path]} hold the same trials, so one "
                         'seems to be a copy. Remove it, or set trust = ["ids"].'
                     )
                 copies.append(name)

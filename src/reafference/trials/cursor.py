@@ -45,8 +45,8 @@ def add_cursor(table: pd.DataFrame, in_degrees: bool) -> list[str]:
     table[CURSOR] = cursor
     return [
         *notes,
-        f"On {count(differs.sum(), 'trial')} the cursor was not at hand_angle plus rotation. Models "
-        f"learn from where it was by {' and '.join(used)}, which {CURSOR} holds.",
+        f"On {count(differs.sum(), 'trial')} the cursor was not at hand_angle plus rotation. "
+        f"Models learn from where it was by {' and '.join(used)}, which {CURSOR} holds.",
     ]
 
 

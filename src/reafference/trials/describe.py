@@ -69,7 +69,8 @@ def cohorts(table: pd.DataFrame) -> tuple[list[Cohort], int]:
     sets = alike(_blocked(table[moved], direction[moved])) if moved.any() else []
     if never_reached := table["subject"].iloc[people.starts][people.sums(moved) == 0].tolist():
         sets.append(never_reached)
-    found, covered = [], set()
+    found: list[Cohort] = []
+    covered: set[object] = set()
     first = table.iloc[people.starts]
     group_of = dict(zip(first["subject"], first.get("group", people.starts * 0), strict=True))
     for subjects in sets:

@@ -1,4 +1,4 @@
-"""The one door. A table in hand meets the guards of `rf.read`, whichever function it is given to."""
+"""The one door: a table in hand meets the guards of `rf.read`, whichever function it enters by."""
 
 import weakref
 import zlib
@@ -106,9 +106,9 @@ def _digest(table: pd.DataFrame) -> Hashable:
 
 def _checksum(cells: pd.Series | pd.Index) -> Hashable:
     if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "biuf":
-        return zlib.crc32(np.ascontiguousarray(cells))
+        return zlib.crc32(np.ascontiguousarray(cells).data)
     if isinstance(cells.dtype, pd.CategoricalDtype):
         codes, values = cells.array.codes, cells.dtype.categories
     else:
         codes, values = pd.factorize(cells if has_single_values(cells) else cells.map(str))
-    return zlib.crc32(np.ascontiguousarray(codes)), hash(repr(values.tolist()))
+    return zlib.crc32(np.ascontiguousarray(codes).data), hash(repr(values.tolist()))

@@ -108,6 +108,8 @@ class _Guesses:
         if not {"clamp", "force"} & self.known:
             self.add("rotation", responses.perturbation(self.view))
         self.add("hand_angle", responses.hand(self.view))
+        if "hand_angle" in self.theirs:  # the other rows may be screens
+            self._table = self._table.dropna(subset=self.theirs["hand_angle"])
         if pattern := responses.hand_for_each_person(self.view):
             own = self.theirs.get("hand_angle")
             if own is None or own.startswith(pattern[:-1]):
@@ -115,7 +117,7 @@ class _Guesses:
         return bool({"rotation", "clamp", "force", "hand_angle"} & set(self.theirs))
 
     def of_people(self) -> None:
-        for find in people.person, people.named_session, people.unnamed_session, order.order:
+        for find in people.person, people.named_session, order.order, people.unnamed_session:
             clue = find(self.view)
             if clue and clue.nameable:
                 self.add(clue.role, clue.column)
@@ -151,7 +153,8 @@ def _of_reaches(guesses: _Guesses) -> list[str]:
     where = '{ "a column" = 0 }  # or: trials = [41, 120]'
     if "fb_mode" not in guesses.theirs and (flag := feedback.feedback(guesses.view)):
         lines.append(f"# {quoted(flag.column)} {flag.reason}.")
-        where = f"{{ {quoted(flag.column)} = {quoted('' if pd.isna(flag.value) else label(flag.value))} }}"
+        value = "" if pd.isna(flag.value) else label(flag.value)
+        where = f"{{ {quoted(flag.column)} = {quoted(value)} }}"
     return [
         *lines,
         "# [[rule]]",

@@ -133,30 +133,25 @@ def few_reports(checked: Checked) -> None:
         return
     together = pd.concat(reports.values())
     for name, values in reports.items():
-        few = 2 <= values.nunique() <= min(3, len(values) / 10)
-        if few or (
-            not reach
-            and len(values)
-            and 2 <= together.nunique() <= min(MOST_BUTTONS, len(together) / 10)
-        ):
-            listed = " ".join(
-                f"{v:g}"
-                for v in np.unique(
-                    values if few and together.nunique() > MOST_BUTTONS else together
-                )
-            )
+        if not reach and len(values) and _takes_few(together, MOST_BUTTONS):
+            values = together
+        elif not _takes_few(values, 3):
+            continue
+        listed = " ".join(f"{value:g}" for value in np.unique(values))
+        remedy = "If they answer a question, first work out from them where the hand was felt."
+        if not reach:
             remedy = (
-                f'If they are buttons, list all their positions: set = {{ buttons = "{listed}" }}. If '
-                "they answer a question, name the column `right` or `same`."
+                f'If they are buttons, list all their positions: set = {{ buttons = "{listed}" }}. '
+                "If they answer a question, name the column `right` or `same`."
             )
-            if reach:
-                remedy = (
-                    "If they answer a question, first work out from them where the hand was felt."
-                )
-            raise InputError(
-                f"{checked.source}: {name} takes only the values {listed}, so it does not seem to "
-                f"be pointing. {remedy} {_trust('buttons')}"
-            )
+        raise InputError(
+            f"{checked.source}: {name} takes only the values {listed}, so it does not seem to be "
+            f"pointing. {remedy} {_trust('buttons')}"
+        )
+
+
+def _takes_few(values: pd.Series, most: int) -> bool:
+    return 2 <= values.nunique() <= min(most, len(values) / 10)
 
 
 def sentinels(checked: Checked, in_degrees: bool) -> None:

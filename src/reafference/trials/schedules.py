@@ -113,7 +113,7 @@ def schedule(*parts: pd.DataFrame | Gap, targets: Sequence[float] | None = None)
 
 
 def without_responses(table: pd.DataFrame) -> pd.DataFrame:
-    """The schedule that a trial table followed: no responses, and nothing that follows from them."""
+    """The schedule that a trial table followed: no responses, nor what follows from them."""
     responses = responses_of(table)
     masks = [CURSOR, "excluded_by_authors", *map(outlier_column, responses)]
     return table.drop(columns=[*responses, *masks], errors="ignore")

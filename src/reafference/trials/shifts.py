@@ -14,7 +14,7 @@ CLEAR = 4  # standard errors by which one person's responses must shift
 COLUMNS = {"subject": object, "group": object, "sign": float, "shift": float, "clear": bool}
 
 
-def shifts(table: pd.DataFrame, response: str, cause: str) -> pd.DataFrame:
+def shifts(response: str, cause: str, table: pd.DataFrame) -> pd.DataFrame:
     """For each person and direction: the shift with the `cause`, and whether it is clear.
 
     Each block is compared with the responses just before it, since a hand that has not yet

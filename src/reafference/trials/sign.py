@@ -1,5 +1,6 @@
 """Stop where a response seems to have the wrong sign, in everyone or in some group or direction."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from reafference.trials.validate import Checked
 
 CHANCE = 0.001  # that a group of people who do not learn would shift so consistently
 MINORITY = 3  # people who, if they are also a fifth of all, are too many to have drifted
+TRUST = 'If it is right as it is, set trust = ["sign"].'
 
 
 class Convention(NamedTuple):
@@ -40,7 +42,8 @@ def check_sign(checked: Checked) -> list[str]:
     causes |= {"force"} & set(table)
     for convention in CONVENTIONS:
         if convention.response in table and convention.cause in causes:
-            people = pd.concat(in_batches(lambda rows, c=convention: shifts(rows, *c[:2]), table))  # type: ignore[misc]
+            measure = partial(shifts, convention.response, convention.cause)
+            people = pd.concat(in_batches(measure, table))
             if len(people) and convention.wrong:
                 warnings += _judge(checked, convention, people)
             elif len(people):
@@ -49,56 +52,40 @@ def check_sign(checked: Checked) -> list[str]:
 
 
 def _judge(checked: Checked, convention: Convention, people: pd.DataFrame) -> list[str]:
+    """Stop if a group, a direction or a large minority shifts the wrong way."""
     name, way = convention.response, convention.wrong
-    moves = "follows" if way > 0 else "opposes"
-    aligned = f'adaptation_positive = ["{name}"]'
-    cursor = ' If the column is the cursor, set subtract = { hand_angle = "rotation" }.'
-    trust = 'If it is right as it is, set trust = ["sign"].'
 
-    def stop(among: pd.DataFrame, which: str, who: str, remedy: str) -> InputError:
-        wrong = among["subject"][among["shift"] * way > 0].nunique()
+    def stop(among: pd.DataFrame, remedy: str, which: str = "", who: str = "") -> InputError:
         return InputError(
-            f"{checked.source}: {name} {moves} the {which}perturbation in {wrong} of "
+            f"{checked.source}: {name} {'follows' if way > 0 else 'opposes'} the {which}"
+            f"perturbation in {among['subject'][among['shift'] * way > 0].nunique()} of "
             f"{among['subject'].nunique()} people{who}, but {convention.why}, so its sign is "
-            f"probably reversed. {remedy} {trust}"
+            f"probably reversed. {remedy} {TRUST}"
         )
 
-    groups = {
-        group: wrong
-        for group, rows in people.groupby("group", sort=False)
-        if rows["subject"].nunique() > 1
-        and (wrong := [own for _, own in rows.groupby("sign") if _most_shift(own, way)])
-    }
-    right = {cell[0] for cell, own in people.groupby(["group", "sign"]) if _most_shift(own, -way)}
-    signs = {sign: rows for sign, rows in people.groupby("sign") if _most_shift(rows, way)}
-    opposed = {
-        sign for (_, sign), own in people.groupby(["group", "sign"]) if _most_shift(own, -way)
-    }
-    if groups and right - set(groups) and (not signs or set(signs) & opposed):
+    cells = dict(list(people.groupby(["group", "sign"], sort=False)))
+    wrong = [cell for cell, rows in cells.items() if len(rows) > 1 and _most_shift(rows, way)]
+    right = [cell for cell, rows in cells.items() if _most_shift(rows, -way)]
+    groups = list(dict.fromkeys(group for group, _ in wrong))
+    if any(group not in groups and sign in dict(wrong).values() for group, sign in right):
         listed = ", ".join(f'"{group}"' for group in groups)
         remedy = f'Add a rule with where = {{ group = [{listed}] }} and flip = ["{name}"].'
-        among = pd.concat(own for wrong in groups.values() for own in wrong)
-        raise stop(among, "", f" of group {some(groups)}", remedy)
-    if signs or groups:
-        among = pd.concat([*signs.values()] or [own for wrong in groups.values() for own in wrong])
-        wrong = set(among["sign"])
-        remedy = f'If it or the perturbation counts clockwise, set flip = ["{name}"].'
-        if wrong == {way} and (len(people["sign"].unique()) > 1 or way > 0):
-            remedy = f'If it was flipped so that adaptation is positive, set {aligned}. Otherwise set flip = ["{name}"].'
-        elif len(wrong) < people["sign"].nunique():
-            remedy = f'If it was flipped so that adaptation is negative, set flip = ["{name}"] and {aligned}.'
-        which = "" if len(wrong) == 2 else "positive " if 1 in wrong else "negative "
-        raise stop(among, which, "", remedy + cursor * (name == "hand_angle"))
+        raise stop(pd.concat(map(cells.get, wrong)), remedy, who=f" of group {some(groups)}")
+
+    signs = {sign for sign, rows in people.groupby("sign") if _most_shift(rows, way)}
+    if signs := signs or {sign for _, sign in wrong}:
+        remedy = _remedy(name, signs, people["sign"].nunique())
+        which = "" if len(signs) == 2 else "positive " if 1 in signs else "negative "
+        raise stop(people[people["sign"].isin(signs)], remedy, which)
 
     clear = people[people["clear"]]
     against = clear["shift"] * way > 0
     odd, everyone = clear["subject"][against].unique(), people["subject"].nunique()
-    as_large = abs(clear["shift"][against]).median() > abs(clear["shift"][~against]).median() / 2
-    if len(odd) >= max(MINORITY, everyone / 5) and as_large:
-        remedy = f'Add a rule with a `where` for them and flip = ["{name}"].'
-        raise stop(
-            people[people["subject"].isin(odd)], "", f" ({some(odd)}), unlike the rest", remedy
-        )
+    if len(odd) >= max(MINORITY, everyone / 5) and not against.all():
+        sizes = clear["shift"].abs().groupby(against).median()
+        if sizes[True] > sizes[False] / 2:
+            remedy = f'Add a rule with a `where` for them and flip = ["{name}"].'
+            raise stop(people, remedy, who=f" ({some(odd)})")
     if not len(odd) or name != "hand_angle":
         return []
     return [
@@ -106,6 +93,19 @@ def _judge(checked: Checked, convention: Convention, people: pd.DataFrame) -> li
         f"people ({some(odd)}). They may have drifted, or their files may have another sign. They "
         "were left as they are."
     ]
+
+
+def _remedy(name: str, wrong: set[float], directions: int) -> str:
+    """For a response that shifts the wrong way under perturbations of these signs."""
+    flip, aligned = f'flip = ["{name}"]', f'adaptation_positive = ["{name}"]'
+    cursor = ' If the column is the cursor, set subtract = { hand_angle = "rotation" }.'
+    remedy = f"If it or the perturbation counts clockwise, set {flip}."
+    if wrong == {1}:
+        flipped = f"If it was flipped so that adaptation is positive, set {aligned}."
+        remedy = flipped if directions == 2 else f"{flipped} {remedy}"
+    elif len(wrong) < directions:
+        remedy = f"If it was flipped so that adaptation is negative, set {flip} and {aligned}."
+    return remedy + cursor * (name == "hand_angle")
 
 
 def _judge_gains(checked: Checked, convention: Convention, people: pd.DataFrame) -> None:
@@ -125,7 +125,7 @@ def _judge_gains(checked: Checked, convention: Convention, people: pd.DataFrame)
             f"{checked.source}: {name} goes with {found[1]} but against {found[-1]}, so it seems "
             "to mix two conventions of sign. If it was flipped so that it is always positive, set "
             f'adaptation_positive = ["{name}"]; otherwise add a rule with a `where` for one side '
-            f'and flip = ["{name}"]. If it is right as it is, set trust = ["sign"].'
+            f'and flip = ["{name}"]. {TRUST}'
         )
 
 

@@ -138,7 +138,7 @@ class Part(Settings):
 
     def responses(self) -> list[str]:
         """The file's columns that the settings take responses from."""
-        pairs = [pair for each in (self, *self.rule) for pair in each.columns.items()]
+        pairs = [*self.columns.items(), *(p for rule in self.rule for p in rule.columns.items())]
         return [their for name, their in pairs if is_response(name)]
 
     def tested(self) -> list[str]:

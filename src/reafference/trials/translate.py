@@ -258,10 +258,11 @@ def _convert(table: pd.DataFrame, part: Part, flips: list[tuple[str, Rows]], sou
         for name in responses_of(table):
             table[name] = as_numbers(table[name].mask(is_any_of(table[name], part.missing)))
 
-    changes = [("radians", name, 180 / np.pi) for name in part.radians]
+    changes: list[tuple[str, str, Any]] = [("radians", name, 180 / np.pi) for name in part.radians]
     changes += [("scale", name, factor) for name, factor in part.scale.items()]
     changes += [("flip", name, -1) for name in part.flip]
-    for setting, name, factor in *changes, *(("flip", n, np.where(r, -1, 1)) for n, r in flips):
+    changes += [("flip", name, np.where(rows, -1, 1)) for name, rows in flips]
+    for setting, name, factor in changes:
         _require(name, numbers, setting, source)
         _write(table, name, as_floats(table[name]) * factor)
 

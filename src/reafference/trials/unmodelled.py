@@ -11,7 +11,7 @@ from reafference.trials.layout import find
 from reafference.trials.runs import Array, Runs, is_word, some, subject_codes
 from reafference.trials.validate import Checked
 
-# OpenMotor's names. These change the error or the learner, so a fit that ignored them would be wrong.
+# OpenMotor's names. These change the error or the learner, so ignoring them gives a wrong fit.
 MOVES = {"target_jump": "the target jumped by", "goal_angle_deg": "people were told to reach to"}
 SWITCHES = {"hand_used": "the hand that moves changes to"}
 # These change how much people learn from an error.

@@ -17,8 +17,8 @@ from reafference.inference.search.diagnosis import doubts
 from reafference.inference.simulation import simulate
 from reafference.inference.values import by_level
 from reafference.trials.columns import responses_of
-from reafference.trials.people import counted
 from reafference.trials.door import vouch_for
+from reafference.trials.people import counted
 from reafference.trials.validate import validate
 
 

@@ -47,14 +47,18 @@ def person(view: View) -> Clue | None:
             )
     if found:
         return max(found, key=lambda each: each[:2])[2]
-    if not any(name in view for name in ("session", "block", "trial")):
-        for name in view.unused:
-            codes = restarts(view, name)
-            if codes is not None and view.starts_again(codes) and not _explained(view, codes):
-                remedy = "Add a column that says whose each row is, or on what day it was."
-                row = view.table.index[np.argmax(codes > 0)]
-                reason = f"starts again at row {row}, and so does the schedule"
-                return Clue("subject", name, reason, remedy, "ids", nameable=False)
+    return None if any(name in view for name in ("session", "block", "trial")) else _unmarked(view)
+
+
+def _unmarked(view: View) -> Clue | None:
+    """Files that were pasted together may show it only by a count that starts again."""
+    for name in view.unused:
+        runs = restarts(view, name)
+        if runs is not None and view.starts_again(runs) and not _explained(view, runs):
+            row = view.table.index[np.argmax(runs > 0)]
+            reason = f"starts again at row {row}, and so does the schedule"
+            remedy = "Add a column that says whose each row is, or on what day it was."
+            return Clue("subject", name, reason, remedy, "ids", nameable=False)
     return None
 
 
@@ -104,12 +108,12 @@ def _holds_people(view: View, name: str, codes: Array) -> str:
 
 def _numbered_within(view: View, codes: Array) -> bool:
     """Whether some count of the trials runs once through each level."""
-    for name in "trial", *view.unused:
-        counts = view.levels(name) if name in view else None
-        if counts is not None and counts.max() >= SHORTEST - 1:
-            if pd.Series(codes * (counts.max() + 2) + counts).is_unique:
-                return True
-    return False
+    counts = (view.levels(name) for name in ("trial", *view.unused) if name in view)
+    return any(
+        pd.Series(codes * (count.max() + 2) + count).is_unique
+        for count in counts
+        if count is not None and count.max() >= SHORTEST - 1
+    )
 
 
 def named_session(view: View) -> Clue | None:

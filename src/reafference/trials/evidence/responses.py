@@ -7,61 +7,66 @@ import pandas as pd
 
 from reafference.trials.evidence.view import View
 from reafference.trials.evidence.vocabulary import SENSES, mentions, names, words
-from reafference.trials.runs import Runs
+from reafference.trials.runs import Array
 
-NOT_ANGLES = {"x", "y", "z", "rt", "mt", "st", "time", "ms", "speed", "velocity", "dist", "cursor"}
+ROWS, COLUMNS = 3000, 100  # that are looked at
+ADAPTS = 0.4  # the correlation of a hand with the perturbation's recent history
+NOT_HANDS = {"x", "y", "z", "rt", "mt", "st", "time", "ms", "speed", "velocity", "dist", "cursor"}
 
 
 def measurements(view: View) -> list[str]:
     """The unused columns that hold a new number on most rows, other than counts and clocks."""
     found = []
-    for name in view.unused:
-        if view.table[name].dtype.kind in "iuf":
-            values = view.table[name].iloc[:2000].dropna().to_numpy(float)
-            falls = np.mean(np.diff(values) < 0) if len(values) > 10 else 1
-            if falls > 0.2 and (
-                len(set(values)) > min(15, len(values) / 2)
-                or (values % 1).any() & (len(values) <= 10)
-            ):
-                found.append(name)
+    for name in view.unused[:COLUMNS]:
+        values = view.numbers(name)[:ROWS]
+        values = values[~np.isnan(values)]
+        if len(values) <= 10:
+            found += [name] * bool((values % 1).any())
+        elif np.mean(np.diff(values) < 0) > 0.2 and len(set(values)) > min(15, len(values) / 2):
+            found.append(name)
     return found
 
 
 def hand(view: View) -> str | None:
-    """The column that is called a hand or that adapts; of several, one in degrees from the target."""
-    history = pd.Series(view.perturbation).groupby(view.person).shift().ewm(alpha=0.2).mean()
+    """The column that is called a hand, or adapts. Of several, one in degrees from the target."""
     scores = {}
     for name in measurements(view):
-        values, said = pd.Series(view.numbers(name)), set(words(name))
-        changes = abs(Runs(view.person).steps(values.to_numpy()))
-        noise = np.nanmedian(changes) if np.isfinite(changes).any() else 1
-        both = (values + history).notna()
-        varied = both.sum() > 30 and history[both].std() > 0 and values[both].std() > 0
-        adapts = abs(values.corr(history)) if varied else 0
-        called = mentions(name, "hand")
-        if (called or adapts > 0.4) and not said & NOT_ANGLES:
-            radians = bool(said & {"rad", "rads", "radians"}) or noise < 0.25
+        values, said = pd.Series(view.numbers(name)).dropna(), set(words(name))
+        called, adapts = mentions(name, "hand"), abs(_following(view.perturbation, values))
+        if (called or adapts > ADAPTS) and not said & NOT_HANDS:
+            radians = said & {"rad", "rads", "radians"} or values.diff().abs().median() < 0.25
             scores[name] = not radians, values.abs().median() < 45, called, round(adapts, 1)
     return max(scores, key=scores.__getitem__, default=None)
 
 
 def hand_for_each_person(view: View) -> str | None:
     """A pattern such as p*, if many columns differ only in a number."""
-    stems = pd.Series([re.sub(r"\d+$", "*", name) for name in view.unused if not name.isdigit()])
-    counts = stems[stems.map(lambda stem: stem.endswith("*")).astype(bool)].value_counts()
+    stems = [re.sub(r"\d+$", "*", name) for name in view.unused if re.search(r"\D\d+$", name)]
+    counts = pd.Series(stems, dtype=object).value_counts()
     return counts.index[0] if len(counts) and counts.iloc[0] > 2 else None
 
 
 def perturbation(view: View) -> str | None:
-    called = [
-        name for name in view.unused if mentions(name, "rotation") and view.numbers(name).any()
-    ]
-    called = [name for name in called if np.isfinite(view.numbers(name)).any()]
-    return min(
-        called,
-        key=lambda name: (not names(name, "rotation"), name in measurements(view)),
-        default=None,
-    )
+    """The column that is called one, or else that is at times 0 and that a measurement opposes."""
+    measured, scores = measurements(view), {}
+    responses = [pd.Series(view.numbers(name)).dropna() for name in measured[:20]]
+    for name in view.unused[:COLUMNS]:
+        values = np.nan_to_num(view.numbers(name))
+        called = mentions(name, "rotation")
+        sized = name not in measured and abs(values).max() > 1 and np.mean(values == 0) > 0.05
+        if values.any() and (called or sized):
+            opposed = max((-_following(values, response) for response in responses), default=0)
+            if called or opposed > ADAPTS:
+                scores[name] = names(name, "rotation"), name not in measured, called, opposed
+    return max(scores, key=scores.__getitem__, default=None)
+
+
+def _following(cause: Array, response: pd.Series) -> float:
+    """The correlation of a response with the running mean of its cause on earlier rows."""
+    response = response.iloc[:ROWS]
+    history = pd.Series(cause[response.index], response.index).ewm(alpha=0.2).mean().shift()
+    varied = len(response) > 30 and history.std() > 0 and response.iloc[1:].std() > 0
+    return float(response.corr(history)) if varied else 0.0
 
 
 def cues(view: View) -> dict[str, str]:
@@ -77,7 +82,7 @@ def cues(view: View) -> dict[str, str]:
 
 
 def answer(view: View) -> str | None:
-    called = [
-        n for n in view.unused if mentions(n, "answer") and not set(words(n)) & {"rt", "time"}
-    ]
+    """The column that is called a response, and is not the time that it took."""
+    called = [name for name in view.unused if mentions(name, "answer")]
+    called = [name for name in called if not {"rt", "time"} & set(words(name))]
     return next(iter(called or measurements(view)[-1:]), None)

@@ -1,4 +1,4 @@
-"""A table as evidence sees it: plain arrays, each person's rows together, and the unused columns."""
+"""A table as evidence sees it: each person's rows together, and the columns that are unused."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -125,14 +125,14 @@ class View:
 
     @cached_property
     def blocked(self) -> bool:
-        """Whether the perturbation comes in blocks, so that the schedule has a recognisable start."""
+        """Whether the perturbation comes in blocks, so that the schedule has a clear start."""
         changes = len(Runs(self.person, self.perturbation != 0).starts) - self.person[-1] - 1
         return not self.ruled and 0 < changes <= len(self.person) / 8
 
     def starts_again(self, codes: Array) -> bool:
         """Whether the stretches that `codes` mark out within people each run through a schedule.
 
-        They do if each has a baseline and then a perturbation, or if all repeat one varied sequence.
+        They do if each has a baseline and then a perturbation, or all repeat one varied sequence.
         """
         order = np.lexsort((codes, self.person))
         stretches, size = Runs(self.person[order], codes[order]), abs(self.perturbation[order])

@@ -1,6 +1,6 @@
 """What a name or a word suggests, in the languages that labs most often write in.
 
-A word is only ever one piece of evidence. A column in any other language is judged by what it holds.
+A word is only one piece of evidence. A column in any other language is judged by what it holds.
 """
 
 import re

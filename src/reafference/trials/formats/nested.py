@@ -1,4 +1,4 @@
-"""Rows from the nested variables of MATLAB, R and JSON: tables, structs, cell arrays and matrices."""
+"""Rows from the nested values of MATLAB, R and JSON: tables, records, lists and matrices."""
 
 from collections import Counter
 from typing import Any
