@@ -31,6 +31,7 @@ nav:
   - How to:
       - layouts.md
       - preparation.md
+      - evidence.md
       - fitting.md
       - uncertainty.md
       - groups.md

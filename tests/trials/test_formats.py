@@ -1,6 +1,7 @@
 """The same simulated study, saved in every way that labs save one, reads as the same trials."""
 
 import gzip
+import json
 import warnings
 import zipfile
 from pathlib import Path
@@ -174,6 +175,68 @@ def test_parquet_gzip_and_r():
         assert_same(rf.read(name), TRIALS)
 
 
+def test_json_in_every_arrangement():
+    for orient in "records", "columns", "split", "table":
+        TRIALS.to_json("trials.json", orient=orient)
+        assert_same(rf.read("trials.json"), TRIALS)
+    TRIALS.to_json("trials.jsonl.gz", orient="records", lines=True)
+    assert_same(rf.read("trials.jsonl.gz"), TRIALS)
+    nested = [
+        {
+            "subject": who,
+            "about": {"age": 20},
+            "trials": rows.drop(columns="subject").to_dict("records"),
+        }
+        for who, rows in TRIALS.groupby("subject", sort=False)
+    ]
+    assert_same(rf.read(saved(json.dumps({"people": nested}), "trials.json", "utf-16")), TRIALS)
+    inner = [
+        row | {"hand_angle": None, "end": {"angle": row["hand_angle"]}}
+        for row in TRIALS.to_dict("records")
+    ]
+    assert_same(
+        rf.read(saved(json.dumps(inner), "trials.json"), {"hand_angle": "end.angle"}), TRIALS
+    )
+
+
+def test_an_r_workspace_with_models_formulas_functions_and_summaries():
+    """R saved the file from `simulated_workspace.R`."""
+    read = rf.read(Path(__file__).with_name("simulated_workspace.RData"))
+    assert read["hand_angle"].tolist() == [(n % 7 - 3) / 2 for n in range(1, 25)]
+    assert read["subject"].unique().tolist() == ["a", "b"]
+    assert read["position_2"].tolist() == list(range(25, 49))
+
+
+@pytest.mark.parametrize(
+    "nan", ["-nan", "nan(ind)", "-nan(ind)", "1.#QNAN", "-1.#IND00", "undefined"]
+)
+def test_nan_as_other_languages_print_it(nan):
+    lost = TRIALS.assign(hand_angle=TRIALS["hand_angle"].mask(TRIALS.index == 7))
+    assert_same(rf.read(saved(lost.to_csv(index=False, na_rep=nan))), lost)
+
+
+def test_a_line_end_written_twice_is_no_lost_trial():
+    read = rf.read(
+        saved("\r\r\n".join(["hand_angle", *"123", '""', *"567", ""])), set={"rotation": 0}
+    )
+    assert read["hand_angle"].fillna(0).tolist() == [1, 2, 3, 0, 5, 6, 7]
+
+
+def test_a_formula_with_no_saved_value():
+    TRIALS.to_excel("trials.xlsx", index=False)
+    book = openpyxl.load_workbook("trials.xlsx")
+    book.active["D9"] = "=D8+1"
+    book.save("trials.xlsx")
+    with pytest.raises(rf.InputError, match="cell D9: the formula has no saved value"):
+        rf.read("trials.xlsx")
+
+
+def test_thousands_of_other_columns_pass_through():
+    others = pd.DataFrame(np.random.default_rng(0).normal(size=(len(TRIALS), 1000))).add_prefix("v")
+    table = pd.concat([TRIALS, others.round(2)], axis=1)
+    assert_same(rf.read(saved(table.to_csv(index=False))), table)
+
+
 def cells(*items):
     array = np.empty(len(items), object)
     array[:] = items
@@ -191,6 +254,11 @@ MATLAB = {
         BY_INDEX | {"transpose": True},
     ),
     "cell of matrices": ({"c": cells(*(p.to_numpy() for p in PEOPLE))}, {"header": list(NUMBERED)}),
+    "cells with a header": ({"c": np.array([list(NUMBERED), *NUMBERED.to_numpy()], object)}, {}),
+    "trials by columns by people": (
+        {"data": np.dstack([p.to_numpy()[:, 1:] for p in PEOPLE])},
+        BY_INDEX | {"header": list(NUMBERED)[1:]},
+    ),
     "struct for each trial": ({"s": NUMBERED.to_records(index=False)}, {}),
     "struct for each trial, with its path": (
         {"s": cells(*(row | {"path": np.ones(9)} for row in NUMBERED.to_dict("records")))},
@@ -260,6 +328,7 @@ def test_openmotor_zip():
         clamp=np.nan,
         aim_report=np.nan,
         cue_elements="light|tone",
+        population=np.where(TRIALS["subject"] == "p1", "parkinsons", "healthy"),
         excluded_by_authors=False,
         subject_excluded_by_authors=TRIALS["subject"] == "p3",
     )
@@ -269,6 +338,7 @@ def test_openmotor_zip():
     with zipfile.ZipFile("Study.zip", "w") as archive:
         archive.writestr("Study/README.txt", "Simulated, not real.\nIt has, as here, commas.\n")
         archive.writestr("Study/columns.csv", "section,column,type\nMovement,hand_angle,number\n")
+        archive.writestr("Study/participants.csv", "person,population\np1,parkinsons\n")
         archive.writestr("Study/Study.csv", table.to_csv(index=False))
     read = rf.read("Study.zip")
     assert read.loc[40, ["trial_kind", "fb_mode", "rotation"]].tolist() == [
@@ -283,9 +353,12 @@ def test_openmotor_zip():
     assert "The authors excluded 1 subject" in said
     kept = rf.read("Study.zip", select={"subject_excluded_by_authors": False})
     assert kept["subject"].nunique() == 2
+    assert set(rf.read("Study.zip", select={"population": "parkinsons"})["subject"]) == {"p1"}
 
 
-@pytest.mark.parametrize("name", ["a.xlsx", "a.mat", "a.rda", "a.parquet", "a.zip", "a.pkl"])
+@pytest.mark.parametrize(
+    "name", ["a.xlsx", "a.mat", "a.rda", "a.parquet", "a.zip", "a.json", "a.pkl"]
+)
 def test_damaged_and_foreign_files(name):
     with pytest.raises(rf.InputError, match=name):
         rf.read(saved(CLEAN, name))

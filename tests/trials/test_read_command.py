@@ -72,6 +72,46 @@ def test_an_unfamiliar_file_gets_a_draft_that_needs_one_choice():
     assert run("lab.csv", "--out", "earlier.csv").exit_code == 1
 
 
+def drafted(table):
+    table.to_csv("lab.csv", index=False)
+    assert run("lab.csv", "--out", "draft").exit_code == 0
+    return Path("draft/study.toml").read_text(encoding="utf-8")
+
+
+def test_a_draft_finds_the_hand_in_degrees_beside_a_rotation():
+    hand = TRIALS["hand_angle"]
+    lab = TRIALS.drop(columns="hand_angle").assign(
+        hand=np.radians(hand), zz=hand, rt=hand.index % 91
+    )
+    assert tomllib.loads(drafted(lab))["columns"]["hand_angle"] == "zz"
+    assert_same(rf.read("draft/study.toml"), TRIALS)
+
+
+def test_a_draft_finds_people_and_the_perturbation_by_what_they_hold():
+    text = drafted(TRIALS.set_axis(["a", "b", "c", "d"], axis=1))
+    assert tomllib.loads(text)["columns"] == {"subject": "a", "hand_angle": "d"}
+    assert '# rotation = "c"' in text
+
+
+@pytest.mark.parametrize("names", [["lightPos", "soundPos"], ["cue_visual", "cue_auditory"]])
+def test_a_draft_for_judgements(names):
+    random = np.random.default_rng(0)
+    lab = pd.DataFrame(random.choice([-10, 0, 10], (80, 2)), columns=names)
+    text = drafted(lab.assign(key_resp=random.choice(["left", "right"], 80)))
+    for line in 'right = "key_resp"', "[recode]", "right = { ":
+        text = text.replace(f"# {line}", line)
+    Path("draft/study.toml").write_text(text, encoding="utf-8")
+    assert set(rf.read("draft/study.toml")) >= {"cue_visual", "cue_auditory", "right"}
+
+
+def test_every_groups_schedule_is_listed():
+    groups = [
+        study(REBOUND * size / 30, 2, seed=size).assign(group=size) for size in range(10, 80, 10)
+    ]
+    said = rf.describe(rf.read(pd.concat(groups)))
+    assert re.findall(r"31-90 +rotation (\d+)", said) == [str(size) for size in range(10, 80, 10)]
+
+
 def test_names_stay_text():
     names = ["<script>", "=1+1", "$x_$", "[red]\x1b[31m"]
     people = [study(REBOUND * (i + 1) / 4, 1).assign(subject=name) for i, name in enumerate(names)]

@@ -173,6 +173,25 @@ def test_units_codes_and_frames():
     assert_same(read, TRIALS[["rotation"]].assign(target_angle=targets))
 
 
+def test_subtract_takes_a_constant_or_any_column():
+    assert_same(
+        rf.read(TRIALS.assign(hand_angle=TRIALS["hand_angle"] + 90), subtract={"hand_angle": 90}),
+        TRIALS,
+    )
+    start = TRIALS.index % 5 * 70.3
+    hand = TRIALS["hand_angle"] + start
+    lab = TRIALS.assign(
+        Start=start, hand_angle=hand.round(2), rotation=(hand + TRIALS["rotation"]).round(2)
+    )
+    read = rf.read(lab, subtract={"rotation": "hand_angle", "hand_angle": "Start"})
+    assert read["rotation"].tolist() == TRIALS["rotation"].tolist()
+    np.testing.assert_allclose(read["hand_angle"], TRIALS["hand_angle"], atol=0.006)
+    with pytest.raises(rf.InputError, match=r"row 4.*'Start'.*not a number to subtract"):
+        rf.read(
+            lab.assign(Start=lab["Start"].mask(lab.index == 4)), subtract={"hand_angle": "Start"}
+        )
+
+
 def test_select():
     table = pd.concat([TRIALS.assign(experiment=1), TRIALS.assign(experiment=2, rotation="?")])
     assert_same(rf.read(table, select={"experiment": 1}), TRIALS)

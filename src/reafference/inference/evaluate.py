@@ -176,5 +176,7 @@ def _long(
     for k, name in enumerate(columns):
         table[name] = np.concatenate([arrays[k].ravel() for arrays in spread] or [np.empty(0)])
     labels = sample.labels[table.index]
-    given = ~labels.to_flat_index().isna() | (labels.dtype != object)  # restored trials have none
+    if labels.dtype != object or labels.nlevels > 1:
+        return table.set_axis(labels)
+    given = labels.notna()  # a restored trial has no label
     return table[given].set_axis(labels[given].infer_objects())

@@ -32,7 +32,11 @@ def add_cursor(table: pd.DataFrame, in_degrees: bool) -> list[str]:
         values = np.where(
             shown, as_floats(table[name]) + rotation * (ours == "hand_angle_fb"), np.nan
         )
-        values = wrap(values) if in_degrees else values
+        values = (
+            wrap(values)
+            if in_degrees and np.nanmin(as_floats(table[name]), initial=0) >= 0
+            else values
+        )
         if _is_a_direction(values, expected, subject_codes(table), all(given.values())):
             cursor = np.where(np.isnan(cursor), values, cursor)
             used.append(name)

@@ -63,8 +63,8 @@ def shifts(response: str, cause: str, table: pd.DataFrame) -> pd.DataFrame:
 
     noise, drift = (_variance(tracks.steps(values, lag), person)[start] for lag in (1, 5))
     variance = noise / 2 * (1 / earlier + 1 / later)
-    # Nothing holds a clamped hand in place, so it may wander further the longer the block is.
-    wanders = (clamp[start] != 0) | (response != "hand_angle")
+    # Nothing holds a clamped hand or a report in place, so it wanders further in a longer block.
+    wanders = (clamp[start] != 0) | response.endswith("report")
     variance += wanders * (drift - noise).clip(0) / 4 * (earlier + later) / 3
     weight, sign = earlier * later / (earlier + later), np.sign(size[start])
     each = pd.DataFrame(

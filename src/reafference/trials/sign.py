@@ -65,7 +65,7 @@ def _judge(checked: Checked, convention: Convention, people: pd.DataFrame) -> li
 
     cells = dict(list(people.groupby(["group", "sign"], sort=False)))
     wrong = [cell for cell, rows in cells.items() if len(rows) > 1 and _most_shift(rows, way)]
-    right = [cell for cell, rows in cells.items() if _most_shift(rows, -way)]
+    right = [cell for cell, rows in cells.items() if (rows["shift"] * way < 0).mean() > 0.7]
     groups = list(dict.fromkeys(group for group, _ in wrong))
     if any(group not in groups and sign in dict(wrong).values() for group, sign in right):
         listed = ", ".join(f'"{group}"' for group in groups)

@@ -41,7 +41,7 @@ def order(view: View) -> Clue | None:
             )
             if (
                 times is not None
-                and _roughness(view, np.lexsort((times, view.person))) < 0.8 * usual
+                and _roughness(view, np.lexsort((times, view.person))) < 0.9 * usual
             ):
                 remedy = "Sort each person's rows by it, or add a column that numbers the trials."
                 reason = "shows that the rows are out of order"

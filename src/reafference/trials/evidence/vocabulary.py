@@ -100,4 +100,5 @@ def denies_feedback(value: object) -> bool:
 @lru_cache(50_000)
 def _spells(word: str, idea: str) -> bool:
     joined = rf"(no|show|has|is)?({STEMS[idea]})({FILLERS.pattern})?"
-    return re.fullmatch(joined if len(word) > 4 else STEMS[idea], word) is not None
+    short = len(word) < 5 and word.isascii()  # too short to be two words, without false finds
+    return re.fullmatch(STEMS[idea] if short else joined, word) is not None
