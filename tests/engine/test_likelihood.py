@@ -49,6 +49,7 @@ def test_constants_are_included():
 def test_long_sessions_neither_overflow_nor_underflow(unit):
     trials = simulated("one-state", rf.schedule(rf.block(20_000, rotation=30)))
     scaled = trials.assign(hand_angle=trials["hand_angle"] * unit, rotation=30 * unit)
+    scaled = rf.read(scaled, unit="any", outliers="keep")
     params = TYPICAL["one-state"]
     sized = params | {name: params[name] * unit for name in ("state_sd", "motor_sd", "bias")}
     expected = rf.loglik("one-state", trials, params).item() - 20_000 * np.log(unit)
@@ -61,7 +62,7 @@ def test_a_lost_reach_is_neither_a_zero_nor_a_dropped_row():
     dense = Dense("two-state", lost.assign(force=0, break_before=False), params | {"force_gain": 1})
     value = rf.loglik("two-state", lost, params).item()
     assert value == pytest.approx(dense.loglik(), abs=1e-8)
-    for wrong in trials.drop(index=66), lost.fillna({"hand_angle": 0}):
+    for wrong in trials.drop(index=66, columns="trial"), lost.fillna({"hand_angle": 0}):
         assert abs(rf.loglik("two-state", wrong, params).item() - value) > 0.1
 
 

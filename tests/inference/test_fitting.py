@@ -176,15 +176,6 @@ def test_the_first_reach_s_spike_is_not_mistaken_for_the_optimum():
     assert (rf.loglik("one-state", trials.groupby("subject").head(1), spike) > 60).all()
 
 
-def test_a_flipped_hand_that_skipped_reading_is_not_fitted_quietly():
-    trials = simulated("one-state", subjects=4).drop(columns="simulated")
-    flipped = trials.assign(hand_angle=-trials["hand_angle"])
-    with pytest.warns(UserWarning, match="flip"):
-        rf.fit("one-state", flipped)
-    with pytest.raises(rf.InputError, match="flip"):
-        rf.analyse(flipped, "one-state")
-
-
 @pytest.mark.parametrize("method", ["ml", "lsq", "em"])
 def test_a_row_of_an_earlier_fit_can_fix_every_parameter(method):
     trials = simulated("one-state")

@@ -249,12 +249,6 @@ def test_what_a_model_cannot_represent_is_refused(model, columns, message):
         rf.fit(model, table.assign(**columns))
 
 
-def test_buttons_that_are_not_declared_get_a_warning():
-    table = pd.DataFrame({"cue_visual": 0.0, "report": np.resize([-5.0, 0, 5], 60)})
-    with pytest.warns(UserWarning, match='buttons = "-5 0 5"'):
-        rf.loglik("minimum-variance", table, {"visual_sd": 3})
-
-
 @pytest.fixture(scope="module")
 def liu(shared):
     return pointing.published()

@@ -103,7 +103,7 @@ def test_a_table_is_guarded_once_until_it_changes(monkeypatch):
 def test_a_target_that_jumps_stops_a_model_that_does_not_read_it():
     jumps = TRUTH.assign(target_jump=-TRUTH["rotation"], rotation=0, fb_mode="veridical")
     for table in jumps, jumps.rename(columns={"target_jump": "tgtJump"}):
-        with pytest.raises(rf.InputError, match="row 24.*jumped by '-30'.*one-state cannot"):
+        with pytest.raises(rf.InputError, match=r"row 24.*jumped by '-30'.*one-state cannot"):
             loglik(rf.read(table))
     parameters = {
         k: rf.MODELS["one-state"].parameters[k] for k in ("retention", "learning", "state_sd")
