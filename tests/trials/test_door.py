@@ -49,6 +49,17 @@ def test_deleted_rows_are_restored_but_not_predicted():
     assert "Restored" in rf.fit("one-state", TRUTH[KEPT], jobs=1).trials.attrs["preparation"][0]
 
 
+def test_a_filter_that_leaves_no_trace_of_the_other_trials_stops():
+    table = rf.read(TRUTH)
+    for rows, message in (
+        (table["trial"] % 8 == 1, "are absent"),
+        (table["trial"] > 60, "starts at"),
+    ):
+        with pytest.raises(rf.InputError, match=message):
+            loglik(table[rows])
+    assert len(loglik(table[table["trial"] > 20])) == 4
+
+
 def test_settings_stay_with_a_table():
     table = rf.read(TRUTH, gaps="ignore", outliers="keep")[KEPT]
     assert loglik(table) == pytest.approx(loglik(TRUTH[KEPT].drop(columns="trial")))
@@ -140,6 +151,8 @@ def test_people_learn_from_the_cursor_that_they_saw(name):
         )
         state = 0.97 * state - 0.15 * seen
     assert loglik(one, state_sd=0) == pytest.approx([expected])
+    with pytest.raises(rf.InputError, match="no longer goes with hand_angle"):
+        loglik(rf.read(one).assign(hand_angle=-one["hand_angle"], rotation=-one["rotation"]))
     simulated = rf.simulate("one-state", one, VALUES)
     assert loglik(simulated) == pytest.approx(loglik(simulated[TRUTH.columns]))
 

@@ -61,6 +61,9 @@ def test_another_count_or_a_clock_or_a_sorted_target_stops():
     stops(lab.rename(columns={"trial": "lfd"}), 'trial = "lfd"')
     stops(lab.assign(onset=lab["trial"] * 3.37).drop(columns="trial"), "'onset'.*out of order")
     stops(lab.drop(columns="trial"), "'target_angle' is sorted")
+    when = pd.Timestamp("2025-01-01") + pd.to_timedelta(AIMED["trial"] * 4, "s")
+    newest_first = AIMED.assign(w=when.astype(str))[::-1].drop(columns="trial")
+    stops(newest_first, "'w' shows that the rows are out of order")
 
 
 def test_a_count_with_gaps_shows_deleted_trials():
@@ -124,6 +127,50 @@ def test_a_flag_under_which_people_stop_correcting(unseen, values):
     stops(lab, "'w' seems to mark trials on which people stop correcting")
     rule = {"where": {"w": "" if pd.isna(values[0]) else values[0]}, "set": {"fb_mode": "none"}}
     assert_same_experience(rf.read(lab, rule=[rule]), truth)
+
+
+def test_no_feedback_under_two_labels_among_many():
+    truth = experiment(unseen="block")
+    lab = truth.assign(w="b" + ((truth["trial"] - 1) // 12).astype(str)).drop(columns="fb_mode")
+    stops(lab, r'where = { "w" = \["b10", "b11"\] }')
+
+
+def test_a_counter_that_only_trials_without_feedback_have():
+    truth = experiment(unseen="block")
+    counter = (truth["trial"] // 8).where(truth["fb_mode"] == "none")
+    lab = truth.assign(**{"nofb.thisRepN": counter}).drop(columns="fb_mode")
+    stops(lab, '= { not = "" }')
+
+
+@pytest.mark.parametrize("name", ["is_channel", "w"])
+def test_force_channels_that_nobody_named(name):
+    table = study(blocks((30, 0), (90, 5)), kind="force", noise=0.5, drift=0.05)
+    held = table["trial"] % 6 == 0
+    lab = table.assign(hand_angle=table["hand_angle"] * np.where(held, 0.02, 1), **{name: held})
+    stops(lab, "seems to mark force channels", unit="cm")
+
+
+def test_people_who_had_no_baseline():
+    lab = study(blocks((80, 30), (40, 0))).rename(columns={"subject": "navn"})
+    stops(lab, "'navn' looks like the subject")
+    each = {who: rows.drop(columns=["navn", "trial"]) for who, rows in lab.groupby("navn")}
+    stops(pd.concat(each), "'row label' looks like the subject")
+
+
+def test_a_name_alone_is_not_taken():
+    trial = ONE_DAY["trial"]
+    lab = ONE_DAY.drop(columns="fb_mode").assign(
+        tag=np.where(trial > 80, "b", "a"),
+        dia=trial % 2 + 5,
+        max_jump_px=trial % 7,
+        tone=np.where(trial % 3, "feedback", "no feedback"),
+        w=np.where(trial < 80, "no_feedback", "points"),
+    )
+    assert_same_experience(read := rf.read(lab), ONE_DAY)
+    assert "target_jump" not in read
+    stops(
+        ONE_DAY.rename(columns={"subject": "ID"}).assign(participant=trial.index // 480), "subject"
+    )
 
 
 @given(

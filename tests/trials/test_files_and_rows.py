@@ -65,6 +65,8 @@ def test_numbers_in_names_or_rows_give_the_order():
         assert_same_experience(rf.read(pattern), TRUTH)
     save(BARE, "c{}_{}.csv", np.where(TRUTH["trial"] > 80, "02-01-2025", "30-12-2024"))
     stops("c{subject}_*.csv", "in what order")
+    save(BARE, "d{}_rot{:g}.csv", BARE["rotation"] + 15 * (TRUTH["trial"] > 120))
+    stops("d{subject}_*.csv", "in what order")
 
 
 def test_sessions_are_ordered_by_number_category_or_setting():
@@ -93,7 +95,7 @@ def test_a_second_copy_doubles_no_one(copy):
     read = rf.read("s{subject}.csv")
     assert_same_experience(read, TRUTH)
     assert f"Left out {copy}, as a second copy." in read.attrs["preparation"]
-    Path(copy).write_text(Path(copy).read_text() + "\n")
+    Path(copy).write_text(Path(copy).read_text() + "0,1.5\n")
     stops("s{subject}.csv", "differ only in spelling")
 
 
@@ -127,12 +129,8 @@ def test_trial_numbers_that_restart_in_each_block(name, first):
     assert_same_experience(rf.read(lab), TRUTH)
     deleted = TRUTH.index.isin([39, 40, 200])
     assert_same_experience(rf.read(lab[~deleted]), unscored(deleted))
-    stops(
-        lab.drop(columns=["rotation", "fb_mode"]),
-        "may count within a block",
-        **SCHEDULE | {"rule": [{"trials": [1, 5], "set": {"rotation": 1}}]},
-    )
     if name in ("block", "Bloque"):
+        stops(lab, "may count within a block", rule=[{"trials": [1, 5], "flip": "rotation"}])
         assert_same_experience(rf.read(lab.sort_values(["subject", "hand_angle"])), TRUTH)
 
 

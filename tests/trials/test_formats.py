@@ -176,7 +176,7 @@ def test_parquet_gzip_and_r():
 
 
 def test_json_in_every_arrangement():
-    for orient in "records", "columns", "split", "table":
+    for orient in "records", "columns", "index", "split", "table":
         TRIALS.to_json("trials.json", orient=orient)
         assert_same(rf.read("trials.json"), TRIALS)
     TRIALS.to_json("trials.jsonl.gz", orient="records", lines=True)

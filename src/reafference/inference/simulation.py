@@ -15,7 +15,7 @@ from reafference.models.model import Model
 from reafference.models.observer import CausalObserver
 from reafference.trials.columns import kind_of, responses_of, stimuli_of
 from reafference.trials.door import admit, vouch_for
-from reafference.trials.lasting import probe_numbers
+from reafference.trials.lasting import numbering
 from reafference.trials.schedules import without_responses
 from reafference.trials.validate import validate
 
@@ -73,7 +73,7 @@ def simulate(
     table["simulated"] = sample.model.name
     # Units still hold, in the table and in its file; notes on other responses do not.
     table.attrs = _units(plan.attrs) | {READ_WITH: _units(plan.attrs.get(READ_WITH, {}))}
-    table.attrs |= probe_numbers(table, {})
+    table.attrs |= numbering(table, {})
     return vouch_for(table)
 
 

@@ -13,12 +13,14 @@ from reafference.trials.columns import (
     LABELS,
     LEFT_OUT,
     ORIGIN,
+    ROW_LABEL,
     kind_of,
     letters,
     ours,
     responses_of,
 )
 from reafference.trials.formats.load import Tables
+from reafference.trials.gaps import Numbering
 from reafference.trials.layout import find, long_rows
 from reafference.trials.limits import check_shape
 from reafference.trials.runs import count, count_within, person_of
@@ -40,7 +42,7 @@ class Assembled(Checked):
     ordered: list[str] = field(default_factory=list)  # columns whose order the settings state
     stated: list[str] = field(default_factory=list)  # columns that the settings consult or set
     ruled: bool = False  # whether rules counted each person's rows
-    probes: set[int] = field(default_factory=set)  # trial numbers that probes once had
+    numbering: Numbering = field(default_factory=Numbering)
 
 
 def in_hand(given: pd.DataFrame, source: str) -> pd.DataFrame:
@@ -50,6 +52,9 @@ def in_hand(given: pd.DataFrame, source: str) -> pd.DataFrame:
     levels = [name for name in given.index.names if name is not None and name not in given]
     table = (given.reset_index(levels) if levels else given).rename(columns=str)
     check_columns(table, source)
+    joined = table.index.nlevels > 1 or not table.index.is_unique
+    if joined and "subject" not in map(ours, table):
+        table = table.assign(**{ROW_LABEL: table.index.get_level_values(0)})  # pd.concat's people
     return table.rename_axis(None) if table.index.nlevels == 1 else table.reset_index(drop=True)
 
 

@@ -96,6 +96,19 @@ def as_floats(column: pd.Series) -> NDArray[np.float64]:
     return numbers.to_numpy(float, na_value=np.nan)
 
 
+def as_times(column: pd.Series) -> pd.Series | None:
+    """A column of dates. As text they must begin with the year, which is never ambiguous."""
+    if column.dtype.kind != "M":
+        first = str(column.iloc[column.notna().argmax()]) if column.dtype.kind == "O" else ""
+        if not re.match(r"\d{4}-", first):
+            return None
+        text = column.astype(str).str.replace(
+            r"_(\d\d)h(\d\d).*", r" \1:\2", regex=True
+        )  # PsychoPy
+        column = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
+    return column if column.isna().mean() < 0.1 else None
+
+
 def as_labels(column: pd.Series) -> pd.Series:
     """Labels as integers where all are plain integers, and otherwise as text, so 007 stays 007."""
     if getattr(column.dtype, "ordered", False):  # the order of the categories is the user's word

@@ -1,11 +1,10 @@
 """Collect the tables of one part's files, without copies or the files of aborted runs."""
 
-import hashlib
 import re
-from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from reafference.errors import InputError
@@ -57,13 +56,11 @@ def collect(part: Part, study: Study, folder: Path, source: str) -> Collected:
     result, request = Collected({}, list(files)), request_for(part)
     unique = len({path.name for path in files}) == len(files)
     called = {path: path.name if unique else str(path) for path in files}
-    originals = _originals(files)
     empty, copies, rows = [], [], 0
-    for path, captured in files.items():
-        original = originals.get(path, path)
-        if original != path and COPY.search(path.stem):
-            copies.append(called[path])
-            continue
+    # By digest, the first table that held these rows. A copy's name is the longer, so it is later.
+    originals: dict[int, tuple[str, Captured]] = {}
+    loaded: dict[Path, Tables] = {}
+    for path in sorted(files, key=lambda path: len(path.name)):
         try:
             check_file(path)
             tables = load(path, request, called[path])
@@ -72,15 +69,25 @@ def collect(part: Part, study: Study, folder: Path, source: str) -> Collected:
                 raise
             empty.append(called[path])
             continue
+        rows += sum(map(len, tables.values()))
+        check_shape(rows, 1, part.file)
+        loaded[path] = {}
         for name, table in tables.items():
-            if original != path and _answers(table, request) and "ids" not in study.trust:
-                if files[original] != captured:
-                    raise InputError(
-                        f"{called[original]} and {called[path]} hold the same trials, so one "
-                        'seems to be a copy. Remove it, or set trust = ["ids"].'
-                    )
+            first = name, files[path]
+            if len(files) > 1 and "ids" not in study.trust and _answers(table, request):
+                first = originals.setdefault(_digest(table), first)
+            if first[0] == name:
+                loaded[path][name] = table
+            elif first[1] == files[path] or COPY.search(path.stem):
                 copies.append(name)
-                continue
+            else:
+                raise InputError(
+                    f"{first[0]} and {name} hold the same trials, so one seems to be a copy. "
+                    'Remove it, or set trust = ["ids"].'
+                )
+
+    for path, captured in files.items():
+        for name, table in loaded.get(path, {}).items():
             if table.attrs.get("encoding") == "cp1252":
                 result.notes.append(
                     f"{name} is not Unicode and was read as Western European text. If its names "
@@ -88,10 +95,8 @@ def collect(part: Part, study: Study, folder: Path, source: str) -> Collected:
                 )
             if name != called[path] and not part.table and len(files) == 1:
                 result.notes.append(f"Read {name}, the only table of trials in the file.")
-            rows += len(table)
-            check_shape(rows, table.shape[1], part.file)
             result.tables[name] = table.assign(**captured)
-            if len(tables) == 1 or path.suffix.lower() == ".zip":  # sheets are as a person put them
+            if len(loaded[path]) == 1 or path.suffix.lower() == ".zip":  # people order their sheets
                 result.by_name.append(name)
 
     if len(result.tables) > 1:
@@ -114,13 +119,9 @@ def _answers(table: pd.DataFrame, request: Request) -> bool:
     return bool(table[columns].notna().any(axis=None))
 
 
-def _originals(files: dict[Path, Captured]) -> dict[Path, Path]:
-    """For each file with the same bytes as another, the one of them with the shortest name."""
-    sizes = {path: path.stat().st_size for path in files} if len(files) > 1 else {}
-    counts, found = Counter(sizes.values()), {}
-    first: dict[bytes, Path] = {}
-    for path in sorted(sizes, key=lambda path: len(path.name)):
-        if counts[sizes[path]] > 1:
-            with path.open("rb") as file:
-                found[path] = first.setdefault(hashlib.file_digest(file, "sha256").digest(), path)
-    return found
+def _digest(table: pd.DataFrame) -> int:
+    cells = (
+        c.to_numpy().tobytes() if c.dtype == np.float64 else repr(c.tolist())
+        for _, c in table.items()
+    )
+    return hash((*table, *cells))

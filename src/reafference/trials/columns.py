@@ -50,7 +50,8 @@ ORIGIN = "read from"  # the file that each row came from
 GIVEN = "place in the table"  # of a row of a DataFrame
 SCREENS = "screens before"  # how many rows that are not trials were left out just before this one
 LEFT_OUT = "left out by select"
-BOOKKEEPING = (ORIGIN, GIVEN, SCREENS, LEFT_OUT)
+ROW_LABEL = "row label"  # a DataFrame's own, which may tell people apart
+BOOKKEEPING = (ORIGIN, GIVEN, SCREENS, LEFT_OUT, ROW_LABEL)
 
 _ONLY_REACH = {*RESPONSES, "rotation", "clamp", "proprio_shift", "fb_mode", "trial_kind"}
 
@@ -128,4 +129,4 @@ def ours(name: object) -> str | None:
 def is_unused(name: str) -> bool:
     """Whether a column is the lab's own, and means nothing to us yet."""
     added = (*BOOKKEEPING, "simulated", "hand_baseline", "trial_orig", "read_with")
-    return not ours(name) and name not in added
+    return name == ROW_LABEL or not (ours(name) or name in added)

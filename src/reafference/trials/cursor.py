@@ -5,23 +5,40 @@ followed hand_angle_fb, and ended at cursor_error. People learned from that.
 """
 
 import numpy as np
-import pandas as pd
 
+from reafference.errors import InputError
 from reafference.trials.cells import as_floats
 from reafference.trials.columns import CURSOR, MOVEMENTS
 from reafference.trials.layout import find
 from reafference.trials.runs import Array, Runs, count, felt, is_word, subject_codes, wrap
+from reafference.trials.study import Study
+from reafference.trials.validate import Checked
 
 ROUNDING = 0.11  # degrees by which columns that were each rounded may differ
 
 
-def add_cursor(table: pd.DataFrame, in_degrees: bool) -> list[str]:
+def add_cursor(checked: Checked, study: Study) -> list[str]:
     """Add a column for it if it differs from hand_angle plus rotation, and say so."""
+    table, in_degrees = checked.table, study.in_degrees
     given = {name: find(name, table) for name in ("cursor_error", "hand_angle_fb")}
-    if CURSOR in table or "hand_angle" not in table or not any(given.values()):
+    if "hand_angle" not in table or not (CURSOR in table or any(given.values())):
         return []
     rotation = felt(table, "rotation")
     expected = table["hand_angle"].to_numpy() + rotation
+    if CURSOR in table:
+        if not _is_a_direction(table[CURSOR].to_numpy(), expected, subject_codes(table), True):
+            raise InputError(
+                f"{checked.source}: {CURSOR} no longer goes with hand_angle and rotation. Change "
+                "it as you changed them, or drop it."
+            )
+        return []
+    changed = [*study.adaptation_positive]
+    for part in study.parts():
+        changed += [*part.radians, *part.scale, *part.flip, *part.subtract]
+        changed += [name for rule in part.rule for name in rule.flip]
+    if "hand_angle" in changed:
+        unused = " and ".join(filter(None, given.values()))
+        return [f"The settings change hand_angle but not {unused}, so that was not used."]
     shown = is_word(table, "fb_mode", "veridical", "rotated") & is_word(
         table, "trial_kind", *MOVEMENTS
     )

@@ -14,7 +14,7 @@ from reafference.trials.columns import BOOKKEEPING, CONDITIONS, GIVEN, ours, res
 from reafference.trials.evidence.people import named_person
 from reafference.trials.evidence.screens import left_out_note, screens, without
 from reafference.trials.intake import take_in, warn_of_sign
-from reafference.trials.lasting import PROBES, with_lasting_settings
+from reafference.trials.lasting import NUMBERING, with_lasting_settings
 from reafference.trials.layout import has_single_values
 from reafference.trials.roles import settle
 from reafference.trials.study import Study
@@ -99,7 +99,7 @@ def _digest(table: pd.DataFrame) -> Hashable:
     labels = repr(index) if isinstance(index, pd.RangeIndex) else _checksum(index.to_flat_index())
     columns = tuple((name, str(column.dtype), _checksum(column)) for name, column in table.items())
     notes = [
-        table.attrs.get(key) for key in ("unit", "time_unit", "preparation", READ_WITH, PROBES)
+        table.attrs.get(key) for key in ("unit", "time_unit", "preparation", READ_WITH, NUMBERING)
     ]
     return tuple(index.names), labels, columns, hash(repr(notes))
 

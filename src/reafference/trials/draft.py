@@ -1,13 +1,14 @@
 """For a file that is not understood: list its columns, and draft a study file to edit."""
 
 import json
+from textwrap import wrap
 
 import pandas as pd
 
 from reafference.errors import InputError
 from reafference.trials.cells import label
 from reafference.trials.columns import ours, responses_of, stimuli_of
-from reafference.trials.evidence import feedback, order, people, responses, targets
+from reafference.trials.evidence import feedback, order, people, responses, sessions, targets
 from reafference.trials.evidence.view import View
 from reafference.trials.evidence.vocabulary import names
 
@@ -117,7 +118,7 @@ class _Guesses:
         return bool({"rotation", "clamp", "force", "hand_angle"} & set(self.theirs))
 
     def of_people(self) -> None:
-        for find in people.person, people.named_session, order.order, people.unnamed_session:
+        for find in people.person, sessions.named_session, order.order, sessions.unnamed_session:
             clue = find(self.view)
             if clue and clue.nameable:
                 self.add(clue.role, clue.column)
@@ -150,15 +151,13 @@ def _of_reaches(guesses: _Guesses) -> list[str]:
         "",
         "# A rule says what holds on some rows: what a code means, or what the schedule was.",
     ]
-    where = '{ "a column" = 0 }  # or: trials = [41, 120]'
     if "fb_mode" not in guesses.theirs and (flag := feedback.feedback(guesses.view)):
-        lines.append(f"# {quoted(flag.column)} {flag.reason}.")
-        value = "" if pd.isna(flag.value) else label(flag.value)
-        where = f"{{ {quoted(flag.column)} = {quoted(value)} }}"
+        said = f"{flag.column!r} {flag.reason}. {flag.remedy}"
+        lines += [f"# {line}" for line in wrap("".join(filter(str.isprintable, said)), 96)]
     return [
         *lines,
         "# [[rule]]",
-        f"# where = {where}",
+        '# where = { "a column" = 0 }  # or: trials = [41, 120]',
         '# set = { fb_mode = "none" }  # or: { clamp = 0 }, { rotation = 30 }',
     ]
 

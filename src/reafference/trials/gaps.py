@@ -1,5 +1,7 @@
 """Put back the trials that a lab deleted. They happened, and the person learned from them."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
@@ -23,11 +25,15 @@ ABSENT = -1
 Shown = dict[int, tuple[int, bool, bool]]
 
 
-def restore_gaps(checked: Checked, assume_previous: bool, probed: set[int]) -> list[str]:
-    """Add a row for each skipped trial number, and give `missing` rows their schedule.
+class Numbering(NamedTuple):
+    """How a table was numbered before anyone filtered it, if that is known."""
 
-    `probed` are numbers that probes had before the table was filtered.
-    """
+    consecutive: bool = False
+    probes: frozenset[int] = frozenset()  # the numbers that probes had
+
+
+def restore_gaps(checked: Checked, assume_previous: bool, before: Numbering) -> list[str]:
+    """Add a row for each skipped trial number, and give `missing` rows their schedule."""
     table = checked.table
     moved = is_word(table, "trial_kind", *MOVEMENTS)
     person, trial = subject_codes(table), table["trial"].to_numpy()
@@ -43,8 +49,9 @@ def restore_gaps(checked: Checked, assume_previous: bool, probed: set[int]) -> l
     rows = np.flatnonzero(~blank & (moved | (steps.min(initial=1) > 0)))
     if not rows.size:
         return []
-    stride = 1 if len(steps) < 10 else max(1, int(np.gcd.reduce(steps)))  # 2, 4, 6 skips nothing
-    finder = _Finder(checked, rows, sequence[rows], stride, assume_previous, probed)
+    stride = max(1, int(np.gcd.reduce(steps)))  # 2, 4, 6 skips nothing
+    stride = 1 if len(steps) < 10 or before.consecutive else stride
+    finder = _Finder(checked, rows, sequence[rows], stride, assume_previous, before.probes)
     placeholders = pd.DataFrame({"sequence": sequence, "trial": trial})[blank]
     found = finder.search(placeholders.groupby("sequence")["trial"].agg(list).to_dict())
     notes = _insert(checked, found, sequence, blank) if len(found) else []
@@ -63,7 +70,7 @@ class _Finder:
         sequence: Array,
         stride: int,
         assume_previous: bool,
-        probed: set[int],
+        probed: frozenset[int],
     ) -> None:
         self.checked, self.rows, self.stride = checked, rows, stride
         self.assume_previous = assume_previous
@@ -82,7 +89,7 @@ class _Finder:
         held = set(pd.unique(self.trial)) if probed else set()
         self.filtered = probed - held  # numbers of probes that nobody has any more
         reaches_only = is_word(table, "trial_kind", *MOVEMENTS).all()
-        self.doubtful = probed & held if reaches_only else set()  # a probe's for some people
+        self.doubtful = probed & held if reaches_only else frozenset()  # a probe's for some people
         self.session = pd.factorize(table["session"])[0] if "session" in table else 0 * self.trial
 
     def search(self, placeholders: dict[int, list[int]]) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from reafference.trials.draft import Unnamed
 from reafference.trials.evidence.targets import follows
 from reafference.trials.evidence.view import ENOUGH, View
 from reafference.trials.evidence.vocabulary import mentions
+from reafference.trials.gaps import SHORT
 from reafference.trials.people import counted
 from reafference.trials.prepare import before_perturbation
 from reafference.trials.runs import Array, Runs, felt, is_word, some, subject_codes, wrap
@@ -239,6 +240,33 @@ def numbered_targets(checked: Checked) -> None:
             f"{checked.source}: the targets are {some(f'{t:g}' for t in targets)}, which look "
             "like their numbers, not their directions. Give the directions with "
             f"recode.target_angle = {{ 1 = 45, 2 = 135, ... }}. {_trust('targets')}"
+        )
+
+
+def late_start(checked: Checked) -> None:
+    """Models start people unadapted, which is wrong for a table whose first trials were cut."""
+    table = checked.table.iloc[:ENOUGH]
+    if "hand_angle" not in table:
+        return
+    people, first = Runs(subject_codes(table)), table.iloc[Runs(subject_codes(table)).starts]
+    day = first.get("session", pd.Series([0]))
+    late = first["trial"].min() > SHORT + 1 or (day.dtype.kind in "iuf" and day.min() > 1)
+    hand = pd.Series(counted(table, "hand_angle").to_numpy()).dropna()
+    if not late or len(hand) < 20 or felt(table, "force").any() or first["trial"].max() > 1e5:
+        return
+    own = hand.groupby(people.spread(people.starts)[hand.index])
+    start, noise = own.apply(lambda h: abs(h.iloc[:3].median())), own.diff().abs().median()
+    taught = np.nanmax(abs(felt(table, "rotation") + felt(table, "clamp")))
+    if (
+        start.median() > max(2.5 * noise, min(8, taught / 4))
+        and first["trial_kind"].ne("missing").all()
+    ):
+        raise InputError(
+            f"{checked.source}: the table starts at trial {first['trial'].min()}"
+            f"{f' of session {day.min()}' * ('session' in table)}, with the hand already "
+            f"{start.median():.0f} from the target, so people had learned from trials that are not "
+            "in it. Keep those rows and empty their responses, as `select` does, or set "
+            'gaps = "ignore" if nothing came before.'
         )
 
 

@@ -7,7 +7,7 @@ from reafference.trials import guards, prepare, sequence
 from reafference.trials.assemble import Assembled
 from reafference.trials.columns import kind_of, responses_of
 from reafference.trials.cursor import add_cursor
-from reafference.trials.evidence import feedback, order, people, targets
+from reafference.trials.evidence import feedback, order, people, sessions, targets
 from reafference.trials.evidence.samples import refuse_samples
 from reafference.trials.evidence.view import View
 from reafference.trials.gaps import restore_gaps
@@ -51,10 +51,11 @@ def _check(reading: Assembled, study: Study) -> None:
         guards.changing_group(reading)
     guards.undeclared_perturbation(reading)
     if sequence.order_matters(table):
-        settle(reading, study, people.named_session, order.order)
+        settle(reading, study, sessions.named_session, order.order)
         if "order" not in study.trust:
-            sequence.check_file_order(reading, reading.batches, reading.ordered)
-        settle(reading, study, people.unnamed_session)
+            reading.notes += sequence.check_file_order(reading, reading.batches, reading.ordered)
+            sequence.check_session_order(reading)
+        settle(reading, study, sessions.unnamed_session)
 
     view = View(table.copy(deep=False), reading.stated)  # before a missing subject is filled in
     ids = table["subject"].nunique() if "subject" in table and "group" in table else None
@@ -91,8 +92,9 @@ def _prepare(reading: Assembled, study: Study) -> None:
     if reading.partial_feedback:
         settle(reading, study, feedback.feedback)
     if study.gaps != "ignore" and responses_of(reading.table):
-        notes += restore_gaps(reading, study.gaps == "previous", reading.probes)
-    notes += add_cursor(reading.table, study.in_degrees)
+        guards.late_start(reading)
+        notes += restore_gaps(reading, study.gaps == "previous", reading.numbering)
+    notes += add_cursor(reading, study)
     if study.baseline:
         notes += prepare.subtract_baseline(reading, study.baseline)
     if study.cycle:

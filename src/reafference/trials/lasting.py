@@ -9,15 +9,16 @@ import pandas as pd
 from reafference.files import READ_WITH
 from reafference.trials.assemble import Assembled
 from reafference.trials.columns import MOVEMENTS, kind_of
+from reafference.trials.gaps import Numbering
 from reafference.trials.layout import find
-from reafference.trials.runs import Runs, is_word
+from reafference.trials.runs import is_word
 from reafference.trials.study import Study, study_from
 
 LASTING = ("unit", "time_unit", "outliers", "gaps", "trust")
 
-# A key of attrs: the trial numbers that probes had, as in "9-10 19-20". If someone filters the
-# probes out, those numbers are not reaches to restore.
-PROBES = "probe_numbers"
+# A key of attrs, there if the trials were numbered one by one, so that a filter's gaps show. It
+# holds the numbers that probes had, as in "9-10 19-20", since those are not reaches to restore.
+NUMBERING = "probe_numbers"
 
 
 def lasting_settings(study: Study) -> dict[str, Any]:
@@ -33,8 +34,9 @@ def with_lasting_settings(study: Study, reading: Assembled, source: object) -> S
         lasting = units | source.attrs.get(READ_WITH, {})
         if lasting.get("time_unit") != "cycle":
             lasting.pop("outliers", None)  # a table in hand may have changed since
-        spans = [list(map(int, span.split("-"))) for span in source.attrs.get(PROBES, "").split()]
-        reading.probes = {number for first, last in spans for number in range(first, last + 1)}
+        spans = [list(map(int, s.split("-"))) for s in source.attrs.get(NUMBERING, "").split()]
+        probes = frozenset(number for first, last in spans for number in range(first, last + 1))
+        reading.numbering = Numbering(NUMBERING in source.attrs, probes)
     if column := find(READ_WITH, reading.table):
         for text in reading.table.pop(column).dropna().unique():
             lasting |= dict(item.partition(": ")[::2] for item in str(text).split("; "))
@@ -45,19 +47,16 @@ def with_lasting_settings(study: Study, reading: Assembled, source: object) -> S
     return study.model_copy(update={name: getattr(checked, name) for name in unset})
 
 
-def probe_numbers(table: pd.DataFrame, earlier: Mapping[Hashable, Any]) -> dict[str, str]:
-    """For the attrs of a validated table whose probes have, or had, numbers of their own."""
-    if PROBES in earlier:
-        return {PROBES: earlier[PROBES]}
-    if kind_of(table) != "reach" or table["trial"].dtype.kind != "i":
-        return {}
+def numbering(table: pd.DataFrame, earlier: Mapping[Hashable, Any]) -> dict[str, str]:
+    """For the attrs of a validated table, given those of the table that it came from."""
+    if NUMBERING in earlier:
+        return {NUMBERING: earlier[NUMBERING]}
     trial = table["trial"].to_numpy()
-    own = (
-        ~is_word(table, "trial_kind", *MOVEMENTS) & (np.diff(trial, prepend=-1) != 0) & (trial >= 0)
-    )
-    if not own.any():
+    if kind_of(table) != "reach" or trial.dtype.kind != "i" or trial.min() < 0:
         return {}
-    numbers = np.unique(trial[own])
-    runs = Runs(numbers - np.arange(len(numbers)))
-    spans = zip(numbers[runs.starts], numbers[runs.starts + runs.lengths - 1], strict=True)
-    return {PROBES: " ".join(f"{first}-{last}" for first, last in spans)}
+    steps = np.diff(trial, prepend=-1)
+    if not (steps[1:] == 1).any():
+        return {}
+    numbers = np.unique(trial[~is_word(table, "trial_kind", *MOVEMENTS) & (steps != 0)])
+    spans = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1)
+    return {NUMBERING: " ".join(f"{span[0]}-{span[-1]}" for span in spans if len(span))}

@@ -26,7 +26,7 @@ from reafference.trials.door import vouch_for
 from reafference.trials.draft import is_familiar, unfamiliar
 from reafference.trials.evidence.samples import refuse_samples
 from reafference.trials.intake import take_in, warn_of_sign
-from reafference.trials.lasting import lasting_settings, probe_numbers, with_lasting_settings
+from reafference.trials.lasting import lasting_settings, numbering, with_lasting_settings
 from reafference.trials.notes import conversions, reservations
 from reafference.trials.outliers import mask_outliers
 from reafference.trials.patterns import at_home
@@ -72,7 +72,7 @@ def read(
         "unit": "degrees" if study.in_degrees else study.unit,
         "time_unit": study.time_unit,
         READ_WITH: lasting_settings(study),
-        **probe_numbers(table, earlier),
+        **numbering(table, earlier),
     }
     return vouch_for(table)
 

@@ -8,7 +8,7 @@ from reafference.trials.assemble import Assembled
 from reafference.trials.cells import as_labels, is_any_of
 from reafference.trials.columns import MOVEMENTS, ORIGIN
 from reafference.trials.draft import Unnamed
-from reafference.trials.evidence.people import days_of
+from reafference.trials.evidence.sessions import days_of
 from reafference.trials.evidence.view import Clue, View
 from reafference.trials.runs import is_word, person_of
 from reafference.trials.study import Study

@@ -9,7 +9,7 @@ import pandas as pd
 
 from reafference.errors import InputError
 from reafference.trials.columns import CONDITIONS, ORIGIN, SCREENS, is_unused, kind_of
-from reafference.trials.evidence.people import like_sessions
+from reafference.trials.evidence.sessions import like_sessions
 from reafference.trials.evidence.view import View
 from reafference.trials.evidence.vocabulary import names
 from reafference.trials.gaps import SHORT
@@ -18,11 +18,11 @@ from reafference.trials.validate import (
     Checked,
     is_in_order,
     is_ranked,
-    seems_alphabetical,
     trial_keys,
 )
 
 DAY_FIRST = re.compile(r"\d{1,2}([-._])\d{1,2}\1\d{4}")  # or month first: nothing says which
+YEAR_FIRST = re.compile(r"(?<!\d)20\d\d[-._]?\d\d[-._]?\d\d|\d{10}")  # or seconds since 1970
 
 
 def order_matters(table: pd.DataFrame) -> bool:
@@ -30,19 +30,20 @@ def order_matters(table: pd.DataFrame) -> bool:
     return kind_of(table) == "reach" or bool(sustained_conflict(table).any())
 
 
-def check_file_order(checked: Checked, batches: Sequence[Sequence[str]], stated: list[str]) -> None:
+def check_file_order(
+    checked: Checked, batches: Sequence[Sequence[str]], stated: list[str]
+) -> list[str]:
     """Numbers in the names of a person's files give their order. Words would give the alphabet's.
 
     Each batch holds the names that one pattern found. `stated` columns have an order of their own.
     """
     table = checked.table
-    if not batches or not order_matters(table):
-        return
-    if (
-        "trial" in table
-        and not trial_keys(table).assign(person=person_of(table)).duplicated().any()
+    numbered = "trial" in table
+    if not batches or (
+        numbered and not trial_keys(table).assign(person=person_of(table)).duplicated().any()
     ):
-        return
+        return []
+    notes = []
     ranked = ["session", *["block"] * ("trial" in table)]
     known = [*stated, *(name for name in ranked if name in table and is_ranked(table[name]))]
     files = pd.DataFrame({"turn": person_of(table, *known), "name": table[ORIGIN].array})
@@ -57,16 +58,40 @@ def check_file_order(checked: Checked, batches: Sequence[Sequence[str]], stated:
                 'list its values in order: order.phase = ["baseline", "training"]. If one is a '
                 "copy, remove it. If they are different people, mark that as {subject} or {group}."
             )
+        notes += [f"One person's files were read in the order {some(own, 4)}."] * (len(own) > 1)
+    return notes[:3]
+
+
+def check_session_order(checked: Checked) -> None:
+    """Where no trial numbers say otherwise, named sessions follow the order of the rows."""
+    table = checked.table
+    if "session" not in table or is_ranked(table["session"]):
+        return
+    first = table[person_of(table) == 0]
+    unnumbered = "trial" not in table or trial_keys(first).duplicated().any()
+    if unnumbered and seems_alphabetical(table["session"]):
+        raise InputError(
+            f"{checked.source}: the sessions {some(map(repr, table['session'].unique()), 4)} seem "
+            "to be sorted by name, not by time. List them in order, as in order.session = [...]."
+        )
+
+
+def seems_alphabetical(column: pd.Series) -> bool:
+    """Whether words come in the alphabet's order, though a later one means a beginning."""
+    labels = [str(value).casefold() for value in column.unique()]
+    opening = [re.match("pre|base|famil|practi|vor|avant|antes", label) for label in labels]
+    return labels == sorted(labels) and any(opening) and not opening[0]
 
 
 def _differ_by_number(first: str, second: str) -> bool:
-    """Whether the first difference between two names is a number of its own."""
+    """Whether the first difference between two names is the next number, or a later date."""
     pieces = [re.findall(r"\d+|\D+", name.casefold()) for name in (first, second)]
     differing = [(a, b) for a, b in zip(*pieces, strict=False) if a.lstrip("0") != b.lstrip("0")]
-    if not differing or (len(differing) > 1 and DAY_FIRST.search(first)):
+    if not differing or not all(map(str.isdigit, differing[0])):
         return False
-    words_too = [a for a, _ in differing[1:2] if not a.isdigit() and a[0].isalpha()]  # as in 3fa9
-    return all(map(str.isdigit, differing[0])) and not words_too
+    if DAY_FIRST.search(first):
+        return len(differing) == 1
+    return int(differing[0][1]) == int(differing[0][0]) + 1 or bool(YEAR_FIRST.search(first))
 
 
 def close_up_screens(checked: Checked) -> list[str]:

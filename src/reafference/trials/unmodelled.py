@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from reafference.trials.cells import as_floats
+from reafference.trials.cells import as_floats, each_value, meaning
 from reafference.trials.columns import MOVEMENTS, kind_of
 from reafference.trials.layout import find
 from reafference.trials.runs import Array, Runs, is_word, some, subject_codes
@@ -60,5 +60,8 @@ def _changes(table: pd.DataFrame, name: str) -> Array:
     """The movements on which a column differs from the person's last that had a value."""
     rows = np.flatnonzero(table[name].notna() & is_word(table, "trial_kind", *MOVEMENTS))
     person, found = subject_codes(table)[rows], np.zeros(len(table), bool)
-    found[rows] = Runs(person, pd.factorize(table[name].iloc[rows])[0]).first & ~Runs(person).first
+    found[rows] = (
+        Runs(person, pd.factorize(each_value(table[name].iloc[rows], meaning))[0]).first
+        & ~Runs(person).first
+    )
     return found

@@ -1,6 +1,5 @@
 """Check a trial table and put it in standard form, without changing what it says."""
 
-import re
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -21,7 +20,7 @@ from reafference.trials.columns import (
     responses_of,
     stimuli_of,
 )
-from reafference.trials.runs import count_within, some
+from reafference.trials.runs import count_within
 
 TRUTH = {"true": True, "1": True, "1.0": True, "yes": True}
 TRUTH |= {"false": False, "0": False, "0.0": False, "no": False, "": False}
@@ -296,13 +295,6 @@ def is_ranked(column: pd.Series) -> bool:
     return pd.api.types.is_numeric_dtype(column) or bool(getattr(column.dtype, "ordered", False))
 
 
-def seems_alphabetical(column: pd.Series) -> bool:
-    """Whether words come in the alphabet's order, though a later one means a beginning."""
-    labels = [str(value).casefold() for value in column.unique()]
-    opening = [re.match("pre|base|famil|practi|vor|avant|antes", label) for label in labels]
-    return labels == sorted(labels) and any(opening) and not opening[0]
-
-
 def trial_keys(table: pd.DataFrame) -> pd.DataFrame:
     """What tells trials apart. A reach and its probe may share a number."""
     kind = np.zeros(len(table), np.int8)
@@ -350,11 +342,6 @@ def put_in_order(checked: Checked) -> None:
             "{cell} comes back after another session, so the order of the sessions is unknown. "
             "Number them, or list them in order, as in order.session = [...].",
         )
-        if not ranked and restarts.any() and seems_alphabetical(session):
-            raise InputError(
-                f"{checked.source}: the sessions {some(map(repr, session.unique()), 4)} seem to be "
-                "sorted by name, not by time. List them in order, as in order.session = [...]."
-            )
     checked.refuse(
         keys.duplicated(),
         "trial",

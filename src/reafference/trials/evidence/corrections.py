@@ -1,9 +1,12 @@
 """Whether people correct their errors on some trials, judged without any particular model."""
 
+from collections.abc import Mapping
 from functools import cached_property
+from itertools import combinations_with_replacement
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import block_diag
 from scipy.signal import lfilter
 
 from reafference.trials.evidence.view import View
@@ -11,7 +14,7 @@ from reafference.trials.runs import Array, Runs
 
 MEMORIES = (0.3, 0.75, 0.95)  # of the running means; together they stand for any linear learner
 SMALL = 5  # degrees, beyond which corrections may not grow with the error
-MOST = 25_000  # reaches
+FEWEST, MOST = 50, 25_000  # reaches
 CLEAR = 12  # log-likelihood units
 
 
@@ -24,18 +27,54 @@ class Corrections:
     def __init__(self, view: View, seen: Array, following: Array) -> None:
         self._view, self._seen, self._following = view, seen, following
 
+    def stop_under(self, levels: Mapping[object, Array]) -> list[object]:
+        """The levels of a column under which people stop correcting, if they clearly do.
+
+        Each level alone may show little while another is still taken to have feedback.
+        """
+        levels = {value: rows for value, rows in levels.items() if rows.any()}
+        if not self._judgeable or not levels:
+            return []
+        own, hand = len(self._own), self._hand[np.isfinite(self._hand)]
+        every = np.vstack([hand, self._own, self._taught, *map(self._errors_on, levels.values())])
+        products = every @ every.T
+
+        def squares(chosen: frozenset[int]) -> float:
+            """What is left unexplained without these levels' errors."""
+            weights = [1, *(-(level in chosen) for level in range(len(levels)))]
+            mix = block_diag(np.eye(1 + own), np.kron(weights, np.eye(len(self._taught))))
+            moments = mix @ products @ mix.T
+            slopes = np.linalg.lstsq(moments[1:, 1:], moments[0, 1:], rcond=None)[0]
+            return float(moments[0, 0] - moments[0, 1:] @ slopes)
+
+        best, pairs = frozenset[int](), combinations_with_replacement(range(len(levels)), 2)
+        steps = list(map(frozenset, pairs))
+        while squares(wider := min((best | step for step in steps), key=squares)) < (
+            squares(best) * (1 - 6 / len(hand))  # a gain of 3 in the log-likelihood
+        ):
+            best, steps = wider, [frozenset([level]) for level in range(len(levels))]
+        chosen = [value for level, value in enumerate(levels) if level in best]
+        stops = chosen and self.stop_on(np.any([levels[value] for value in chosen], 0))
+        return chosen if stops else []
+
     def stop_on(self, rows: Array) -> bool | None:
         """Whether people correct their errors elsewhere but not on `rows`; None if unclear."""
-        if not self._view.perturbation.any() or np.isfinite(self._view.hand).sum() < 50:
+        if not self._judgeable or self._is_an_outcome(self._grid(rows * 1.0) == 1):
             return None
-        inside = self._grid(rows * 1.0) == 1
-        if self._is_an_outcome(inside):
-            return None
-        ignored = self._means(self._errors * inside)
+        ignored = self._errors_on(rows)
         full, half, none = (self._fit(self._taught - share * ignored) for share in (0, 0.5, 1))
         if np.sum(none - full) > CLEAR and np.sum(none - half) > 0 and _t(none - full) > 3:
             return True if self._opposed(self._taught - ignored) else None
         return False if np.sum(full - none) > CLEAR and np.sum(full - half) > 0 else None
+
+    @cached_property
+    def _judgeable(self) -> bool:
+        view = self._view
+        recorded = view.perturbation.any() and np.isfinite(view.hand).sum() >= FEWEST
+        return bool(recorded and np.isfinite(self._hand).sum() >= FEWEST)
+
+    def _errors_on(self, rows: Array) -> Array:
+        return self._means(self._errors * (self._grid(rows * 1.0) == 1))
 
     def _grid(self, values: Array) -> Array:
         """[person, reach], for people from all through the table."""
@@ -50,7 +89,7 @@ class Corrections:
         """Less each person's bias at each target, and without wild reaches."""
         hand = pd.DataFrame(self._grid(self._view.hand).T)
         usual = hand.rolling(7, 1, center=True).median()
-        noise = hand.diff().abs().median()
+        noise = (hand - hand.ffill().shift()).abs().median()
         hand = hand.where((hand - usual).abs() <= (6 * noise).clip(lower=0.2 * usual.abs().max()))
         off = (hand - hand.rolling(9, 1, center=True).mean()).to_numpy().T
         target = np.nan_to_num(self._grid(self._view.numbers("target_angle")))

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from reafference.trials.cells import as_times
 from reafference.trials.columns import SCREENS, kind_of
 from reafference.trials.evidence.view import Clue, View
 from reafference.trials.evidence.vocabulary import mentions, names, words
@@ -34,15 +35,19 @@ def order(view: View) -> Clue | None:
         if _skips_trials(view, name, counts[name][1]):
             certain = name in called
             return _order(name, "numbers the rows with gaps, as if trials were deleted", certain)
-    for name in view.unused if needed else ():
-        if view.table[name].dtype.kind == "M" or mentions(name, "clock", "trial"):
-            times = (
-                view.table[name].rank().to_numpy() if view.table[name].dtype.kind in "Mfi" else None
-            )
-            if (
-                times is not None
-                and _roughness(view, np.lexsort((times, view.person))) < 0.9 * usual
-            ):
+    return _by_clock(view, usual) if needed else None
+
+
+def _by_clock(view: View, usual: float) -> Clue | None:
+    """A time that runs backwards, or in whose order the hand is smoother than `usual`."""
+    for name in view.unused:
+        times = as_times(column := view.table[name])
+        if times is None and column.dtype.kind in "fi" and mentions(name, "clock", "trial"):
+            times = column
+        if times is not None:
+            ranks = times.rank().to_numpy(float, na_value=np.nan)
+            backwards = np.mean(Runs(view.person).steps(ranks) < 0) > 0.9
+            if backwards or _roughness(view, np.lexsort((ranks, view.person))) < 0.9 * usual:
                 remedy = "Sort each person's rows by it, or add a column that numbers the trials."
                 reason = "shows that the rows are out of order"
                 return Clue("trial", name, reason, remedy, "order", nameable=False)

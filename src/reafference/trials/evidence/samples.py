@@ -5,7 +5,7 @@ import pandas as pd
 
 from reafference.errors import InputError
 from reafference.trials.columns import is_unused, responses_of
-from reafference.trials.evidence.vocabulary import words
+from reafference.trials.evidence.vocabulary import mentions, words
 from reafference.trials.runs import Array, some
 
 ROWS, COLUMNS = 2000, 60  # that are looked at
@@ -14,7 +14,9 @@ ROWS, COLUMNS = 2000, 60  # that are looked at
 def refuse_samples(table: pd.DataFrame, source: str) -> None:
     """Samples have a clock that ticks evenly, and positions that keep their direction of travel."""
     names = [name for name in table.columns[:COLUMNS] if is_unused(name)]
-    if len(names) < 2 or len(table) < 30:
+    names = [name for name in names if not mentions(name, "target")]
+    numbered = "trial" in table and table["trial"].iloc[:30].is_unique
+    if len(names) < 2 or len(table) < 30 or numbered:
         return
     head = table[names].iloc[:ROWS].select_dtypes("number")
     steps = {

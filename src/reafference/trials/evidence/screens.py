@@ -11,7 +11,7 @@ import pandas as pd
 
 from reafference.trials.cells import as_floats, label
 from reafference.trials.columns import CONDITIONS, SCREENS, is_unused, kind_of, stimuli_of
-from reafference.trials.evidence.vocabulary import mentions, words
+from reafference.trials.evidence.vocabulary import mentions
 from reafference.trials.runs import Array, Runs, count, count_within, person_of
 from reafference.trials.validate import Checked
 
@@ -37,24 +37,31 @@ def screens(
         found = blank & np.isnan(number := as_floats(table["trial"]))
     schedule = [*stimuli_of(table), *table.columns.intersection(["fb_mode"])]
     scheduled = table[schedule].notna().any(axis=1).to_numpy()
-    doubts, marks = [], list(_marks(table, answered, blank))
+    doubts, strays, marking = [], [], set()
+    marks = list(_marks(table, answered, blank))
     if marks and "trial" in table:
         trials = Runs(person_of(table), number)
         shares_number = trials.spread(trials.sums(answered * 1) > 0)
     for name, value, rows in marks:
         word = name if value is ... else "" if pd.isna(value) else value
         # Empty cells are also all that is left of a lost trial, which keeps its number.
-        if mentions(word, "lost") or mentions(name, "lost") or (word == "" and "trial" in table):
+        lost = any(mentions(text, "lost") for text in (word, name, *table[name][rows].unique()[:9]))
+        if lost or (word == "" and "trial" in table):
             continue
         bare = not scheduled[rows].any() and (bool(schedule) or value is ...)
         bare &= name not in stated
+        called = (
+            mentions(word, "screen") and np.median(Runs(rows).lengths[rows[Runs(rows).starts]]) < 5
+        )
         if not _at_set_places(table, rows, answered):
-            # A message that follows only some trials.
-            found |= rows & (bare and scheduled[answered].all() and bool(words(str(word))))
-        elif bare or mentions(word, "screen") or (rejected | shares_number)[rows].mean() > 0.8:
+            strays += [(name, rows)] * bool(bare and word != "")
+        elif bare or called or (rejected | shares_number)[rows].mean() > 0.8:
             found |= rows
+            marking.add(name)
         elif name not in stated and kind_of(table) == "reach" and value is not ...:
             doubts.append((name, value, rows))
+    for name, rows in strays:  # a message that follows only some trials, in a column of screens
+        found |= rows & (name in marking)
     for name, value, rows in sorted(doubts, key=lambda doubt: pd.isna(doubt[1])):
         test = f'{{ "{name}" = {{ not = "{"" if pd.isna(value) else label(value)}" }} }}'
         checked.refuse(

@@ -77,11 +77,15 @@ def target_jump(view: View) -> Clue | None:
     if "target_jump" in view:
         return None
     for name in view.unused:
-        moves = mentions(name, "jump") or (
-            mentions(name, "target") and {"shift", "displacement", "step"} & set(words(name))
+        said, sizes = (
+            set(words(name)),
+            view.numbers(name) if mentions(name, "jump", "target") else [0],
         )
-        timing = {"time", "ms", "onset", "rt", "delay"} & set(words(name))
-        if moves and not timing and name not in view.stated and np.nansum(abs(view.numbers(name))):
+        moves = mentions(name, "jump") or {"shift", "displacement", "step"} & said
+        of_target = mentions(name, "target") and not {"time", "ms", "onset", "delay"} & said
+        sometimes = np.nansum(np.abs(sizes)) > 0 and np.any(np.nan_to_num(sizes) == 0)
+        if moves and sometimes and (of_target or names(name, "jump")) and name not in view.stated:
             remedy = f'Add target_jump = "{name}" under [columns], or set ignore = ["{name}"].'
-            return Clue("target_jump", name, "says that the target jumped", remedy, "targets", True)
+            reason = "seems to say that the target jumped"
+            return Clue("target_jump", name, reason, remedy, "targets", certain=of_target)
     return None

@@ -11,6 +11,7 @@ from reafference.trials.cells import as_floats, is_any_of
 from reafference.trials.columns import MOVEMENTS, ORIGIN, is_unused, stimuli_of
 from reafference.trials.runs import Array, Runs, person_of
 
+SHORTEST = 20  # trials that a person or a session has at least
 ENOUGH = 100_000  # rows from which a study's conventions can be judged
 
 
@@ -132,7 +133,8 @@ class View:
     def starts_again(self, codes: Array) -> bool:
         """Whether the stretches that `codes` mark out within people each run through a schedule.
 
-        They do if each has a baseline and then a perturbation, or all repeat one varied sequence.
+        They do if all begin alike and have blocks with and without a perturbation, or if all repeat
+        one varied sequence.
         """
         order = np.lexsort((codes, self.person))
         stretches, size = Runs(self.person[order], codes[order]), abs(self.perturbation[order])
@@ -141,8 +143,11 @@ class View:
         if not several.any() or np.median(stretches.lengths) < 16:
             return False
         if self.blocked:
-            baseline = stretches.sums((stretches.so_far(size != 0) == 0) * 1)
-            again = (baseline >= 4) & (baseline < stretches.lengths)
+            blocks = Runs(stretches.spread(stretches.starts), size != 0)
+            long = blocks.spread(blocks.lengths >= 4)
+            both = [stretches.sums(long & side) > 0 for side in (size != 0, size == 0)]
+            opening = (size != 0)[stretches.starts]
+            again = both[0] & both[1] & (opening == people.spread(opening[people.starts]))
         else:
             sequences = pd.Series([part.tobytes() for part in np.split(size, stretches.starts[1:])])
             varied = stretches.sums(np.nan_to_num(stretches.steps(size)) != 0) > 0

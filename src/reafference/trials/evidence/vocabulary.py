@@ -11,19 +11,21 @@ STEMS = {
     "person": (
         r"particip\w*|partecipant\w|subje[ck]t\w?|su[jg]e[ti]+o?|soggetto|teilnehmer\w*|proband\w*"
         r"|(versuchs|proef|forsoks|forsogs)perso+n|deelnemer|delta[gk]\w*|uczestnik|katilimci"
-        r"|observer|volunteer|worker|prolific|участник|испытуемыи|被试|被試|被験者|参加者|受试者"
+        r"|volunteer|worker|prolific|участник|испытуемыи|被试|被試|被験者|参加者|受试者"
     ),
     "person?": (
         r"sub|subj|sbj|ss|sn|sid|pid|ppid|ppt|ppn|pp|vp|vpn|id|part|person|patient|user|array"
+        r"|observer|initials"
     ),
     "group": r"group\w?|grp|grup+[oe]|groep|cohort",
     "session": (
-        r"sess?|ses+i\w*|sessao|sitzung|seance|seduta|visit\w?|besuch|days?|tag|jour\w*|dia|giorno"
-        r"|dag|dzien|paiva|сессия|день|日|天|セッション"
+        r"sess?|ses+i\w*|sessao|sitzung|seance|seduta|visit\w?|besuch|days?|jour\w*|giorno|dzien"
+        r"|paiva|сессия|день|日|天|セッション"
     ),
+    "session?": r"tag|dia|dag",  # which are also English words
     "block": (
         r"blo[ck]+\w*|bloque|blocco|blk|bn|runs?|runde|round|set|cycle|epoch|phase|fase|stage"
-        r"|abschnitt|etap\w|loop|rep|repeat|repetition|блок|ブロック"
+        r"|section|abschnitt|etap\w|loop|rep|repeat|repetition|блок|ブロック"
     ),
     "trial": (
         r"trials?|trl|tn|essai|ensayo|ensaio|tentativ\w|intento|prova|prueba|versuch|durchgang"
@@ -36,27 +38,31 @@ STEMS = {
         r"fbi?|vf|vfb|feedback|cursore?|curseur|vision|ruckmeldung|retour|retroalimentacion"
     ),
     "clamp": r"\w*clamp\w*",
+    "channel": r"channel|chan|kanal|canal",
     "jump": r"jump\w*|sprung|saut|salto",
-    "clock": r"timestamp|datetime|onset|elapsed|clock|started|zeitstempel|horodatage",
+    "clock": r"time|timestamp|datetime|onset|elapsed|clock|started|zeitstempel|horodatage",
     # What varies in any experiment, and is neither a person nor a day.
     "condition": r"cond\w*|bedingung|task|modality|type|drug|stim\w*|instruct\w*",
     "outcome": (
-        r"rewards?|belohnung|recompens\w|bonus|punish\w*|incentive|points?|score|hit|success"
+        r"rewards?|belohnung|recompens\w|bonus|punish\w*|incentive|points|score|hit|success"
         r"|correct|accuracy|valid"
     ),
     "screen": (
         r"fix|fixation|fixacion|kreuz|cross|instru[ckz]\w*|consigne|anleitung|welcome|willkommen"
-        r"|intro|consent|debrief|goodbye|thanks|end|finish|break|pause|rest|iti|isi|blank|preload"
-        r"|fullscreen|survey|questionnaire|screen|message|begin|start|calibration"
+        r"|intro|consent|debrief|goodbye|thanks|break|pause|rest|iti|isi|blank|preload"
+        r"|fullscreen|survey|questionnaire|screen|message|calibration"
     ),
     "visual": r"vis|visual|visuel\w*|light|licht|flash|luz",
     "auditory": r"aud|audio|audit\w+|sound|beep|tone|ton|son|sonido",
     "haptic": r"hap|hapti\w+|touch|tact\w*",
     "vestibular": r"vest|vestib\w*",
     "proprio": r"prop|proprio\w*",
-    "reliability": r"rel|reliab\w*|noise|coh\w*|blur|contrast|level",
+    "reliability": r"snr|rel|reliab\w*|noise|coh\w*|blur|contrast|level",
     "answer": r"resp|respons\w|answer|report|choice|key|keys|judg\w*|antwort|reponse|respuesta",
-    "lost": r"timeout|timed|miss\w*|lost|invalid|abort\w*|slow|fast|late|early|error|fail\w*|bad",
+    "lost": (
+        r"timeout|timed|miss\w*|lost|invalid|abort\w*|slow|fast|late|early"
+        r"|soon|error|fail\w*|bad"
+    ),
 }
 SENSES = ("visual", "auditory", "haptic", "vestibular", "proprio")
 # Words that may stand beside one of those without changing what it names.

@@ -37,6 +37,9 @@ def _record(fields: dict[str, Any]) -> Node:
     """Records inside a record, such as a trial's `response`, become columns like response.key."""
     if fields.keys() - {"index"} == {"columns", "data"}:  # names, then rows
         return pd.DataFrame(fields["data"], columns=fields["columns"])
+    keyed = all(key.isdigit() and isinstance(value, dict) for key, value in fields.items())
+    if keyed and list(fields)[:2] == ["0", "1"]:
+        return _plain(list(fields.values()))  # rows, keyed by number
     record = {}
     for name, value in fields.items():
         value = _plain(value)
