@@ -1,3 +1,4 @@
+import re
 import sys
 from dataclasses import replace
 
@@ -8,7 +9,7 @@ import reafference as rf
 from reafference.cli import main
 from reafference.models.arm import arm, dead_reckoning
 from reafference.models.observer import observer
-from reafference.papers import dark_arm, integrating, poster, recalibrating
+from reafference.papers import dark_arm, integrating, poster, recalibrating, reproduction
 
 
 def test_every_claim_holds_except_where_a_paper_is_wrong(tmp_path, monkeypatch, capsys):
@@ -29,8 +30,7 @@ def test_every_claim_holds_except_where_a_paper_is_wrong(tmp_path, monkeypatch, 
     assert held >= 20
     assert f"{held} of {held} claims hold" in capsys.readouterr().out
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    for name in "figure2", "figure3", "figure4", "figure5", "figure6", "patients", "maps", "poster":
-        assert f'id="{name}"' in page
+    assert set(re.findall(r'id="(\w+)"', page)) == set(reproduction.FIGURES)
 
 
 def averaging(x, variances, one_of):

@@ -1,14 +1,15 @@
 """A simulated two-day rotation study, from schedule to report."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 
-from reafference.errors import InputError
-from reafference.files import PathLike, as_csv, check_outputs, write_files
+from reafference.files import PathLike, as_csv
 from reafference.inference.analysis import Analysis
+from reafference.inference.journal import resumable
 from reafference.inference.simulation import simulate
+from reafference.outputs import Outputs, digest_of
+from reafference.report.findings import Findings
+from reafference.report.folder import check_folder, contents, write_folder
 from reafference.trials.schedules import two_day_schedule
 from reafference.workflow import analyse
 
@@ -16,6 +17,7 @@ from reafference.workflow import analyse
 LEARNER = {"visual_sd": 7, "proprio_sd": 9, "motor_sd": 3, "report_sd": 3.5, "overnight": 0.6}
 LEARNER |= {"visual_drift_sd": 0.3, "proprio_drift_sd": 0.35, "motor_drift_sd": 0.4}
 PEOPLE = 12
+TEMPLATE = "trials.csv"
 
 
 def demo_trials() -> pd.DataFrame:
@@ -32,11 +34,12 @@ def demo_trials() -> pd.DataFrame:
 
 def demo(out: PathLike = "demo", figures: str | None = None) -> Analysis:
     """Simulate the study, fit four models, and write the report and the trial table to `out`."""
-    trials, template = demo_trials(), Path(out, "trials.csv")
-    text = as_csv(trials)
-    check_outputs([template])
-    if template.exists() and template.read_bytes() != text.encode():
-        raise InputError(f"{template} holds other data, which would be lost. Choose another --out.")
-    analysis = analyse(trials, out=out, figures=figures)
-    write_files({template: text})
+    trials = demo_trials()
+    template = as_csv(trials)
+    Outputs(out).check([TEMPLATE], {TEMPLATE: digest_of(template.encode())})
+    check_folder(out, figures, [])
+    with resumable(out):
+        analysis = analyse(trials)
+        texts, shown = contents(Findings(analysis))
+        write_folder(out, texts | {TEMPLATE: template}, shown, figures)
     return analysis

@@ -57,7 +57,8 @@ def recover(
         raise InputError("Recovery needs a schedule or a table of trials.")
     trials = fits.fits[0].trials if fits and schedule is None else _table(schedule, reading)
     if out is not None:
-        check_folder(out, figures, _inputs([trials], params), recovery_report.FILES)
+        inputs = _inputs([trials], params)
+        check_folder(out, figures, inputs, recovery_report.FILES, recovery_report.FIGURES)
     unknown = fits is None and params is None and not (preset or values)
     if unknown and not trials[responses_of(trials)].notna().any(axis=None):
         raise InputError(
@@ -102,7 +103,8 @@ def design(
     fits, chosen, params = _resolved(models, params)
     tables = {name: _table(each, reading) for name, each in _named(schedules).items()}
     if out is not None:
-        check_folder(out, figures, _inputs(list(tables.values()), params), design_report.FILES)
+        inputs = _inputs(list(tables.values()), params)
+        check_folder(out, figures, inputs, design_report.FILES, design_report.FIGURES)
     first = next(iter(tables.values()))
     known = _truths(fits, chosen, first, params, preset, values or {}, options.get("targets"))
     with resumable(out):

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from reafference.errors import InputError
-from reafference.files import PathLike, as_csv, check_outputs, write_files
+from reafference.files import PathLike, as_csv, check_outputs
 from reafference.given import layered, targets_of
 from reafference.inference.sample import Sample
 from reafference.inference.simulation import simulate
 from reafference.inference.varying import by_parameter
 from reafference.models import catalogue, conditions
 from reafference.models.model import Model
+from reafference.outputs import Outputs
 from reafference.trials.read import read
 from reafference.trials.schedules import two_day_schedule
 
@@ -39,17 +39,11 @@ def write_simulation(
     if "subject" in plan and (plan["subject"] == 1).all():  # as when a file names nobody
         plan = plan.drop(columns="subject")
     check_outputs([path], map(Path, [*plan.attrs.get("sources", []), *filter(None, [params])]))
-    if path.exists() and not _is_simulated(path):
-        raise InputError(f"{path} holds other data, which would be lost. Choose another --out.")
 
     if vary:
         model = conditions.vary(model, **by_parameter(Sample(model, plan).model, vary))
     given = layered(Sample(model, plan).model, preset, params, values or {})
     settings["targets"] = settings.get("targets") or targets_of(given)
-    write_files({path: as_csv(simulate(model, plan, given, **settings))})
+    # Only the table itself can show that a file already there is the same, and it is quickly made.
+    Outputs(path.parent).write({path.name: as_csv(simulate(model, plan, given, **settings))})
     return path
-
-
-def _is_simulated(path: Path) -> bool:
-    with path.open("rb") as file:
-        return b"simulated" in file.readline(100_000).strip().split(b",")

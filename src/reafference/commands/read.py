@@ -10,6 +10,7 @@ import typer
 
 from reafference.commands.common import Column, Outliers, column_names, printable
 from reafference.files import as_csv, check_outputs, write_files
+from reafference.outputs import Outputs
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -57,12 +58,12 @@ def _write(trials: "pd.DataFrame", out: Path) -> tuple[Path, Path]:
     from reafference.report.overview import overview
 
     table, figure, _ = _places(out)
-    check_outputs([table, figure], map(Path, trials.attrs["sources"]))
+    outputs = Outputs(table.parent, trials.attrs["sources"])
     image = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in a script the font lacks
         overview(trials).savefig(image, format="png", dpi=130)
-    write_files({table: as_csv(trials), figure: image.getvalue()})
+    outputs.write({table.name: as_csv(trials), figure.name: image.getvalue()})
     return table, figure
 
 

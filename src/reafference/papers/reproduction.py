@@ -11,6 +11,7 @@ from reafference.report.page import render
 
 EXPERIMENTS = integrating, recalibrating, dark_arm, aligning, poster
 FILES = "report.html", "claims.csv"
+FIGURES = *(f"figure{n}" for n in range(2, 7)), "patients", "maps", "poster", "field"
 
 
 def reproduce(out: PathLike | None = None, figures: str | None = None) -> pd.DataFrame:
@@ -18,7 +19,8 @@ def reproduce(out: PathLike | None = None, figures: str | None = None) -> pd.Dat
 
     `holds` is false where a paper is wrong, and empty for a claim that cannot be tested.
     """
-    check_folder(out or "", figures, [], [] if out is None else FILES)
+    if out is not None:
+        check_folder(out, figures, [], FILES, FIGURES)
     experiments = [experiment.run() for experiment in EXPERIMENTS]
     rows = [asdict(claim) | {"source": e.source} for e in experiments for claim in e.claims]
     claims = pd.DataFrame(rows).astype({"holds": "boolean"})

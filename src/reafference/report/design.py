@@ -15,6 +15,7 @@ from reafference.report.page import render
 from reafference.report.panels import COLOURS, FAINT, Panel, Section, legend
 
 FILES = "report.html", "ranking.csv", "precision.csv", "separation.csv", "people.csv"
+FIGURES = "separation", "precision"
 
 
 def plan_verdict(plan: Plan, power: float) -> list[str]:
@@ -45,8 +46,8 @@ def plan_verdict(plan: Plan, power: float) -> list[str]:
 
 def write_plan(plan: Plan, power: float, out: PathLike, figures: str | None) -> None:
     order = list(plan.ranking.index)
-    shown = {"separation": _separation(plan, order), "precision": _precision(plan, order)}
-    shown = {name: section for name, section in shown.items() if section.panels}
+    drawn = zip(FIGURES, [_separation(plan, order), _precision(plan, order)], strict=True)
+    shown = {name: section for name, section in drawn if section.panels}
     errors = plan.precision.pivot_table(
         "error", ["model", "parameter", "value"], "schedule", sort=False, dropna=True
     )

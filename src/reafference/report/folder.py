@@ -6,11 +6,12 @@ from pathlib import Path
 import pandas as pd
 
 from reafference.errors import check_names
-from reafference.files import Content, PathLike, as_csv, check_outputs, write_files
+from reafference.files import Content, PathLike, as_csv
 from reafference.inference.analysis import Result, as_analysis
 from reafference.inference.parallel import Jobs
 from reafference.inference.storage import sources, to_json
-from reafference.report.figures import sections
+from reafference.outputs import Outputs
+from reafference.report.figures import ORDER, sections
 from reafference.report.findings import Findings, check_way
 from reafference.report.page import report
 from reafference.report.panels import Section, as_bytes, as_figure
@@ -21,22 +22,33 @@ FILES += [f"{name}.csv" for name in FINDINGS]
 
 
 def check_folder(
-    out: PathLike, figures: str | None, inputs: Iterable[Path], files: Iterable[str] = FILES
+    out: PathLike,
+    figures: str | None,
+    inputs: Iterable[Path],
+    files: Iterable[str] = FILES,
+    drawn: Iterable[str] = ORDER,
 ) -> None:
-    """Refuse a request that could not be written, before any time is spent on it."""
+    """Refuse a request that could not be written, before any time is spent on it.
+
+    `drawn` are the figures that the report may have.
+    """
     check_names("figure format", filter(None, [figures]), ["svg", "pdf"])
-    check_outputs([Path(out, name) for name in files], inputs)
+    outputs, pictures = Outputs(out, inputs), [f"figures/{n}.{figures}" for n in drawn if figures]
+    outputs.check(dict.fromkeys([*files, *pictures, *outputs.own("figures")]))
 
 
 def write_folder(
     out: PathLike, texts: Mapping[str, Content], shown: Mapping[str, Section], figures: str | None
 ) -> None:
-    """Write these files, and each figure as a file of its own if a format is given."""
-    files: dict[Path, Content] = {Path(out, name): text for name, text in texts.items()}
+    """Write these files, and each figure as a file of its own if a format is given.
+
+    The figures of a different report go with it.
+    """
+    outputs, files = Outputs(out), dict(texts)
     for name, section in shown.items() if figures else ():
-        path = Path(out, "figures", f"{name}.{figures}")
-        files[path] = as_bytes(as_figure(section.panels), path.suffix[1:])
-    write_files(files)
+        files[f"figures/{name}.{figures}"] = as_bytes(as_figure(section.panels), str(figures))
+    same = outputs.holds("report.html", str(texts["report.html"]))
+    outputs.write(files, [] if same else outputs.own("figures"))
 
 
 def write(
@@ -57,14 +69,18 @@ def write(
     analysis = as_analysis(result)
     check_folder(out, figures, sources(analysis))
     check_way(intervals, analysis.fits[0].method)
-    findings = Findings(analysis, intervals, held_out, jobs)
+    write_folder(out, *contents(Findings(analysis, intervals, held_out, jobs)), figures)
+    return Path(out, FILES[0])
+
+
+def contents(findings: Findings) -> tuple[dict[str, Content], dict[str, Section]]:
+    """The text of each file, and the figures."""
     shown = sections(findings)
     texts = (
         report(findings, shown),
-        as_csv(analysis.table),
+        as_csv(findings.analysis.table),
         as_csv(pd.concat(findings.comparisons).reset_index()),
-        to_json(analysis),
+        to_json(findings.analysis),
         *(as_csv(getattr(findings, name)) for name in FINDINGS),
     )
-    write_folder(out, dict(zip(FILES, texts, strict=True)), shown, figures)
-    return Path(out, FILES[0])
+    return dict(zip(FILES, texts, strict=True)), shown

@@ -16,6 +16,7 @@ from reafference.report.page import render
 from reafference.report.panels import COLOURS, GREY, INK, Panel, Section
 
 FILES = "report.html", "parameters.csv", "confusion.csv", "estimates.csv"
+FIGURES = "confusion", "parameters"
 ABREAST = 3  # parameters in a row of the figure
 RELIABLE = 0.8  # the share of people for whom the true model should win
 
@@ -42,8 +43,8 @@ def recovery_verdict(recovery: Recovery) -> list[str]:
 
 
 def write_recovery(recovery: Recovery, out: PathLike, figures: str | None) -> None:
-    shown = {"confusion": _winners(recovery), "parameters": _parameters(recovery)}
-    shown = {name: section for name, section in shown.items() if section.panels}
+    drawn = zip(FIGURES, [_winners(recovery), _parameters(recovery)], strict=True)
+    shown = {name: section for name, section in drawn if section.panels}
     people = recovery.estimates["subject"].max()
     page = render(
         "recovery.html",
