@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -56,6 +57,45 @@ def test_a_user_s_model_is_named_and_never_run_from_the_file(tmp_path):
     with pytest.raises(rf.InputError, match=r"models=\[your_model\]"):
         bare.states()
     assert_same(fit, rf.load(tmp_path / "fit.json", models=[own]))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"method": "em"}, {"method": "hierarchical"}, {"share": "retention"}],
+    ids=str,
+)
+def test_intervals_are_the_same_after_loading(options, tmp_path):
+    fit = rf.fit("one-state", simulated("one-state", subjects=3, state_sd=0.05), **options)
+    rf.save(fit, tmp_path / "fit.json")
+    loaded = rf.load(tmp_path / "fit.json")
+    assert loaded.intervals().equals(fit.intervals())
+    assert loaded.population().equals(fit.population())
+
+
+def test_a_model_without_its_equations_keeps_its_means_within_their_limits(tmp_path):
+    fit = rf.fit(replace(rf.MODELS["one-state"], name="own"), simulated("one-state", subjects=2))
+    rf.save(fit, tmp_path / "fit.json")
+    assert (fit.population()["low"] == 0).any()
+    assert rf.load(tmp_path / "fit.json").population().equals(fit.population())
+
+
+def test_settings_may_be_numpy_s_numbers(tmp_path):
+    options = {"fix": {"bias": np.float32(0.5)}, "bounds": {"learning": np.array([0, 1])}}
+    fit = rf.fit("one-state", simulated("one-state"), effort=np.int64(2), **options)
+    rf.save(fit, tmp_path / "fit.json")
+    assert_same(fit, rf.load(tmp_path / "fit.json"))
+
+
+def test_saving_replaces_only_a_result_or_an_empty_file(tmp_path):
+    fit, path = rf.fit("one-state", simulated("one-state")), tmp_path / "fit.json"
+    path.touch()
+    rf.save(fit, path)
+    path.write_text(json.dumps(json.loads(path.read_text()), indent=2))
+    rf.save(fit, path)
+    path.write_text('{"format": "my notes"}')
+    with pytest.raises(rf.InputError, match="would be lost"):
+        rf.save(fit, path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ['{"format": "my notes"}']
 
 
 def test_a_stored_version_1_result_opens_and_still_means_the_same():

@@ -118,7 +118,7 @@ def fit_sample(sample: Sample, settings: Settings, jobs: Jobs) -> Fit:
         rows |= together
 
     estimated = [name for name in model.parameters if any(name in row for row in rows.values())]
-    subjects = pd.Index(list(rows), name="subject")
+    subjects = pd.Index(list(rows), name="subject", tupleize_cols=False)
     return Fit(
         model=model,
         settings=settings,
@@ -129,6 +129,7 @@ def fit_sample(sample: Sample, settings: Settings, jobs: Jobs) -> Fit:
         exact=all(row["exact"] for row in fitted),
         joint=population,
         peaks={who: row["peaks"] for who, row in rows.items() if "peaks" in row},
+        conditional={who: row["conditional"] for who, row in rows.items() if "conditional" in row},
     )
 
 

@@ -9,6 +9,7 @@ from typing import Any, TypeVar, get_args
 import numpy as np
 import pandas as pd
 
+from reafference.engine.engines import engine_for
 from reafference.engine.protocol import Array, Columns
 from reafference.errors import InputError, check_names, check_share, check_whole
 from reafference.inference.evaluate import Given, Person, hidden_states, predictions
@@ -21,6 +22,9 @@ from reafference.inference.search.problem import Method, Problem, Settings
 from reafference.inference.uncertainty import checks, identifiability
 from reafference.inference.uncertainty.intervals import Way, intervals
 from reafference.inference.values import STATISTICS, as_matrix, completed
+from reafference.inference.verification import verify
+from reafference.models.catalogue import MODELS
+from reafference.models.edits import Uses
 from reafference.models.model import Model
 
 Found = TypeVar("Found")
@@ -34,7 +38,8 @@ class Fit:
     `separated` lists the subjects whose targets each had their own state. `observations` is a
     digest of the responses that were scored, and `exact` is false for an approximate likelihood.
     `joint` is what was fitted to everyone together. Where `trials` are group means, `individuals`
-    are the people behind them. `peaks` only saves intervals from searching again.
+    are the people behind them. `peaks` has each person's optima as [optimum, parameter], which
+    intervals start from. `conditional` has a hierarchical fit's log-likelihoods at the estimates.
     """
 
     model: Model
@@ -47,7 +52,14 @@ class Fit:
     joint: Population | None = None
     individuals: pd.DataFrame | None = None
     peaks: Mapping[Hashable, Array] = field(default_factory=dict)
+    conditional: Mapping[Hashable, float] = field(default_factory=dict)
+    # What the model used when it last gave this table. That is empty for a result just loaded.
+    _verified: list[object] | None = None
     _memory: dict[Hashable, Any] = field(default_factory=dict, init=False)
+
+    def __post_init__(self) -> None:
+        if self._verified is None:
+            object.__setattr__(self, "_verified", Uses(self.model).found)
 
     @property
     def method(self) -> Method:
@@ -153,12 +165,36 @@ class Fit:
             separated=tuple(who for who in self.separated if who in subjects),
         )
 
-    @cached_property
+    @property
     def sample(self) -> Sample:
+        """The trials, bound to the model. Whatever needs the model's equations starts here."""
+        if self._verified != Uses(self.model).found:
+            self._verify()
+        return self._sample
+
+    @cached_property
+    def _sample(self) -> Sample:
         targets: Targets = "generalise" if self.settings.generalise else "pooled"
         sample = Sample(self.model, self.trials, self.responses, targets)
         sample.separated = set(self.separated)
         return sample
+
+    def _verify(self) -> None:
+        """Refuse a model that has changed since the fit, in a file, a notebook or a release."""
+        engine_for(self.model)  # a model that is only a name is refused here
+        vars(self).pop("_sample", None)
+        try:
+            verify(self, self._sample)
+        except InputError as error:
+            object.__setattr__(self, "_verified", [])
+            remedy = "Fit it again, or load the result with the model as it was."
+            if self.model.declared in MODELS.values():
+                remedy = "Fit it again, or use the release of reafference that fitted it."
+            raise InputError(
+                f"The model {self.model.name!r} is no longer the one that was fitted. {error} "
+                f"The fit's tables still stand, but nothing new can be computed from it. {remedy}"
+            ) from None
+        object.__setattr__(self, "_verified", Uses(self.model).found)
 
     def people(
         self, subjects: Sequence[Hashable] | None = None, scored: bool = True
@@ -181,11 +217,12 @@ class Fit:
         fails is left out, with a warning.
         """
         extras = dict.fromkeys(self.estimates.index, ()) if extras is None else extras
+        sample = self.sample
         tasks = [
-            (self.sample.people[who], who in self.sample.separated, values, *extra)
+            (sample.people[who], who in sample.separated, values, *extra)
             for (who, extra), values in zip(extras.items(), self._values(list(extras)), strict=True)
         ]
-        posed = partial(_posed, work, self.sample.model, self.settings)
+        posed = partial(_posed, work, sample.model, self.settings)
         found = {}
         for who, own in zip(extras, for_each(posed, tasks, jobs, label, bool(label)), strict=True):
             if isinstance(own, str):

@@ -1,37 +1,57 @@
 """Results as versioned JSON. Loading reads data only: a model is named, never stored."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import asdict, replace
-from functools import partial
 from importlib.metadata import version
-from itertools import chain
 from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 
+from reafference.engine.protocol import Array
 from reafference.errors import InputError, check_names
 from reafference.files import PathLike, check_outputs, write_files
 from reafference.inference.analysis import Analysis, Result, as_analysis
 from reafference.inference.conditions import conditioned
+from reafference.inference.encoding import decoded, encoded, pieces, read_table
 from reafference.inference.groups.population import Population
 from reafference.inference.results import Fit
 from reafference.inference.search.problem import Method, Settings
 from reafference.inference.shaping import shaped
 from reafference.models.catalogue import MODELS
 from reafference.models.model import Model, Varying
+from reafference.models.parameters import Parameter
 
 FORMAT, VERSION = "reafference result", 2
+OPENING = re.compile(rb'\s*\{\s*"format"\s*:\s*"%b"' % FORMAT.encode())
+# What earlier releases did not write.
+LATER_KEYS: dict[str, Any] = {"varying": [], "limits": {}}
+LATER_KEYS |= dict.fromkeys(["joint", "individuals", "optima", "conditional"])
 LARGEST_FILE = 2 * 1024**3
-DAMAGE = ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError
+DAMAGE = ValueError, LookupError, TypeError, AttributeError, RecursionError, ArithmeticError
 
 
 def save(result: Result, path: PathLike) -> None:
-    """Write a fit or an analysis, with its trials and settings, as JSON."""
-    check_outputs([Path(path)], sources(as_analysis(result)))
-    write_files({Path(path): to_json(result)})
+    """Write a fit or an analysis, with its trials and settings, as JSON.
+
+    It replaces an earlier result, but no other file.
+    """
+    path = Path(path)
+    check_outputs([path], sources(as_analysis(result)))
+    if path.exists() and not (path.is_file() and _is_result_or_empty(path)):
+        raise InputError(
+            f"{path} is not a reafference result, and would be lost. Choose another name."
+        )
+    write_files({path: to_json(result)})
+
+
+def _is_result_or_empty(path: Path) -> bool:
+    with path.open("rb") as file:
+        opening = file.read(200)
+    return not opening or bool(OPENING.match(opening))
 
 
 def load(path: PathLike, models: Sequence[Model] = ()) -> Fit | Analysis:
@@ -39,12 +59,12 @@ def load(path: PathLike, models: Sequence[Model] = ()) -> Fit | Analysis:
     try:
         if Path(path).stat().st_size > LARGEST_FILE:
             raise InputError(f"{path} is over the limit of 2 GB for a result file.")
-        stored = json.loads(Path(path).read_bytes())
+        stored = decoded(Path(path).read_bytes())
         if stored["format"] != FORMAT:
             raise ValueError(stored["format"])
         if stored["version"] > VERSION:
             raise InputError(f"{path} was written by a later reafference. Upgrade to read it.")
-        tables = [_read_table(table) for table in stored["trials"]]
+        tables = [read_table(table) for table in stored["trials"]]
         fits = [_read_fit(one, tables, models) for one in stored["fits"]]
         return fits[0] if stored["single"] else as_analysis(fits)
     except InputError:
@@ -68,7 +88,7 @@ def to_json(result: Result) -> Iterator[str]:
     fits = []
 
     def place(trials: pd.DataFrame) -> int:
-        found = next((i for i, table in enumerate(tables) if table.equals(trials)), len(tables))
+        found = next((i for i, table in enumerate(tables) if _same(table, trials)), len(tables))
         tables.extend([trials] * (found == len(tables)))
         return found
 
@@ -78,117 +98,80 @@ def to_json(result: Result) -> Iterator[str]:
                 "model": {
                     key: getattr(one.model, key) for key in ("name", "description", "source")
                 },
+                "limits": {name: list(p.limits) for name, p in one.model.parameters.items()},
                 "built_in": MODELS.get(one.model.name) == one.model.declared,
-                "settings": asdict(one.settings),
+                "settings": _plain(one.settings),
                 "targets": one.targets,
-                "separated": one.table.index.get_indexer(one.separated),
+                "separated": np.flatnonzero(one.table.index.isin(one.separated)),
                 "observations": one.observations,
                 "exact": one.exact,
-                "table": _written(one.table.reset_index()),
+                "table": one.table.reset_index(),
                 "trials": place(one.trials),
-                "varying": list(map(asdict, one.model.varying)),
+                "varying": list(map(_plain, one.model.varying)),
                 "joint": one.joint and _written_population(one.joint),
                 "individuals": None if one.individuals is None else place(one.individuals),
+                "optima": _written_optima(one),
+                "conditional": np.array([one.conditional.get(k, np.nan) for k in one.table.index]),
             }
         )
     header = {"format": FORMAT, "version": VERSION, "reafference": version("reafference")}
-    body = {"single": isinstance(result, Fit), "fits": fits, "trials": list(map(_written, tables))}
-    return _pieces(header | body)
+    return pieces(header | {"single": isinstance(result, Fit), "fits": fits, "trials": tables})
 
 
-def _written(table: pd.DataFrame) -> dict[str, Any]:
-    # Paths belong to one computer, and a result is meant to be passed on.
-    notes = {key: value for key, value in table.attrs.items() if key != "sources"}
-    return {"columns": [column for _, column in table.items()], "notes": notes}
+def _same(first: pd.DataFrame, second: pd.DataFrame) -> bool:
+    try:
+        return first.equals(second)
+    except (ValueError, TypeError):  # cells that cannot be compared
+        return False
+
+
+def _plain(record: Any) -> Any:
+    """A dataclass with lists for its tuples."""
+    return json.loads(json.dumps(asdict(record), default=encoded))
 
 
 def _written_population(joint: Population) -> dict[str, Any]:
-    parts = {"cells": _written(joint.cells), "covariance": tuple(joint.covariance.tolist())}
-    return parts | {"parameters": joint.parameters, "converged": bool(joint.converged)}
+    parts = {"cells": joint.cells, "covariance": list(joint.covariance)}
+    return parts | {"parameters": joint.parameters, "converged": joint.converged}
 
 
-def _pieces(item: object) -> Iterator[str]:
-    """JSON, a little at a time: millions of trials as Python objects would take gigabytes."""
-    if isinstance(item, pd.Series):
-        yield from _pieces(_column(item))
-    elif isinstance(item, dict):
-        yield from _joined(
-            "{}", (chain([f"{_text(str(key))}:"], _pieces(part)) for key, part in item.items())
-        )
-    elif isinstance(item, list):
-        yield from _joined("[]", map(_pieces, item))
-    elif isinstance(item, np.ndarray):
-        parts = (item[first : first + 100_000] for first in range(0, len(item), 100_000))
-        yield from _joined("[]", ([_text(_cells(part))[1:-1]] for part in parts))
-    else:
-        yield _text(item)
+def _written_optima(fit: Fit) -> pd.DataFrame:
+    """A row for each optimum: its person's place in the table, and each parameter's value."""
+    names = list(fit.model.parameters)
+    each = [np.reshape(fit.peaks.get(who, []), (-1, len(names) or 1)) for who in fit.table.index]
+    optima = pd.DataFrame(np.vstack(each) if names else None, columns=names)
+    optima.insert(0, "", np.repeat(range(len(each)), list(map(len, each))))
+    return optima
 
 
-_text = partial(json.dumps, allow_nan=False, separators=(",", ":"), default=str)
-
-
-def _joined(brackets: str, parts: Iterable[Iterable[str]]) -> Iterator[str]:
-    yield brackets[0]
-    for place, part in enumerate(parts):
-        yield from chain([","] * bool(place), part)
-    yield brackets[1]
-
-
-def _column(column: pd.Series) -> dict[str, Any]:
-    """Numbers as they are; any other column as labels and codes."""
-    entry = {"name": column.name, "type": str(column.dtype)}
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-        return entry | {"values": column.to_numpy()}
-    coded = column.astype("category").cat
-    return entry | {"labels": tuple(coded.categories.tolist()), "codes": coded.codes.to_numpy()}
-
-
-def _cells(numbers: Any) -> list[Any]:
-    """With null for an empty cell, and infinities as text."""
-    cells, infinite = numbers.astype(object), np.isinf(numbers)
-    cells[np.isnan(numbers)], cells[infinite] = None, numbers[infinite].astype(str)
-    return cells.tolist()
-
-
-def _read_table(stored: dict[str, Any]) -> pd.DataFrame:
-    columns = {}
-    for column in stored["columns"]:
-        if "values" in column:
-            columns[column["name"]] = np.array(column["values"], column["type"])
-        else:
-            coded = pd.Categorical.from_codes(column["codes"], column["labels"])
-            columns[column["name"]] = pd.Series(coded).astype(column["type"])
-    table = pd.DataFrame(columns)
-    table.attrs = stored["notes"]
-    return table
+def _read_optima(optima: pd.DataFrame, model: Model, subjects: pd.Index) -> dict[Hashable, Array]:
+    """None for a model that has lost a parameter. One that it has gained is left empty."""
+    if not set(optima.columns.drop("")) <= set(model.parameters):
+        return {}
+    values = optima.reindex(columns=list(model.parameters)).to_numpy(float)
+    return {subjects[place]: values[rows] for place, rows in optima.groupby("").indices.items()}
 
 
 def _read_fit(stored: dict[str, Any], tables: list[pd.DataFrame], models: Sequence[Model]) -> Fit:
-    known = (MODELS if stored["built_in"] else {}) | {model.name: model for model in models}
-    name = stored["model"]["name"]
+    stored = LATER_KEYS | stored
     settings = Settings(**stored["settings"])
     check_names("method", [settings.method], get_args(Method))
-    bounds = {key: (low, high) for key, (low, high) in settings.bounds.items()}
-    table = _read_table(stored["table"]).set_index("subject")
-    stored = {"varying": [], "joint": None, "individuals": None} | stored  # version 1 has none
-    varying = tuple(Varying(**v | {"labels": tuple(v["labels"])}) for v in stored["varying"])
-    vary, joint = {v.parameter: v.column for v in varying}, stored["joint"]
-    trials = tables[stored["trials"]]
-    model = Model(**stored["model"], vary=vary, varying=varying)  # a name without equations
-    if name in known:
-        targets = stored["targets"] if settings.generalise else None
-        model = conditioned(shaped(known[name], trials, settings.responses, targets), trials, vary)
-    if joint:
-        cells, covariance = _read_table(joint["cells"]), np.array(joint["covariance"], float)
+    settings = replace(
+        settings,
+        responses=tuple(settings.responses),
+        bounds={key: (low, high) for key, (low, high) in settings.bounds.items()},
+        effort=int(settings.effort),
+        share=tuple(settings.share),
+    )
+    table, trials = read_table(stored["table"]).set_index("subject"), tables[stored["trials"]]
+    model, optima = _read_model(stored, settings, trials, models), stored["optima"]
+    if joint := stored["joint"]:
+        cells, covariance = read_table(joint["cells"]), np.array(joint["covariance"], float)
         joint = Population(**joint | {"cells": cells, "covariance": covariance})
+    conditional = pd.Series(np.array(stored["conditional"] or np.nan, float), table.index)
     return Fit(
         model=model,
-        settings=replace(
-            settings,
-            responses=tuple(settings.responses),
-            bounds=bounds,
-            share=tuple(settings.share),
-        ),
+        settings=settings,
         table=table,
         trials=trials,
         separated=tuple(table.index[stored["separated"]].tolist()),
@@ -196,4 +179,25 @@ def _read_fit(stored: dict[str, Any], tables: list[pd.DataFrame], models: Sequen
         exact=stored["exact"],
         joint=joint,
         individuals=None if stored["individuals"] is None else tables[stored["individuals"]],
+        peaks=_read_optima(read_table(optima), model, table.index) if optima else {},
+        conditional=conditional.dropna().to_dict(),
+        _verified=[],
     )
+
+
+def _read_model(
+    stored: dict[str, Any], settings: Settings, trials: pd.DataFrame, models: Sequence[Model]
+) -> Model:
+    """The model of that name, shaped for the trials. Whether it has changed is found on its use."""
+    known = (MODELS if stored["built_in"] else {}) | {model.name: model for model in models}
+    varying = tuple(Varying(**v | {"labels": tuple(v["labels"])}) for v in stored["varying"])
+    vary, name = {v.parameter: v.column for v in varying}, stored["model"]["name"]
+    if name not in known:  # it has no equations
+        limits = {key: (low, high) for key, (low, high) in stored["limits"].items()}
+        parameters = {key: Parameter("", ends, limits=ends) for key, ends in limits.items()}
+        return Model(**stored["model"], parameters=parameters, vary=vary, varying=varying)
+    try:
+        targets = stored["targets"] if settings.generalise else None
+        return conditioned(shaped(known[name], trials, settings.responses, targets), trials, vary)
+    except InputError:  # its first use will say why, and the tables still open
+        return replace(known[name], vary=vary, varying=varying, made_from=known[name].declared)

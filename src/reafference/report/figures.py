@@ -2,7 +2,6 @@
 
 from matplotlib.figure import Figure
 
-from reafference.engine.engines import engine_for
 from reafference.errors import InputError, check_names
 from reafference.inference.analysis import Analysis, Result, as_analysis
 from reafference.inference.sample import evenly
@@ -22,7 +21,7 @@ def sections(findings: Findings) -> dict[str, Section]:
     """Those that have something to show, in the report's order."""
     analysis, first = findings.analysis, findings.analysis.fits[0]
     for fit in analysis.fits:
-        engine_for(fit.model)  # a stored model without its equations is refused here
+        _ = fit.sample  # a model that lacks its equations, or has changed, is refused here
         if fit.settings.footing != first.settings.footing or not fit.trials.equals(first.trials):
             raise InputError(
                 "One report shows fits of one table, either all by least squares or all by "

@@ -133,7 +133,8 @@ def _in_variance(falls: Array) -> Array:
 
 def _row(model: Model, settings: Settings, columns: Columns, separate: bool, values: Array) -> Row:
     problem = Problem(model, settings, columns, separate)
-    return estimates(problem, values) | {"n": problem.squares.n}
+    conditional = float(problem.score(values[None])[0])
+    return estimates(problem, values) | {"n": problem.squares.n, "conditional": conditional}
 
 
 def _shares(observed: Array, complete: Array) -> tuple[Array, Array]:

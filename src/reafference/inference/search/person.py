@@ -6,7 +6,7 @@ import numpy as np
 
 from reafference.engine.protocol import Array, Columns
 from reafference.errors import InputError
-from reafference.inference.search.climbing import FAR
+from reafference.inference.search.climbing import FAR, Peak
 from reafference.inference.search.diagnosis import status
 from reafference.inference.search.em import expectation_maximisation
 from reafference.inference.search.problem import Problem, Settings
@@ -42,7 +42,7 @@ def _searched(problem: Problem) -> Row:
     values = space.values(best.point[None])[0]
     row = estimates(problem, values) | {"status": status(problem, best)}
     if method == "ml":
-        row["peaks"] = np.array([p.point for p in (best, *others) if p.height > best.height - FAR])
+        row["peaks"] = near_best(problem, [best, *others])
     if method != "lsq":
         k = len(space.free)
         row |= criteria(float(problem.score(values[None])[0]), k, k * np.log(problem.squares.n))
@@ -50,6 +50,12 @@ def _searched(problem: Problem) -> Row:
         sizes = {name: model.parameters[name].size(problem.bound.scales) for name in space.free}
         row["ranges"] = {name: (*space.bounds[name], sizes[name]) for name in space.free}
     return row
+
+
+def near_best(problem: Problem, peaks: list[Peak]) -> Array:
+    """[peak, parameter], for the first peak and those that come near it."""
+    near = peaks[:1] + [peak for peak in peaks[1:] if peak.height > peaks[0].height - FAR]
+    return problem.space.values(np.array([peak.point for peak in near]))
 
 
 def estimates(problem: Problem, values: Array) -> Row:

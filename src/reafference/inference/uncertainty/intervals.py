@@ -17,6 +17,7 @@ from reafference.inference.groups.resampling import Refitted
 from reafference.inference.parallel import Jobs
 from reafference.inference.search.climbing import Peak
 from reafference.inference.search.diagnosis import naming
+from reafference.inference.search.person import near_best
 from reafference.inference.search.problem import Problem
 from reafference.inference.search.ridges import standard_errors, unidentified
 from reafference.inference.search.space import Range
@@ -103,14 +104,13 @@ def _shrunken(
 
 
 def _alone(
-    way: Way, level: float, repeats: int, problem: Problem, _estimate: Array, points: Array
+    way: Way, level: float, repeats: int, problem: Problem, _estimate: Array, optima: Array
 ) -> list[Interval]:
     """An interval that reaches a bound ends there. One on a ridge is the whole range."""
     space = problem.space
     if not space.free:
         return []
-    if not len(points):
-        points = np.array([peak.point for peak in problem.peaks()])
+    points = space.locate(optima if len(optima) else near_best(problem, problem.peaks()))
     peaks, fragile = list(map(Peak, points, problem.height(points))), set()
     if not np.isfinite(peaks[0].height):
         return []
