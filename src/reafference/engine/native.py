@@ -8,11 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from numba.core.ccallback import CFunc
-from numba.core.sigutils import normalize_signature
-
 from reafference.engine import lanes
-from reafference.engine.compiling import Entries, digest_of
+from reafference.engine.compiling import c_function, digest_of
 from reafference.engine.lanes import ARITHMETIC, LANES
 from reafference.engine.program import OPCODES, Instruction, Program
 from reafference.engine.symbols import OPERATIONS
@@ -67,7 +64,4 @@ def compiled(source: str) -> Any:
     vars(module).update(ARITHMETIC)
     exec(compile(source, f"<{name}>", "exec"), vars(module))
     options = {"error_model": "numpy", "fastmath": {"contract"}}
-    function = CFunc(module.block, normalize_signature(SIGNATURE), {}, options)
-    function._cache = Entries(name, repr(options), digest_of(Path(lanes.__file__)))
-    function.compile()
-    return function
+    return c_function(module.block, SIGNATURE, options, name, digest_of(Path(lanes.__file__)))
