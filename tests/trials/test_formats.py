@@ -138,7 +138,7 @@ def test_an_empty_line_among_bare_responses_is_a_lost_trial():
 def test_workbook_with_notes_a_title_and_numbers_as_text():
     with pd.ExcelWriter("trials.xlsx") as book:
         pd.DataFrame({"About": ["Simulated"]}).to_excel(book, sheet_name="Info", index=False)
-        texts = TRIALS.astype({"hand_angle": str}).replace({"hand_angle": {r"\.": ","}}, regex=True)
+        texts = TRIALS.assign(hand_angle=TRIALS["hand_angle"].astype(str).str.replace(".", ","))
         texts.to_excel(book, sheet_name="Data", index=False, startrow=2, startcol=1)
         book.sheets["Data"]["A1"] = "Pilot study"
     assert_same(rf.read("trials.xlsx"), TRIALS)

@@ -199,7 +199,7 @@ def test_a_row_with_two_localisation_trials():
     assert read["trial_orig"].tolist() == [1, 1, 2, 2, 3]
     assert read["cue_auditory"].fillna(-1).tolist() == [5, 8, 0, 7, -1]
     assert read["report_auditory"].fillna(-1).tolist() == [-1, 9, -1, 6, -1]
-    assert list(read["reliability_visual"].cat.categories) == ["high", "low"]
+    assert sorted(read["reliability_visual"].cat.categories) == ["high", "low"]
 
 
 STUDY = '# Zoë\nfile = "data/trials.csv"\n[columns]\nhand_angle = "Hand°"\n'

@@ -23,9 +23,9 @@ def cycle_means(trials: pd.DataFrame) -> pd.DataFrame:
         )
     responses = responses_of(table)
     table = table.assign(**{name: counted(table, name) for name in responses})
-    table["trial_kind"] = table["trial_kind"].replace("missing", "reach")
+    table["trial_kind"] = table["trial_kind"].mask(table["trial_kind"] == "missing", "reach")
     keys = list(table.columns.intersection(["subject", "group", "session", "cycle", "trial_kind"]))
-    cycles = table.groupby(keys, sort=False)
+    cycles = table.groupby(keys, sort=False, observed=True)
     same = list(table.columns.intersection(["fb_mode", "instr_strategy"]))
     for name in (*same, *stimuli_of(table)):
         first = cycles[name].transform("first")

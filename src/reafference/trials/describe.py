@@ -202,7 +202,8 @@ def _responses(table: pd.DataFrame) -> list[str]:
         line = f"{name}: {recorded.sum():,} recorded"
         if kind_of(table) == "reach":
             # It was due on the kinds of trial that ever have it.
-            kind = table["trial_kind"].replace("missing", "reach").cat.codes.to_numpy()
+            kind = table["trial_kind"].mask(table["trial_kind"] == "missing", "reach")
+            kind = kind.cat.codes.to_numpy()
             case = 2 * kind + is_word(table, "fb_mode", "channel")
             line += f", {(np.isin(case, pd.unique(case[recorded])) & ~recorded).sum():,} lost"
         lines.append(f"{line}, {recorded.sum() - counted(table, name).count():,} masked.")

@@ -56,7 +56,8 @@ class _Finder:
         self.sequences = sequence[self.runs.starts]
         self.trial = table["trial"].to_numpy()
         schedule = table[table.columns.intersection(SCHEDULE)].iloc[rows]
-        schedule["trial_kind"] = schedule["trial_kind"].replace("missing", "reach")
+        kind = schedule["trial_kind"]
+        schedule = schedule.assign(trial_kind=kind.mask(kind == "missing", "reach"))
         self.schedule = np.full(len(table) + 1, ABSENT)  # the last is for row ABSENT
         self.schedule[rows] = pd.factorize(pd.util.hash_pandas_object(schedule, index=False))[0]
         self.target = np.r_[targets_of(table, 0.01), ABSENT]
@@ -194,7 +195,7 @@ def _insert(checked: Checked, found: pd.DataFrame, sequence: Array, blank: Array
             column = table[name].array.copy()
             column[later[exists]] = model[name].array[exists]
             table[name] = column
-    new["trial_kind"] = new["trial_kind"].replace("reach", "missing")
+    new["trial_kind"] = new["trial_kind"].mask(new["trial_kind"] == "reach", "missing")
     new["trial"] = found["trial"].to_numpy()
     order = np.argsort(np.r_[new_keys[~exists], keys], kind="stable")
     checked.table = pd.concat([new[~exists], table]).iloc[order]

@@ -59,10 +59,10 @@ def changing_group(checked: Checked) -> None:
     table = checked.table
     if not {"subject", "group", "trial"} <= set(table):
         return
-    in_several = table.groupby("subject")["group"].transform("nunique") > 1
+    in_several = table.groupby("subject", observed=True)["group"].transform("nunique") > 1
     rows = table.loc[in_several.to_numpy(), ["subject", "group", "trial"]].drop_duplicates()
     restarts = rows["subject"][rows.duplicated(["subject", "trial"])]
-    first = table.groupby("subject")["group"].transform("first")
+    first = table.groupby("subject", observed=True)["group"].transform("first")
     checked.refuse(
         in_several & ~table["subject"].isin(restarts) & (table["group"] != first),
         "group",

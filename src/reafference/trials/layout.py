@@ -99,7 +99,7 @@ def _unfolded(table: pd.DataFrame, patterns: list[str], part: Part, source: str)
         if numeric and (table[name].diff().iloc[1:] == 1).all():
             raise InputError(f'{source}: {name!r} only counts the rows. Set ignore = ["{name}"].')
     rest = table[[name for name in table if name not in stacked]]
-    long = rest.iloc[np.tile(np.arange(len(table)), len(keys))]
+    long = rest.iloc[np.tile(np.arange(len(table)), len(keys))].copy()
     for name, values in pd.DataFrame(map(dict, keys)).items():
         long[name] = pd.Categorical(values).repeat(len(table))
     for pattern, stack in stacks.items():

@@ -144,8 +144,10 @@ def _check(reading: Assembled, study: Study) -> None:
     table = reading.table
     if "group" in table and "subject" in table and 0 < table["group"].count() < len(table):
         # A group may be written once for each person, and an experiment may have none.
-        group = table.groupby("subject", dropna=False)["group"].ffill()
-        table["group"] = group.astype(object).fillna("none").astype(str) if group.hasnans else group
+        group = table.groupby("subject", dropna=False, observed=True)["group"].ffill()
+        if group.hasnans:
+            group = group.astype(object).astype(str).mask(group.isna(), "none")
+        table["group"] = group
     if "ids" not in study.trust:
         guards.undeclared_people(reading)
         guards.respelled_people(reading)

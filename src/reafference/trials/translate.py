@@ -69,7 +69,7 @@ def person_of(table: pd.DataFrame, *also: str) -> NDArray[np.intp]:
     keys = [name for name in ("group", "subject", *also) if name in table]
     if not keys:
         return np.zeros(len(table), np.intp)
-    return table.groupby(keys, sort=False, dropna=False).ngroup().to_numpy()
+    return table.groupby(keys, sort=False, dropna=False, observed=True).ngroup().to_numpy()
 
 
 def count_within(person: NDArray[np.intp]) -> NDArray[np.intp]:

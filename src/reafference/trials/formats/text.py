@@ -20,6 +20,8 @@ from reafference.trials.limits import check_shape
 SEPARATORS = ("\t", ";", "|", ",", " ")
 ENCODINGS = {"utf_8": "utf-8", "utf_16": "utf-16", "cp1252": "cp1252"}  # likeliest first
 HEAD = 4_000_000  # bytes in which the first rows are sought
+# Before 3.1, pandas would otherwise misread a number's last digit.
+EXACT = {"float_precision": "round_trip"} if pd.__version__.startswith(("2.", "3.0.")) else {}
 
 
 def encoding_of(data: bytes, source: str) -> str:
@@ -70,6 +72,7 @@ def read_text(data: bytes, request: Request, source: str, path: Path | None = No
             keep_default_na=False,
             na_values={i: [""] if i in texts else EMPTY for i in range(len(header.names))},
             dtype=dict.fromkeys(texts, "str"),
+            **EXACT,
         )
     check_shape(len(body), len(header.names), source)
     body = with_names(body, header, source)
