@@ -15,6 +15,7 @@ from scipy.io import savemat
 
 import reafference as rf
 from reafference.trials import limits
+from reafference.trials.formats import matlab
 
 with warnings.catch_warnings(action="ignore"):  # it sets an option of pandas that is deprecated
     import matio
@@ -207,17 +208,22 @@ MATLAB = {
 }
 
 
+@pytest.mark.parametrize("installed", [True, False])
 @pytest.mark.parametrize("layout", MATLAB)
-def test_matlab_layouts(layout):
+def test_matlab_layouts(layout, installed, monkeypatch):
+    monkeypatch.setattr(matlab, "find_spec", lambda _: installed)
     variables, settings = MATLAB[layout]
     savemat("trials.mat", variables, do_compression=True)
     assert_same(rf.read("trials.mat", **settings), NUMBERED)
 
 
 @pytest.mark.parametrize("version", ["v7", "v7.3"])
-def test_matlab_tables(version):
+def test_matlab_tables(version, monkeypatch):
     matio.save_to_mat("trials.mat", {"T": TRIALS.astype({"subject": "string"})}, version=version)
     assert_same(rf.read("trials.mat"), TRIALS)
+    monkeypatch.setattr(matlab, "find_spec", lambda _: None)
+    with pytest.raises(rf.InputError, match="pip install mat-io"):
+        rf.read("trials.mat")
 
 
 def test_old_matlab_table(monkeypatch):

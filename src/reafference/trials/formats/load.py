@@ -48,10 +48,10 @@ def load(path: Path, request: Request, source: str) -> Tables:
         if suffix == ".zip":
             return _zipped(path, request, source)
         if suffix == ".mat":
-            if not find_spec("matio"):
+            if not find_spec("h5py"):
                 raise InputError(
-                    f"{source} needs mat-io, whose h5py has no wheels for this Python. Install "
-                    "those two yourself, use Python 3.14, or save the trials as CSV."
+                    f"{source} needs h5py, which has no wheels for this Python. Install it "
+                    "yourself, use Python 3.13, or save the trials as CSV."
                 )
             from reafference.trials.formats.matlab import load_matlab
 

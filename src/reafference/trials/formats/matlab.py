@@ -3,13 +3,16 @@
 import struct
 import warnings
 import zlib
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
 import pandas as pd
+from scipy.io import loadmat
 
+from reafference.errors import InputError
 from reafference.trials.formats.nested import Node, as_table, is_single
 from reafference.trials.limits import check_unpacked
 
@@ -20,10 +23,25 @@ def load_matlab(path: Path) -> Node:
     check_unpacked(_unpacked_size(path), path)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # old tables arrive unconverted, and `_plain` reads them
-        import matio  # here, as it sets an option of pandas that is deprecated
-
-        variables = matio.load_from_mat(path)
+        variables = _by_matio(path) if find_spec("matio") else _by_scipy(path)
     return {name: _plain(value) for name, value in variables.items() if not name.startswith("__")}
+
+
+def _by_matio(path: Path) -> Any:
+    import matio  # here, as it sets an option of pandas that is deprecated
+
+    return matio.load_from_mat(path)
+
+
+def _by_scipy(path: Path) -> Any:
+    """Where mat-io has no wheels. SciPy reads arrays, structs and cells, but no object."""
+    if h5py.is_hdf5(path) or "__function_workspace__" in (variables := loadmat(path)):
+        raise InputError(
+            f"{path.name} holds tables, strings or other objects, or is of version 7.3, so it "
+            "needs mat-io. Run `pip install mat-io`, which needs a C compiler on this computer, "
+            "or save the trials as CSV."
+        )
+    return variables
 
 
 def _unpacked_size(path: Path) -> int:
