@@ -29,6 +29,7 @@ nav:
       - tutorial.md
       - own-models.md
   - How to:
+      - installing.md
       - layouts.md
       - preparation.md
       - fitting.md

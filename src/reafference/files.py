@@ -122,7 +122,8 @@ def as_csv(table: "pd.DataFrame") -> str:
     """CSV in which an apostrophe keeps a spreadsheet from running text as a formula."""
 
     def guarded(texts: "pd.Series | pd.Index") -> "pd.Series | pd.Index":
-        return texts.astype("str").str.replace(f"^({FORMULA})", r"'\1", regex=True)
+        spelled = texts.astype("str").where(texts.notna())  # pandas 2 would spell out "nan"
+        return spelled.str.replace(f"^({FORMULA})", r"'\1", regex=True)
 
     safe = table.copy(deep=False)
     for name in table.select_dtypes(exclude=["number", "bool"]):

@@ -3,6 +3,7 @@
 import datetime as dt
 import enum
 import json
+from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 
@@ -57,7 +58,6 @@ COLUMNS = {
     "seconds": DAYS.as_unit("s"),
     "nanoseconds": DAYS.as_unit("ns") + pd.Timedelta(1),
     "zoned": DAYS.tz_localize("Europe/Berlin"),
-    "by dateutil": DAYS.tz_localize("dateutil/Europe/Berlin"),
     "offset": DAYS.tz_localize(dt.timezone(dt.timedelta(hours=-3.5))),
     "universal": DAYS.tz_localize("UTC"),
     "durations": DAYS - DAYS[0],
@@ -80,6 +80,8 @@ COLUMNS = {
     ("two", "levels"): range(4),
     pd.Timestamp("2020-01-02"): range(4),
 }
+with suppress(AttributeError):  # pandas 2 cannot use the newest dateutil's zones
+    COLUMNS["by dateutil"] = DAYS.tz_localize("dateutil/Europe/Berlin")
 
 
 def again(table):

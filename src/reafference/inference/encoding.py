@@ -14,7 +14,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from pandas.api.types import infer_dtype
 
 TEXT = pd.Series([""]).dtype  # "str" from pandas 3, and "object" before it
@@ -174,6 +173,8 @@ def _column(column: pd.Series) -> dict[str, Any]:
 def _type(values: pd.Series | pd.Index) -> dict[str, Any]:
     kind = values.dtype
     if isinstance(kind, pd.ArrowDtype):  # their names are ambiguous, or cannot be parsed
+        import pyarrow as pa
+
         schema = pa.schema({"": kind.pyarrow_dtype}).serialize()
         return {"type": str(kind), "arrow": base64.b64encode(schema).decode()}
     return {"type": "str" if kind == TEXT and infer_dtype(values) == "string" else str(kind)}
@@ -208,9 +209,11 @@ def _read_column(stored: dict[str, Any]) -> pd.Series:
 def _typed(cells: Any, stored: dict[str, Any]) -> pd.Series:
     """A type that this pandas lacks, such as another library's, leaves the cells as objects."""
     column, kind = pd.Series(cells, dtype=object), stored["type"]
-    if "arrow" in stored:
-        schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(stored["arrow"])))
-        kind = pd.ArrowDtype(schema.types[0])
-    with suppress(TypeError, ValueError, NotImplementedError):
+    with suppress(TypeError, ValueError, NotImplementedError, ImportError):
+        if "arrow" in stored:
+            import pyarrow as pa  # which Windows on ARM lacks
+
+            schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(stored["arrow"])))
+            kind = pd.ArrowDtype(schema.types[0])
         return column.astype(TEXT if stored["type"] == "str" else kind)
     return column

@@ -25,7 +25,8 @@ def smooth(x: Array, y: Array) -> pd.DataFrame:
     smoother = np.eye(len(centres))
     if len(centres) >= 5:
         along = (centres - centres[0]) / np.ptp(centres)
-        smoother = make_smoothing_spline(along, smoother, counts / counts.sum(), STIFFNESS)(along)
+        spline = partial(make_smoothing_spline, along, w=counts / counts.sum(), lam=STIFFNESS)
+        smoother = np.column_stack([spline(impulse)(along) for impulse in smoother])
     variances = bins["y"].var().fillna(np.var(y)) / counts
     errors = np.sqrt(smoother**2 @ variances)
     return pd.DataFrame({"mean": smoother @ means, "error": errors}, centres)

@@ -85,7 +85,7 @@ def binned(x: ArrayLike, most: int = 11) -> Array:
     values = pd.Series(np.asarray(x, float)).round(6)
     if values.nunique() <= most + 8:
         return values.to_numpy()
-    return values.groupby(pd.cut(values, most)).transform("mean").to_numpy()
+    return values.groupby(pd.cut(values, most), observed=True).transform("mean").to_numpy()
 
 
 def within_variance(values: Array, *keys: ArrayLike) -> Array:

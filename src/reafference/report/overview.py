@@ -90,7 +90,7 @@ def _by_stimulus(table: pd.DataFrame) -> Figure:
             continue
         stimulus, called, condition = _stimulus_for(table, name)
         if stimulus.nunique() > 25:
-            stimulus = stimulus.groupby(pd.cut(stimulus, 15)).transform("mean")
+            stimulus = stimulus.groupby(pd.cut(stimulus, 15), observed=True).transform("mean")
         levels = list(counted(table, name).dropna().groupby(condition))
         for (level, values), colour in zip(levels, COLOURS, strict=False):
             axes.plot(values.groupby(stimulus).mean(), ".-", color=colour, label=level)

@@ -115,7 +115,7 @@ def priors_of(population: Population, trials: pd.DataFrame) -> dict[Hashable, Pr
     levels = {by: level_of(trials, by) if by else everyone for by in cells["by"].unique()}
     chosen = []
     for _, own in cells.groupby("parameter", sort=False):
-        places = pd.Index(own["level"]).get_indexer(levels[own["by"].iloc[0]].astype(str))
+        places = pd.Index(list(own["level"])).get_indexer(list(map(str, levels[own["by"].iloc[0]])))
         chosen.append(own.index[places])  # -1, for a person who is blind to it, is as good as any
     names = cells.loc[cells["spread"] > 0, "parameter"].unique()
     rotation, _ = rotation_of(names)
