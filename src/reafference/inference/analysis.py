@@ -58,7 +58,9 @@ class Analysis:
         ]
         table, trials = pd.concat(tables, ignore_index=True), self.fits[0].trials
         if "group" in trials:
-            table["group"] = table["subject"].map(trials.groupby("subject")["group"].first())
+            table["group"] = table["subject"].map(
+                trials.groupby("subject", observed=True)["group"].first()
+            )
         labels = "model", "responses", "subject", "group", "method", "targets"
         first = [name for name in labels if name in table]
         return table[[*first, *table.columns.drop([*first, *STATISTICS]), *STATISTICS]]

@@ -18,7 +18,9 @@ from reafference.trials.validate import Checked
 def with_cycles(table: pd.DataFrame) -> pd.DataFrame:
     """The table with a `cycle` column. Unless it has one, a cycle is one round of the targets."""
     if "cycle" in table:
-        return table.assign(cycle=table.groupby("subject")["cycle"].ffill().fillna(-1))
+        return table.assign(
+            cycle=table.groupby("subject", observed=True)["cycle"].ffill().fillna(-1)
+        )
     numbered = Checked(table.copy(deep=False), "The table")
     aimed = "target_angle" in table and table["target_angle"].notna().any()
     number_cycles(numbered, "targets" if aimed else 1)
@@ -34,15 +36,15 @@ def perturbations(table: pd.DataFrame) -> pd.DataFrame:
 def directions(table: pd.DataFrame) -> pd.Series:
     """For each row, -1 if the person's first perturbation opposes that of most of their group."""
     signs = pd.Series(direction_of(table), table.index)
-    first = signs.groupby(table["subject"], sort=False).first()
-    usual = np.where(first.groupby(groups(table)).transform("sum") < 0, -1, 1)
+    first = signs.groupby(table["subject"], sort=False, observed=True).first()
+    usual = np.where(first.groupby(groups(table), observed=True).transform("sum") < 0, -1, 1)
     return table["subject"].map((first * usual).replace(0, 1)).astype(float)
 
 
 def groups(table: pd.DataFrame) -> pd.Series:
     """Each subject's group."""
     labels = table["group"] if "group" in table else pd.Series("everyone", table.index)
-    return labels.groupby(table["subject"], sort=False).first()
+    return labels.groupby(table["subject"], sort=False, observed=True).first()
 
 
 def aligned(table: pd.DataFrame) -> pd.DataFrame:
@@ -88,7 +90,9 @@ def group_means(table: pd.DataFrame, by_target: bool) -> pd.DataFrame:
         rows = table[table["subject"].isin(people)]
         mean = without_responses(rows[rows["subject"] == people[0]]).assign(subject=group)
         for name in table.columns.intersection(RESPONSES):
-            by_trial = counted(rows, name).groupby(rows.groupby("subject").cumcount())
+            by_trial = counted(rows, name).groupby(
+                rows.groupby("subject", observed=True).cumcount()
+            )
             mean[name], mean[f"{name}_count"] = by_trial.mean().array, by_trial.count().array
         means.append(mean)
     result = pd.concat(means, ignore_index=True)

@@ -31,13 +31,13 @@ def levels(table: pd.DataFrame, column: str) -> tuple[Array, tuple[str, ...]]:
 def between_people(table: pd.DataFrame, column: str) -> bool:
     """Whether each person has one level of the column."""
     codes = pd.Series(levels(table, column)[0], table.index)
-    return bool(codes.groupby(table["subject"], sort=False).nunique().max() == 1)
+    return bool(codes.groupby(table["subject"], sort=False, observed=True).nunique().max() == 1)
 
 
 def level_of(table: pd.DataFrame, column: str) -> pd.Series:
     """Each subject's label in a column that lies between people, as an ordered category."""
     labels = pd.Series(pd.Categorical.from_codes(*levels(table, column)), table.index)
-    return labels.groupby(table["subject"], sort=False).first()
+    return labels.groupby(table["subject"], sort=False, observed=True).first()
 
 
 def named(model: Model, stem: str) -> list[str]:

@@ -154,7 +154,7 @@ def _averaged(
     if average == "cycle":
         return Sample(sample.model, table, sample.responses, sample.targets)
     for column in {*between.values()}:
-        if level_of(table, column).groupby(groups(table)).nunique().max() > 1:
+        if level_of(table, column).groupby(groups(table), observed=True).nunique().max() > 1:
             raise InputError(
                 f"A group's mean would mix the levels of {column!r}. Make those the groups, or fit "
                 "individuals."

@@ -33,7 +33,7 @@ def cohorts_of(fits: Sequence[Fit]) -> tuple[list[Cohort], str]:
         return [], ""
     by_cycle = "cycle" in trials and trials["cycle"].notna().any()
     trials = with_cycles(trials) if by_cycle else trials
-    sign = directions(trials).groupby(trials["subject"]).first()
+    sign = directions(trials).groupby(trials["subject"], observed=True).first()
     trials = aligned(trials)
     by_group = cohorts(trials)
     # Every group's largest cohort comes before any group's second.

@@ -16,14 +16,21 @@ from reafference.report.panels import FAINT, Panel, Section
 def trained_targets(trials: pd.DataFrame) -> pd.Series:
     """For each row, the target at which that person was most often perturbed."""
     perturbed = trials[perturbations(trials).any(axis=1)]
-    targets = perturbed.dropna(subset="target_angle").groupby("subject")["target_angle"]
+    targets = perturbed.dropna(subset="target_angle").groupby("subject", observed=True)[
+        "target_angle"
+    ]
     usual = targets.agg(lambda own: own.mode()[0])
     return trials["subject"].map(usual).astype(float)
 
 
 def _tests(pool: Pool) -> np.ndarray:
     """The cells that are reaches without feedback, after the perturbation began."""
-    begun = perturbations(pool.trials).any(axis=1).groupby(pool.trials["subject"]).cummax()
+    begun = (
+        perturbations(pool.trials)
+        .any(axis=1)
+        .groupby(pool.trials["subject"], observed=True)
+        .cummax()
+    )
     unseen = (pool.cells["fb_mode"] == "none") & (pool.cells["response"] == "hand_angle")
     aimed = pool.cells["target_angle"].notna()
     return (unseen & aimed).to_numpy() & begun[pool.cells.index].to_numpy()

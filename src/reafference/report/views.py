@@ -38,7 +38,7 @@ class View:
         self.first, self.second = (name.removeprefix("cue_") for name in (self.pair * 2)[:2])
         # Each trial's discrepancy, and for a cue alone the last one, with the person's usual sign.
         gaps = pool.trials[self.pair[-1]] - pool.trials[self.pair[0]]
-        by_person = gaps.groupby(pool.trials["subject"])
+        by_person = gaps.groupby(pool.trials["subject"], observed=True)
         self.gap, self.last_gap = (g.loc[cells.index].to_numpy() for g in (gaps, by_person.ffill()))
         self.sign = np.where(by_person.transform("mean").loc[cells.index] < 0, -1, 1)
 
@@ -88,7 +88,10 @@ class View:
             yield from self.each(chosen, np.full(len(chosen), f"said {word}"), self.pull, errors)
 
     def course(self) -> Iterator[Series]:
-        order = self.pool.trials.groupby("subject").cumcount().loc[self.pool.cells.index] + 1.0
+        order = (
+            self.pool.trials.groupby("subject", observed=True).cumcount().loc[self.pool.cells.index]
+            + 1.0
+        )
         errors = self.pool.less(self.centre) * self.sign[:, None]
         return self.each(self.alone, self.condition, order.to_numpy(), errors)
 

@@ -51,7 +51,7 @@ def compare(fits: Sequence[Fit], held_out: bool = False, jobs: Jobs = None) -> p
     if held_out:
         each = {k: fit.remembered(heldout.held_out, jobs=jobs) for k, fit in labelled(fits).items()}
         folds = pd.DataFrame(each).dropna()
-        scores = folds.groupby("subject").sum()
+        scores = folds.groupby("subject", observed=True).sum()
         table["held_out"] = scores.sum(min_count=1)
         behind = scores.rsub(scores.iloc[:, scores.sum().argmax()], axis=0)
         table["delta_held_out"] = behind.sum(min_count=1)

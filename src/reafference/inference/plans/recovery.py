@@ -110,7 +110,10 @@ def _simulated(
     truth: Truth, trials: pd.DataFrame, subjects: int, seed: int, targets: Any
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The true people in turn, each on their own schedule and with their own lost responses."""
-    rows_of, names = trials.groupby("subject", sort=False).indices, np.arange(1, subjects + 1)
+    rows_of, names = (
+        trials.groupby("subject", sort=False, observed=True).indices,
+        np.arange(1, subjects + 1),
+    )
     count = len(truth.people)  # a few are taken from all through the table, and so from every group
     taken = (names - 1) * max(count, subjects) // subjects % count
     people = truth.people.fillna(truth.typical).iloc[taken]

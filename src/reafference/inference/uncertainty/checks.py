@@ -39,7 +39,7 @@ def checks(fit: "Fit", jobs: Jobs) -> pd.DataFrame:
     found = fit.for_people(_measure, jobs, "", {who: (seed,) for seed, who in enumerate(people)})
     signs = pd.Series(1.0, fit.table.index)
     if fit.model.table == "reach":
-        signs = directions(fit.trials).groupby(fit.trials["subject"]).first()
+        signs = directions(fit.trials).groupby(fit.trials["subject"], observed=True).first()
     rows = []
     for response in fit.responses:
         own = {who: each[response] for who, each in found.items() if response in each}
