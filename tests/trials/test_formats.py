@@ -16,6 +16,7 @@ from scipy.io import savemat
 
 import reafference as rf
 from reafference.trials import limits
+from reafference.trials.formats import matlab
 
 with warnings.catch_warnings(action="ignore"):  # it sets an option of pandas that is deprecated
     import matio
@@ -139,7 +140,7 @@ def test_an_empty_line_among_bare_responses_is_a_lost_trial():
 def test_workbook_with_notes_a_title_and_numbers_as_text():
     with pd.ExcelWriter("trials.xlsx") as book:
         pd.DataFrame({"About": ["Simulated"]}).to_excel(book, sheet_name="Info", index=False)
-        texts = TRIALS.astype({"hand_angle": str}).replace({"hand_angle": {r"\.": ","}}, regex=True)
+        texts = TRIALS.assign(hand_angle=TRIALS["hand_angle"].astype(str).str.replace(".", ","))
         texts.to_excel(book, sheet_name="Data", index=False, startrow=2, startcol=1)
         book.sheets["Data"]["A1"] = "Pilot study"
     assert_same(rf.read("trials.xlsx"), TRIALS)
@@ -275,17 +276,22 @@ MATLAB = {
 }
 
 
+@pytest.mark.parametrize("installed", [True, False])
 @pytest.mark.parametrize("layout", MATLAB)
-def test_matlab_layouts(layout):
+def test_matlab_layouts(layout, installed, monkeypatch):
+    monkeypatch.setattr(matlab, "find_spec", lambda _: installed)
     variables, settings = MATLAB[layout]
     savemat("trials.mat", variables, do_compression=True)
     assert_same(rf.read("trials.mat", **settings), NUMBERED)
 
 
 @pytest.mark.parametrize("version", ["v7", "v7.3"])
-def test_matlab_tables(version):
+def test_matlab_tables(version, monkeypatch):
     matio.save_to_mat("trials.mat", {"T": TRIALS.astype({"subject": "string"})}, version=version)
     assert_same(rf.read("trials.mat"), TRIALS)
+    monkeypatch.setattr(matlab, "find_spec", lambda _: None)
+    with pytest.raises(rf.InputError, match="pip install mat-io"):
+        rf.read("trials.mat")
 
 
 def test_old_matlab_table(monkeypatch):

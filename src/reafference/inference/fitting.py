@@ -115,7 +115,7 @@ def fit_sample(sample: Sample, settings: Settings, jobs: Jobs) -> Fit:
         rows |= together
 
     estimated = [name for name in model.parameters if any(name in row for row in rows.values())]
-    subjects = pd.Index(list(rows), name="subject")
+    subjects = pd.Index(list(rows), name="subject", tupleize_cols=False)
     return Fit(
         model=model,
         settings=settings,
@@ -126,6 +126,7 @@ def fit_sample(sample: Sample, settings: Settings, jobs: Jobs) -> Fit:
         exact=all(row["exact"] for row in fitted),
         joint=population,
         peaks={who: row["peaks"] for who, row in rows.items() if "peaks" in row},
+        conditional={who: row["conditional"] for who, row in rows.items() if "conditional" in row},
     )
 
 
@@ -141,7 +142,7 @@ def _averaged(
     if average == "cycle":
         return Sample(sample.model, table, sample.responses, sample.targets)
     for column in {*between.values()}:
-        if level_of(table, column).groupby(groups(table)).nunique().max() > 1:
+        if level_of(table, column).groupby(groups(table), observed=True).nunique().max() > 1:
             raise InputError(
                 f"A group's mean would mix the levels of {column!r}. Make those the groups, or fit "
                 "individuals."

@@ -44,7 +44,9 @@ def _check(reading: Assembled, study: Study) -> None:
     if "group" in table and "subject" in table and 0 < table["group"].count() < len(table):
         # A group may be written once for each person, and an experiment may have none.
         group = table.groupby("subject", dropna=False, observed=True)["group"].ffill()
-        table["group"] = group.astype(object).fillna("none").astype(str) if group.hasnans else group
+        if group.hasnans:
+            group = group.astype(object).astype(str).mask(group.isna(), "none")
+        table["group"] = group
     settle(reading, study, people.person)
     if "ids" not in study.trust:
         guards.respelled_people(reading)

@@ -1,41 +1,35 @@
 """From a lab's columns and codes to ours, as one part of a study file describes them."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from reafference.errors import InputError, unknown
+from reafference.errors import InputError
 from reafference.trials.cells import (
-    as_floats,
-    as_labels,
     as_numbers,
     each_value,
     is_any_of,
-    label,
     meaning,
     side_by_side,
 )
 from reafference.trials.columns import (
-    LABELS,
     MOVEMENTS,
     SCREENS,
-    numbers_of,
     ours,
     responses_of,
 )
+from reafference.trials.conversion import convert, require, subtract
 from reafference.trials.evidence.people import named_person
 from reafference.trials.evidence.screens import left_out_note, screens, without
 from reafference.trials.evidence.view import View
 from reafference.trials.layout import column_named, find
+from reafference.trials.rules import Rows, apply_rule, picked
 from reafference.trials.runs import count_within, person_of
 from reafference.trials.selection import selected
-from reafference.trials.study import Part, Rule, Study, Test, Where
+from reafference.trials.study import Part, Rule, Study
 from reafference.trials.validate import Checked
-
-Rows = NDArray[np.bool_]
 
 # What holds on the rows of which no rule, or no part, says otherwise.
 DEFAULTS = {"trial_kind": "reach", "force": 0.0, "proprio_shift": 0.0, "target_jump": 0.0}
@@ -75,18 +69,18 @@ def translate(raw: pd.DataFrame, part: Part, study: Study, source: str) -> Trans
 
     used, flips = [], []
     for rule in part.rule:
-        rows = _picked(rule.where, raw, table, source)
-        rows = _apply(rule, rows, raw, table, source)
+        rows = picked(rule.where, raw, table, source)
+        rows = apply_rule(rule, rows, raw, table, source)
         flips += [(name, rows) for name in rule.flip]
         used += [rule] * bool(rows.any())
     for name in table.columns.intersection(list(DEFAULTS)).difference(whole):
         table[name] = table[name].fillna(DEFAULTS[name])
-    kept = _picked(part.select, raw, table, source)
+    kept = picked(part.select, raw, table, source)
     if not kept.any():
         raise InputError(f"{source}: `select` leaves no rows. Check its values against the file.")
 
-    _convert(table, part, flips, source)
-    _subtract(table, raw, theirs, part, source)
+    convert(table, part, flips, source)
+    subtract(table, raw, theirs, part, source)
     if (part.rule or part.set) and "trial_kind" in table and "fb_mode" not in theirs:
         probes = ~is_any_of(table["trial_kind"], MOVEMENTS)  # they share the reaches' settings
         for name in table.columns.intersection(["rotation", "clamp", "fb_mode"]):
@@ -131,8 +125,8 @@ def _screens(
     kinds = [rule.where for rule in part.rule if "trial_kind" in rule.set]
     for where in kinds:  # the settings say what these rows are
         if all(find(name, raw) for name in where):
-            answered |= _picked(where, raw, table, source)
-    rejected = ~_picked(tests, raw, table, source)
+            answered |= picked(where, raw, table, source)
+    rejected = ~picked(tests, raw, table, source)
     return screens(Checked(table, source, theirs), answered, rejected, stated)
 
 
@@ -159,7 +153,7 @@ def _in_stated_order(table: pd.DataFrame, part: Part, source: str) -> NDArray[np
     keys = [person_of(table)]
     for name in "session", "block", "phase", "condition":
         if name in part.order:
-            _require(name, list(table), "order", source)
+            require(name, list(table), "order", source)
             places = {meaning(value): place for place, value in enumerate(part.order[name])}
             ranks = each_value(table[name], lambda value, at=places: at.get(meaning(value), -1))  # type: ignore[misc]
             Checked(table, source).refuse(
@@ -188,131 +182,3 @@ def _pair_names(offered: list[str], raw: pd.DataFrame, part: Part, source: str) 
             )
         paired[name] = their
     return paired | declared
-
-
-def _picked(where: Where, raw: pd.DataFrame, table: pd.DataFrame, source: str) -> Rows:
-    rows = np.ones(len(raw), bool)
-    for name, test in where.items():
-        if find(name, raw) is None and ours(name) in table:
-            column = table[ours(name)]
-        elif find(name, raw) is None and ours(name) == "trial":
-            column = pd.Series(_trial_numbers(table))
-        else:
-            column = raw[column_named(name, raw, source)]
-        if not isinstance(test, Test):
-            rows &= is_any_of(column, test)
-            continue
-        rows &= ~is_any_of(column, test.other_than)
-        if test.low is not None:
-            rows &= as_floats(column) >= test.low
-        if test.high is not None:
-            rows &= as_floats(column) <= test.high
-    return rows
-
-
-def _trial_numbers(table: pd.DataFrame) -> NDArray[Any]:
-    return as_floats(table["trial"]) if "trial" in table else count_within(person_of(table)) + 1
-
-
-def _apply(rule: Rule, rows: Rows, raw: pd.DataFrame, table: pd.DataFrame, source: str) -> Rows:
-    """Write what a rule says, and return the rows on which it holds."""
-    values: dict[str, Any] = {n: np.nan if v == "" else v for n, v in rule.set.items()}
-    if rule.trials:
-        first, last = rule.trials
-        trial = _trial_numbers(table)
-        rows = rows & (trial >= first) & (trial <= last)
-        for name, ramp in rule.set.items():
-            if isinstance(ramp, tuple):
-                values[name] = np.interp(trial, rule.trials, ramp)
-    for name, their in rule.columns.items():
-        values[name] = raw[column_named(their, raw, source)].to_numpy()
-    for name, rival in ("rotation", "clamp"), ("clamp", "rotation"):
-        if name in {*rule.set, *rule.columns} and rival in table:
-            values.setdefault(rival, np.nan)
-    for name, value in values.items():
-        old = table[name].to_numpy() if name in table else np.full(len(table), np.nan)
-        new = np.asarray(value)
-        if old.dtype.kind not in "iuf" or new.dtype.kind not in "iuf":
-            old, new = old.astype(object), new.astype(object)
-        table[name] = np.where(rows, new, old)
-    return rows
-
-
-def _convert(table: pd.DataFrame, part: Part, flips: list[tuple[str, Rows]], source: str) -> None:
-    """Recode, read numbers and labels, and change units and signs."""
-    for name, codes in part.recode.items():
-        _require(name, list(table), "recode", source)
-        new = {meaning(code): np.nan if value == "" else value for code, value in codes.items()}
-        table[name] = each_value(table[name], lambda v, new=new: new.get(meaning(v), v))  # type: ignore[misc]
-    numbers = numbers_of(table)
-    for name in table:
-        if name in numbers:
-            table[name] = as_numbers(table[name])
-        elif name in LABELS:
-            table[name] = as_labels(table[name])
-        elif name.startswith("reliability_"):
-            levels = as_numbers(table[name])
-            numeric = levels.dtype.kind in "biuf"
-            table[name] = levels if numeric else table[name].map(label, na_action="ignore")
-    if part.missing:
-        for name in responses_of(table):
-            table[name] = as_numbers(table[name].mask(is_any_of(table[name], part.missing)))
-
-    changes: list[tuple[str, str, Any]] = [("radians", name, 180 / np.pi) for name in part.radians]
-    changes += [("scale", name, factor) for name, factor in part.scale.items()]
-    changes += [("flip", name, -1) for name in part.flip]
-    changes += [("flip", name, np.where(rows, -1, 1)) for name, rows in flips]
-    for setting, name, factor in changes:
-        _require(name, numbers, setting, source)
-        _write(table, name, as_floats(table[name]) * factor)
-
-
-def _subtract(
-    table: pd.DataFrame, raw: pd.DataFrame, theirs: dict[str, str], part: Part, source: str
-) -> None:
-    """Subtract a constant, one of our columns as converted, or any other as the file has it."""
-    numbers, our_name = numbers_of(table), {their: name for name, their in theirs.items()}
-    for name, other in part.subtract.items():
-        _require(name, numbers, "subtract", source)
-        less: Any = other
-        if isinstance(other, str):
-            found = ours(other) if ours(other) in numbers else column_named(other, raw, source)
-            found = found if found in numbers else our_name.get(str(found), found)
-            column = as_numbers(
-                table[found] if found in numbers else raw[column_named(other, raw, source)]
-            )
-            less = as_floats(column)
-            if found not in numbers:
-                Checked(table.assign(**{other: column}), source).refuse(
-                    np.isnan(less) & table[name].notna(),
-                    other,
-                    "{cell} is not a number to subtract.",
-                )
-        values = as_floats(table[name])
-        difference = values - less
-        _write(
-            table,
-            name,
-            _unrounded(difference, values) if name in ("rotation", "clamp") else difference,
-        )
-
-
-def _unrounded(difference: NDArray[Any], term: NDArray[Any]) -> NDArray[Any]:
-    """A cursor less a hand, each rounded in the file, is a rotation give or take that rounding."""
-    known = term[~np.isnan(term)][:1000]
-    places = next((d for d in range(1, 5) if np.allclose(known, known.round(d), 0, 1e-9)), 4)
-    halves = np.round(difference * 2) / 2
-    off = (difference - halves)[~np.isnan(difference)]
-    rounded = off.size and abs(off).max() < 1.01 * 10.0**-places and abs(np.median(off)) < 1e-4
-    return (halves if rounded else difference.round(min(places, 6) if places < 4 else 6)) + 0.0
-
-
-def _write(table: pd.DataFrame, name: str, numbers: NDArray[Any]) -> None:
-    """Text among a column's numbers stays, for validation to name."""
-    text = np.isnan(as_floats(table[name])) & table[name].notna().to_numpy()
-    table[name] = np.where(text, table[name].to_numpy(object), numbers) if text.any() else numbers
-
-
-def _require(name: str, columns: list[str], setting: str, source: str) -> None:
-    if name not in columns:
-        raise InputError(f"{source}, setting `{setting}`: {unknown('column', name, columns)}")
