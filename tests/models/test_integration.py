@@ -103,7 +103,9 @@ def test_each_reliability_has_its_own_sd_and_all_are_recovered(levels):
     truth = {k: v for k, v in FULL.items() if k != "visual_sd"}
     truth |= {f"visual_sd[{levels[0]}]": 1.5, f"visual_sd[{levels[1]}]": 5}
     trials = rf.simulate("minimum-variance", plan, truth | {"report_sd": 2}, subjects=6)
-    fit = rf.fit("minimum-variance", trials, fix={"lapse_range": 50}, jobs=1)
+    fit = rf.fit(
+        "minimum-variance", trials, fix={"lapse_range": 50}, free=["gain", "bias", "growth"], jobs=1
+    )
     median = fit.table.drop(columns="status").median()
     for name, value in (truth | {"report_sd": 2}).items():
         assert median[name] == pytest.approx(value, rel=0.25, abs=0.03), name
@@ -121,7 +123,7 @@ def test_fitting_tells_the_rules_apart(truth, response):
     analysis = rf.analyse(trials, RULES, jobs=1)
     assert analysis.comparison["model"][0] == truth
     assert analysis.comparison["delta_bic"][1] > 6
-    assert ("visual_gain" in analysis[truth].table) == (response == "report")
+    assert not analysis[truth].settings.free
 
 
 def test_where_vision_always_wins_only_known_pointing_noise_separates_capture_from_weighting():

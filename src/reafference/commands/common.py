@@ -31,6 +31,13 @@ Fix = Annotated[list[str] | None, typer.Option(help="Hold a parameter.", metavar
 Bound = Annotated[
     list[str] | None, typer.Option(help="Limit a parameter.", metavar="NAME=LOW:HIGH")
 ]
+Free = Annotated[
+    list[str] | None,
+    typer.Option(
+        help="Fit what a model holds, such as gain, bias, growth or visual_gain; or none.",
+        metavar="NAME",
+    ),
+]
 Vary = Annotated[
     list[str] | None,
     typer.Option(

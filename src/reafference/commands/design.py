@@ -27,6 +27,7 @@ def design(
     ] = None,
     power: Annotated[float, Option(help="The chance of detecting it.")] = 0.8,
     fix: common.Fix = None,
+    free: common.Free = None,
     targets: common.Targets = None,
     seed: common.Seed = 0,
     jobs: common.Jobs = None,
@@ -51,6 +52,7 @@ def design(
         values=common.assignments("--set", set_),
         reading={"columns": common.column_names(column)},
         fix=common.assignments("--fix", fix),
+        free=free or None,
         targets=targets,
         jobs=scheduler or jobs,
     )

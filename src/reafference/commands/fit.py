@@ -24,6 +24,7 @@ def fit(
     ] = None,
     fix: common.Fix = None,
     bound: common.Bound = None,
+    free: common.Free = None,
     response: Annotated[
         list[str] | None, Option(help="Score only these responses.", metavar="COLUMN")
     ] = None,
@@ -69,6 +70,7 @@ def fit(
         share=share,
         fix=common.assignments("--fix", fix),
         bounds=common.ranges(bound),
+        free=free or None,
         responses=response or None,
         targets=targets,
         average=average,

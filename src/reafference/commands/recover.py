@@ -21,6 +21,7 @@ def recover(
     method: Annotated[str | None, Option(help="How to fit. [default: ml]", metavar="HOW")] = None,
     fix: common.Fix = None,
     bound: common.Bound = None,
+    free: common.Free = None,
     targets: common.Targets = None,
     seed: common.Seed = 0,
     jobs: common.Jobs = None,
@@ -45,6 +46,7 @@ def recover(
         method=method,
         fix=common.assignments("--fix", fix),
         bounds=common.ranges(bound),
+        free=free or None,
         targets=targets,
         jobs=scheduler or jobs,
     )

@@ -1,7 +1,7 @@
 """Several models fitted to one table, and compared wherever they predict the same things."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
@@ -9,7 +9,9 @@ import pandas as pd
 
 from reafference.errors import InputError, check_names
 from reafference.inference.choice.comparison import compare, labelled
+from reafference.inference.extensions import account, demanded
 from reafference.inference.fitting import fit
+from reafference.inference.freeing import freeable, words
 from reafference.inference.results import Fit
 from reafference.inference.sample import Sample, Targets
 from reafference.inference.values import STATISTICS
@@ -69,7 +71,7 @@ class Analysis:
         return by_name[model]
 
     def __repr__(self) -> str:
-        return self.comparison.to_string(index=False)
+        return f"{self.comparison.to_string(index=False)}\n{account(self.fits)}".rstrip()
 
 
 Result = Fit | Sequence[Fit] | Analysis
@@ -93,14 +95,24 @@ def fit_models(
 ) -> Analysis:
     """Fit every model to the responses that all predict, then some to the fuller sets they can.
 
-    A name in `fix`, `bounds`, `vary` or `share` applies to each model that has such a parameter.
+    A name in `fix`, `bounds`, `free`, `vary` or `share` applies to each model that has it. Unless
+    `free` is given, every model gets the extensions that the study demands.
     """
     chosen = list(dict.fromkeys(map(get_model, models)))
     sets = response_sets(chosen, trials, responses, options.get("targets"))
     own = dict(zip(chosen, options_for(chosen, trials, options), strict=True))
-    return Analysis(
-        [fit(model, trials, responses=each, **own[model]) for each, able in sets for model in able]
+    fullest, able = sets[-1]
+    needed = (
+        demanded(trials, fullest, {m: own[m] for m in able}) if options.get("free") is None else {}
     )
+    if needed:
+        own = dict(
+            zip(chosen, options_for(chosen, trials, options | {"free": [*needed]}), strict=True)
+        )
+    fits = [
+        fit(model, trials, responses=each, **own[model]) for each, able in sets for model in able
+    ]
+    return Analysis([replace(f, settings=replace(f.settings, demanded=needed)) for f in fits])
 
 
 def response_sets(
@@ -137,6 +149,7 @@ def options_for(
     naming = {key: dict(rest.pop(key, {})) for key in ("fix", "bounds")}
     share = rest.pop("share", [])
     naming["share"] = dict.fromkeys([share] if isinstance(share, str) else share)
+    naming["free"] = dict.fromkeys(words(rest.pop("free", None)))
     if not isinstance(rest.get("vary"), str):  # a column alone serves every parameter
         naming["vary"] = dict(rest.pop("vary", {}))
     naming = {key: given for key, given in naming.items() if given}
@@ -148,9 +161,11 @@ def options_for(
 
     def own(known: set[str]) -> dict[str, Any]:
         kept = {key: {k: v for k, v in naming[key].items() if sought(k) in known} for key in naming}
-        return {key: list(given) if key == "share" else given for key, given in kept.items()}
+        return {
+            key: list(given) if key in ("share", "free") else given for key, given in kept.items()
+        }
 
-    names = [known_names(_shaped(model, trials, options.get("targets")).model) for model in models]
+    names = [{*freeable(_shaped(model, trials, options.get("targets")).model)} for model in models]
     check_names("parameter", map(sought, chain(*naming.values())), sorted(set().union(*names)))
     return [rest | own(known) for known in names]
 

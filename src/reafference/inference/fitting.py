@@ -13,6 +13,7 @@ import pandas as pd
 from reafference.errors import InputError, check_names, check_whole, naming_options
 from reafference.inference.averaging import aligned, group_means, groups, with_cycles
 from reafference.inference.conditions import level_of, named
+from reafference.inference.freeing import Free, freed
 from reafference.inference.groups.hierarchical import fit_hierarchy
 from reafference.inference.groups.joint import Joint
 from reafference.inference.groups.population import Population
@@ -37,6 +38,7 @@ def fit(
     *,
     fix: Mapping[str, float] | None = None,
     bounds: Mapping[str, Range] | None = None,
+    free: Free = None,
     method: Method = "ml",
     vary: str | Mapping[str, str] | None = None,
     share: str | Sequence[str] = (),
@@ -51,7 +53,8 @@ def fit(
 
     `fix` holds parameters at values and `bounds` within (low, high). `vary` maps a parameter to
     the column whose levels each get a value; a column alone serves every parameter. `share` names
-    parameters that are the same for everyone, or for everyone at one level.
+    parameters that are the same for everyone, or for everyone at one level. `free` names those to
+    fit although the model holds them, such as an observer's "gain", "bias" or "visual_growth".
 
     Least squares can be on means: of each person's cycles (`average="cycle"`), or of each group's
     (`average="group"`). `effort` multiplies the number of starts. The result is the same for any
@@ -65,6 +68,7 @@ def fit(
     sample, between = varied(sample, vary or {})
     fix, bounds = constraints(sample.model, dict({} if fix is None else fix), bounds or {})
     shared = [k for stem in share for k in named(sample.model, stem)]
+    free = freed(sample, free, fix, between, shared)
     # Shrinking patients towards controls would bias both, in whichever parameter they differ.
     if method == "hierarchical" and not between and groups(sample.table).nunique() > 1:
         between = {name: "group" for name in sample.model.parameters if name not in shared}
@@ -84,6 +88,7 @@ def fit(
         targets == "generalise",
         between,
         tuple(name for name in sample.model.parameters if name in shared),
+        free,
     )
     if average is None:
         result = fit_sample(sample, settings, jobs)

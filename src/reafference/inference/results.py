@@ -69,7 +69,7 @@ class Fit:
     @property
     def options(self) -> dict[str, Any]:
         """The arguments with which `rf.fit` would fit other trials in the same way."""
-        same = "method", "fix", "bounds", "share", "average", "effort"
+        same = "method", "fix", "bounds", "free", "share", "average", "effort"
         targets = self.targets if self.targets in ("separate", "generalise") else None
         options = {"vary": self.settings.between, "targets": targets}
         return options | {name: getattr(self.settings, name) for name in same}

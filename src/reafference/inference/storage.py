@@ -16,6 +16,7 @@ from reafference.errors import InputError, check_names
 from reafference.files import PathLike, check_outputs, write_files
 from reafference.inference.analysis import Analysis, Result, as_analysis
 from reafference.inference.conditions import conditioned
+from reafference.inference.freeing import estimated
 from reafference.inference.groups.population import Population
 from reafference.inference.results import Fit
 from reafference.inference.search.problem import Method, Settings
@@ -188,6 +189,7 @@ def _read_fit(stored: dict[str, Any], tables: list[pd.DataFrame], models: Sequen
             responses=tuple(settings.responses),
             bounds=bounds,
             share=tuple(settings.share),
+            free=tuple(settings.free) or estimated(model, table, {*settings.fix, *bounds}),
         ),
         table=table,
         trials=trials,

@@ -20,7 +20,9 @@ KOERDING = "Koerding et al. (2007), with the three strategies as in Liu et al. (
 
 BELIEFS = {
     "p_common": Parameter("prior chance that two cues have one source", (0, 1), (0.2, 0.9), (0, 1)),
-    "prior_mean": offset("where sources are expected", "position").but(bounds=(-2, 2), default=0),
+    "prior_mean": offset(
+        "where sources are expected; free unless 0 is amid the stimuli", "position"
+    ).but(bounds=(-2, 2), default=0, held=True, extension="prior_mean"),
     "prior_sd": Parameter(
         "how widely sources are expected to scatter",
         bounds=(0.02, 50),

@@ -22,7 +22,8 @@ class Parameter:
     (or from one), and turns linear within `knee` of it, so that a bound can be reached.
 
     `default` is a number, or another parameter's name, that serves when no value is given. A
-    fit leaves a `held` parameter at its default, unless it is given bounds.
+    fit leaves a `held` parameter at its default, unless it is freed or given bounds. An
+    `extension` names a group of held parameters, which an analysis frees if the study demands it.
     `at_most` names a parameter that this one may not exceed. With `distinct`, a fit that cannot
     tell the two apart is flagged.
 
@@ -42,6 +43,7 @@ class Parameter:
     spike: tuple[str, float] | None = None
     at_most: str | None = None
     distinct: bool = False
+    extension: str | None = None
 
     def size(self, scales: Mapping[str, float]) -> float:
         """What `bounds`, `typical` and `knee` are multiples of, in data with these scales."""

@@ -31,9 +31,11 @@ def parameters(design: Design) -> dict[str, Parameter]:
             spacing="variance",
             knee=0.05,
             default=0,
+            held=True,
+            extension="growth",
         )
         bias = offset(f"constant {cue.name} error", "position")
-        declared[f"{cue.name}_bias"] = bias.but(default=0)
+        declared[f"{cue.name}_bias"] = bias.but(default=0, held=True, extension="bias")
         # Left or right shows only the ratio of gain to noise. A free gain would let the cues'
         # weights be anything, and so let any rule fit.
         declared[f"{cue.name}_gain"] = Parameter(
@@ -41,7 +43,8 @@ def parameters(design: Design) -> dict[str, Parameter]:
             bounds=(0, 5),
             typical=(0.8, 1.2),
             default=1,
-            held=not design.pointing,
+            held=True,
+            extension="gain" if design.pointing else None,
         )
     report_sd = sd("noise in pointing", (0.02, 0.4), "position", smallest=1e-3)
     return declared | {"report_sd": report_sd.but(default=0)}

@@ -4,6 +4,7 @@ from importlib.metadata import version
 from numbers import Real
 
 from reafference.engine.learners import learner_engine
+from reafference.inference.extensions import account
 from reafference.inference.results import Fit
 from reafference.models.learner import Learner
 from reafference.report.findings import Findings
@@ -94,6 +95,7 @@ def methods(findings: Findings) -> str:
     for name, fit in named.items():
         if limits := _constraints(fit):
             said.append(f"In {name}, {listed(limits)}.")
+    said += filter(None, [account(fits)])
     if "target_angle" in first.trials and first.trials["target_angle"].nunique() > 1:
         for way, words in TARGETS.items():
             if names := [name for name, fit in named.items() if fit.targets == way]:
@@ -116,7 +118,11 @@ def methods(findings: Findings) -> str:
 def _constraints(fit: Fit) -> list[str]:
     """What was held, bounded, varied or shared, as clauses."""
     settings, parameters = fit.settings, fit.model.parameters.items()
-    held = {k: p.default for k, p in parameters if p.held and p.default and k not in fit.table}
+    held = {
+        k: p.default
+        for k, p in parameters
+        if p.held and p.default and not (p.extension or k in fit.table)
+    }
     said = [f"{key} = {value:g}" for key, value in {**held, **settings.fix}.items()]
     said += [f"{low:g} ≤ {key} ≤ {high:g}" for key, (low, high) in settings.bounds.items()]
     said += [f"{key} varied by {column}" for key, column in fit.model.vary.items()]

@@ -7,6 +7,7 @@ import pandas as pd
 
 from reafference.inference.analysis import Analysis
 from reafference.inference.choice.comparison import compare, labelled
+from reafference.inference.extensions import account
 from reafference.inference.parallel import Jobs
 from reafference.inference.results import Fit
 from reafference.inference.uncertainty.checks import MEANINGS
@@ -94,6 +95,7 @@ def summary(analysis: Analysis, held_out: bool = False) -> list[str]:
         shown = table.filter(regex=columns).rename_axis(None)
         parts += [". ".join(answer(fits, table)), shown.to_string(float_format=number.format)]
     fits = analysis.fullest
+    parts += filter(None, [account(fits)])
     for name, fit in labelled(fits).items():
         if (fit.model.vary or fit.settings.between) and len(table := fit.contrasts()):
             shown = table.loc[:, (table != "").any() & (table != "ok").any()]

@@ -14,6 +14,7 @@ from scipy.optimize import brentq
 from reafference.engine.protocol import Array
 from reafference.errors import InputError, check_names, check_share, check_whole
 from reafference.inference.analysis import options_for, response_sets
+from reafference.inference.freeing import freed
 from reafference.inference.parallel import Jobs, for_each
 from reafference.inference.plans.truths import Truth
 from reafference.inference.sample import Sample
@@ -90,7 +91,7 @@ def design(
 ) -> Plan:
     check_share("power", power)
     check_whole("seed", seed, 0, 2**32)
-    check_names("option", options, ["fix", "bounds", "targets"])
+    check_names("option", options, ["fix", "bounds", "free", "targets"])
     plans = {name: _first_person(table, name) for name, table in schedules.items()}
     models, targets = [truth.model for truth in truths.values()], options.get("targets")
     every_trial = pd.concat(plans.values(), ignore_index=True).drop(columns="trial")
@@ -184,7 +185,9 @@ def _effects(
 
 def _settings(sample: Sample, options: Mapping[str, Any]) -> Settings:
     fix, bounds = constraints(sample.model, options.get("fix", {}), options.get("bounds", {}))
-    return Settings("ml", sample.responses, fix, bounds)
+    return Settings(
+        "ml", sample.responses, fix, bounds, free=freed(sample, options.get("free"), fix)
+    )
 
 
 def _posed(sample: Sample, options: Mapping[str, Any]) -> Problem:

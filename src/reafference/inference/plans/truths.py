@@ -10,9 +10,11 @@ from reafference.errors import InputError, check_names
 from reafference.inference.analysis import Analysis, known_names
 from reafference.inference.choice.comparison import labelled
 from reafference.inference.conditions import level_of
+from reafference.inference.freeing import departing
 from reafference.inference.sample import Sample
 from reafference.inference.values import as_table, by_level, check_value
 from reafference.models.model import Model
+from reafference.models.parameters import stem_of
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,10 @@ class Truth:
         for key in "fix", "bounds":
             kept = {k: v for k, v in self.options.get(key, {}).items() if k not in named}
             options[key] = kept | dict(changes.get(key, {}))
-        return options
+        kept_free = [
+            name for name in self.options.get("free", ()) if not named & {name, stem_of(name)}
+        ]
+        return options | {"free": [*kept_free, *changes.get("free", ())]}
 
     @property
     def typical(self) -> dict[str, float]:
@@ -83,7 +88,9 @@ def given(
                 f"Two of the models are called {label!r}. Leave one out, or rename it."
             )
         try:
-            truths[label] = Truth(model, table[[k for k in table if k in own]].astype(float))
+            people = table[[k for k in table if k in own]].astype(float)
         except (TypeError, ValueError) as error:
             raise InputError(f"The parameters of {label} must be numbers: {error}.") from None
+        free = departing(Sample(model, schedule, targets=targets).model, people)
+        truths[label] = Truth(model, people, {"free": free})
     return truths

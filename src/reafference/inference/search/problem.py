@@ -36,6 +36,8 @@ class Settings:
     generalise: bool = False
     between: Mapping[str, str] = field(default_factory=dict)  # parameter: a column between people
     share: tuple[str, ...] = ()
+    free: tuple[str, ...] = ()  # of the parameters that the model holds
+    demanded: Mapping[str, float] = field(default_factory=dict)  # extension: BIC saved a person
 
     @property
     def footing(self) -> Method:
@@ -44,8 +46,8 @@ class Settings:
 
     def given(self, model: Model) -> Array:
         """Each parameter's value if it is fixed or held, and otherwise NaN."""
-        parameters = model.parameters.items()
-        standing = {k: p.default for k, p in parameters if p.held and k not in self.bounds}
+        parameters, free = model.parameters.items(), {*self.bounds, *self.free}
+        standing = {k: p.default for k, p in parameters if p.held and k not in free}
         return np.array([{**standing, **self.fix}.get(k, np.nan) for k in model.parameters], float)
 
     def fixing(self, values: Mapping[str, float]) -> "Settings":

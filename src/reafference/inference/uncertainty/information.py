@@ -1,6 +1,7 @@
 """How well a schedule would determine a model's parameters, before anyone has run it."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -34,7 +35,7 @@ class Expected:
     ) -> None:
         """`sample` is one simulated person, who shows which responses are asked for."""
         (subject, columns), model = next(iter(sample.people.items())), sample.model
-        settings = Settings(settings.method, sample.responses, settings.fix, settings.bounds)
+        settings = replace(settings, responses=sample.responses, average=None)
         problem = Problem(model, settings, columns, subject in sample.separated)
         truth = completed(model, as_matrix(model, params, [subject]))
 

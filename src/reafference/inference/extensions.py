@@ -1,0 +1,130 @@
+"""Which extensions of the classic models a study demands, by forward selection on BIC."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reafference.engine.protocol import Array
+from reafference.inference.fitting import fit_sample
+from reafference.inference.freeing import centred, freeable, freed
+from reafference.inference.results import Fit
+from reafference.inference.sample import Sample, evenly
+from reafference.inference.search.climbing import climb
+from reafference.inference.search.problem import Problem, Settings
+from reafference.inference.values import constraints
+from reafference.inference.varying import varied
+from reafference.models.model import Model
+
+MOST_PEOPLE = 12
+DECISIVE = 10  # of BIC: very strong evidence on Kass and Raftery's (1995) scale
+COARSE = 0.02  # of log-likelihood; a smaller gain ends a local optimisation
+Optima = list[pd.DataFrame]  # for each model, each person's `bic` and `values`
+
+
+def demanded(
+    trials: pd.DataFrame, responses: Sequence[str], options: Mapping[Model, Mapping[str, Any]]
+) -> dict[str, float]:
+    """Each extension that these models need, with the BIC that it saves a person on average.
+
+    It must improve on the best of the models. A wrong model gains from any freedom to mimic the
+    right one, and that is no reason to grant it.
+    """
+    if not any(p.extension for model in options for p in model.parameters.values()):
+        return {}
+    fits = [_classic(model, trials, responses, own) for model, own in options.items()]
+    jobs, people = next(iter(options.values())).get("jobs"), fits[0].table.index
+    people = people[np.all([people.isin(one.usable) for one in fits], 0)]
+    steps = {name: [name] for name in _still_held(fits)}
+    if {"gain", "bias"} <= {*steps} and not centred(fits[0].trials):
+        steps["gain"].append("bias")  # a gain pivots on 0, which is far from these stimuli
+
+    def refitted(starts: Optima, extensions: Sequence[str]) -> Optima:
+        found = []
+        for one, start in zip(fits, starts, strict=True):
+            extras = {who: (values,) for who, values in start["values"].items()}
+            rows = one.for_people(partial(_refit, tuple(extensions)), jobs, "extensions", extras)
+            found.append(pd.DataFrame(list(rows.values()), list(rows), ["bic", "values"]))
+        return found
+
+    found: dict[str, float] = {}
+    current = refitted([pd.DataFrame({"values": None}, people)] * len(fits), [])
+    while steps and len(people):
+        tried = {name: refitted(current, [*found, *step]) for name, step in steps.items()}
+        savings = {name: _best(current) - _best(optima) for name, optima in tried.items()}
+        passed = [name for name in steps if _decisive(savings[name])]
+        if not passed:
+            break
+        best = max(passed, key=lambda name: savings[name].sum())
+        found = dict.fromkeys(steps[best], round(float(savings[best].mean()), 1)) | found
+        hopeful = (name for name in steps if savings[name].max() > 0 and name not in found)
+        current, steps = tried[best], {name: steps[name] for name in hopeful}
+    return found
+
+
+def _classic(
+    model: Model, trials: pd.DataFrame, responses: Sequence[str], options: Mapping[str, Any]
+) -> Fit:
+    """Some of the people, each alone by maximum likelihood, however the study is to be fitted."""
+    sample, between = varied(Sample(model, trials, responses), options.get("vary", {}))
+    fix, bounds = constraints(sample.model, options.get("fix", {}), options.get("bounds", {}))
+    settings = Settings("ml", sample.responses, fix, bounds, free=freed(sample, (), fix, between))
+    some = evenly(pd.Index(list(sample.people)), MOST_PEOPLE)
+    sample.people = {who: sample.people[who] for who in some}
+    return fit_sample(sample, settings, options.get("jobs"))
+
+
+def _still_held(fits: Sequence[Fit]) -> list[str]:
+    """The extensions of which some parameter was neither fitted nor fixed."""
+    held = (
+        parameter.extension
+        for one in fits
+        for name, parameter in one.model.parameters.items()
+        if name not in {*one.settings.free, *one.settings.fix, *one.settings.bounds}
+    )
+    return list(dict.fromkeys(filter(None, held)))
+
+
+def _refit(
+    extensions: Sequence[str], problem: Problem, estimate: Array, start: Array | None
+) -> tuple[float, Array]:
+    """The BIC and the values at the nearest optimum, once these extensions are free."""
+    model, settings, known = problem.model, problem.settings, freeable(problem.model)
+    free = [name for word in extensions for name in known.get(word, [])]
+    wider = Problem(model, replace(settings, free=(*settings.free, *free)), problem.columns, False)
+    point = wider.space.locate((estimate if start is None else start)[None])[0]
+    peak = climb(wider.height, point, COARSE, None if extensions else np.zeros(len(point), bool))
+    penalty = len(wider.space.free) * np.log(wider.squares.n)
+    return penalty - 2 * peak.height, wider.space.values(peak.point[None])[0]
+
+
+def _best(optima: Optima) -> pd.Series:
+    return min((each["bic"] for each in optima), key=pd.Series.sum)
+
+
+def _decisive(savings: pd.Series) -> bool:
+    """One person's oddity is not the study's, so of three or more, the keenest is left out."""
+    return bool(savings.sum() - savings.max() * (len(savings) > 2) > DECISIVE)
+
+
+def account(fits: Sequence[Fit]) -> str:
+    """Which extensions were free and why, or "" for models that have none."""
+    savings = {name: saved for one in fits for name, saved in one.settings.demanded.items()}
+    others = {
+        name: None
+        for one in fits
+        for name, parameter in one.model.parameters.items()
+        if name in {*one.settings.free, *one.settings.bounds}
+        and parameter.extension not in {None, *savings}
+    }
+    lists = {
+        "Freed in every model, because the study demands it": [
+            f"{name} (BIC {saved:,.1f} lower a person)" for name, saved in savings.items()
+        ],
+        "Freed by the settings or the design": list(others),
+        f"{'Otherwise held' if others else 'Held'} as in the classic model": _still_held(fits),
+    }
+    return " ".join(f"{lead}: {', '.join(names)}." for lead, names in lists.items() if names)
