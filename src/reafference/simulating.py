@@ -9,7 +9,7 @@ from reafference.files import PathLike, as_csv, check_outputs, write_files
 from reafference.given import layered, targets_of
 from reafference.inference.sample import Sample
 from reafference.inference.simulation import simulate
-from reafference.inference.varying import by_parameter
+from reafference.inference.varying import Vary, by_parameter
 from reafference.models import catalogue, conditions
 from reafference.models.model import Model
 from reafference.trials.read import read
@@ -24,7 +24,7 @@ def write_simulation(
     values: Mapping[str, Any] | None = None,
     preset: str | None = None,
     params: PathLike | None = None,
-    vary: str | Mapping[str, str] | None = None,
+    vary: Vary | None = None,
     reading: Mapping[str, Any] | None = None,
     **settings: Any,
 ) -> Path:

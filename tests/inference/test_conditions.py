@@ -257,3 +257,25 @@ def test_many_groups_are_each_set_against_the_first(tmp_path):
     )
     table = rf.analyse(trials, "one-state", tmp_path, intervals="none")["one-state"].contrasts()
     assert len(table) == 5 * 21 and set(table["versus"]) == {"0"}
+
+
+def test_several_columns_act_as_one_that_holds_their_combinations(tmp_path):
+    trials = simulated("one-state", subjects=4)
+    trials = trials.assign(
+        hand=np.where(trials["trial"] % 2, "left", "right"),
+        dose=trials["trial"] // 20 % 2,
+        age=np.where(trials["subject"] > 2, "old", "young"),
+    )
+    trials["cell"] = trials["hand"] + ":" + trials["dose"].astype(str)
+    by_hand = rf.fit("one-state", trials, vary={"learning": "cell"}, jobs=1)
+    for columns in ["hand", "dose"], "hand:dose", ["hand", "age", "dose"]:
+        fit = rf.fit("one-state", trials, vary={"learning": columns}, jobs=1)
+        assert fit.table.equals(by_hand.table)
+    assert set(fit.contrasts().query("parameter.str.startswith('learning')")["by"]) == {
+        "hand:dose",
+        "age",
+    }
+    rf.save(fit, tmp_path / "fit.json")
+    assert rf.load(tmp_path / "fit.json").predict().equals(fit.predict())
+    with pytest.raises(rf.InputError, match="Did you mean 'dose'"):
+        rf.fit("one-state", trials, vary={"learning": ["hand", "doze"]})

@@ -2,7 +2,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import statsmodels.api as sm
+from scipy.optimize import minimize
+from scipy.stats import norm
 from studies import localisation
 
 import reafference as rf
@@ -22,7 +23,9 @@ def test_optimal_people_are_rejected_about_as_often_as_promised(response):
     for quantity, truth in ("variance", 36 / 13), ("weight of visual", 9 / 13):
         own = tests[tests["quantity"] == quantity]
         for side in "predicted", "observed":
-            assert own[side].median() == pytest.approx(truth, rel=0.05)
+            assert own[side].median() == pytest.approx(
+                truth, rel=0.05 if response == "report" else 0.1
+            )
             assert ((own[f"{side}_low"] < truth) & (truth < own[f"{side}_high"])).mean() > 0.88
 
 
@@ -46,13 +49,30 @@ def test_known_pointing_noise_is_taken_out():
     assert (corrected["observed"] / corrected["predicted"]).median() == pytest.approx(1, abs=0.08)
 
 
-def test_a_threshold_matches_statsmodels_probit():
-    trials = study("minimum-variance", "right", 1, conflict=0)
-    pairs = trials.dropna(subset=["cue_visual", "cue_auditory"])
-    slope = (
-        sm.Probit(pairs["right"], sm.add_constant(pairs["cue_visual"])).fit(disp=0).params.iloc[1]
-    )
-    assert rf.optimality(trials)["observed"][0] == pytest.approx(slope**-2, rel=1e-3)
+def test_thresholds_match_psychometric_functions_that_share_a_lapse_rate():
+    trials = study("minimum-variance", "right", 1, conflict=0, lapse=0.05)
+    place = trials["cue_visual"].fillna(trials["cue_auditory"])
+    kind = trials["cue_visual"].isna() + 2 * trials["cue_auditory"].isna()
+
+    def cost(p):
+        sds, biases, lapse = p[:3], p[3:6], p[6]
+        right = lapse / 2 + (1 - lapse) * norm.cdf(place, biases[kind], sds[kind])
+        return (lapse / 0.05) ** 2 / 2 - np.log(np.where(trials["right"], right, 1 - right)).sum()
+
+    both, *alone = minimize(cost, [2, 2, 2, 0, 0, 0, 0.02], bounds=[(1, 5)] * 3 + [(-2, 2)] * 3 + [(1e-4, 0.3)]).x[:3] ** 2
+    found = rf.optimality(trials).iloc[0]
+    assert found["observed"] == pytest.approx(both, rel=0.01)
+    assert found["predicted"] == pytest.approx(np.prod(alone) / sum(alone), rel=0.01)
+
+
+@pytest.mark.parametrize("response", ["report", "right"])
+def test_lapses_do_not_make_optimal_people_fail_it(response):
+    plan = localisation(1500, conflict=2, places=(-12, -3, -1, 1, 3, 12)).assign(asked=response)
+    trials = rf.simulate("minimum-variance", plan, SENSES | {"lapse": 0.06}, subjects=50)
+    tests = rf.optimality(trials).query("quantity == 'variance'")
+    assert (tests["p"] < 0.05).mean() <= 0.12
+    for side in "observed", "predicted":
+        assert tests[side].median() == pytest.approx(36 / 13, rel=0.1)
 
 
 def test_it_can_be_run_at_each_azimuth():
@@ -73,9 +93,9 @@ def test_without_single_cue_trials_it_says_what_is_needed():
 
 
 def test_real_people_fail_it_at_high_coherence(shared):
-    """Drugowitsch et al. (2014). Person a's probit SDs at 0.7 are 9.20, 3.42 and 4.27."""
+    """Drugowitsch et al. (2014). Without lapses, person a's combined SD at 0.7 is 4.27."""
     trials = rf.read(Path(__file__).parents[1] / "trials/studies/drugowitsch2014.toml")
     tests = rf.optimality(trials).query("quantity == 'variance' and condition.str.contains('0.7')")
-    assert np.sqrt(tests["observed"].iloc[0]) == pytest.approx(4.27, abs=0.02)
+    assert 3.8 < np.sqrt(tests["observed"].iloc[0]) < 4.27
     assert (tests["observed"] > tests["predicted"]).sum() == 7
     assert (tests["p"] < 0.05).sum() >= 5

@@ -64,7 +64,9 @@ def pea(p, memory, hand, cursor):
     if cursor is not None:
         cues.append((cursor, p["visual_sd"] + p["visual_growth"] * abs(cursor)))
     felt = np.average([x for x, _ in cues], weights=[sd**-2 for _, sd in cues])
-    return p["retention"], -p["learning"] * felt, felt, p["carryover"] * (felt - hand)
+    again = p["proprio_sd"] ** -2 / sum(sd**-2 for _, sd in cues)
+    report = np.average([felt, hand], weights=[1, again])
+    return p["retention"], -p["learning"] * felt, report, p["carryover"] * (felt - hand)
 
 
 def looped(rule, p, trials):
@@ -194,6 +196,13 @@ def test_pea_s_preset_agrees_with_the_fit_in_its_authors_notebook(clamp):
     refit |= {"visual_sd": 0.653, "visual_growth": 0.129}
     ours, theirs = (hands("pea", p, rf.block(80, clamp=clamp)) for p in (preset, preset | refit))
     assert_allclose(ours, theirs, atol=0.5)
+
+
+def test_pea_s_report_crosses_to_the_hand_s_side_of_the_target():
+    """As in Figure 4A of Zhang et al. (2024). The felt hand itself stays on the cursor's side."""
+    clamp = rf.schedule(rf.block(80, clamp=30))
+    trials = rf.simulate("pea", clamp, rf.preset("pea", "zhang2024"), noise=False)
+    assert trials["hand_report"].iloc[0] > 0 > trials["hand_report"].iloc[-1]
 
 
 def test_a_fit_of_premo_frees_the_saturation_however_small_the_errors():

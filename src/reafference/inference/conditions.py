@@ -1,6 +1,7 @@
 """The columns by which parameters vary: their levels, and whether they change within a person."""
 
 from collections.abc import Mapping
+from operator import getitem
 
 import numpy as np
 import pandas as pd
@@ -16,8 +17,17 @@ from reafference.trials.columns import responses_of
 MOST_LEVELS, MOST_PARAMETERS = 20, 200
 
 
+def factors(table: pd.DataFrame, column: str) -> list[str]:
+    """The columns that "drug:reward" crosses."""
+    return [column] if column in table else str(column).split(":")
+
+
 def levels(table: pd.DataFrame, column: str) -> tuple[Array, tuple[str, ...]]:
     """Each row's place among the column's sorted levels, and their labels."""
+    if len(crossed := factors(table, column)) > 1:
+        places, names = zip(*(levels(table, each) for each in crossed), strict=True)
+        cells, codes = np.unique(np.transpose(places), axis=0, return_inverse=True)
+        return codes.ravel(), tuple(":".join(map(getitem, names, cell)) for cell in cells)
     check_names("column to vary by", [column], table.columns.drop(responses_of(table)).astype(str))
     codes, values = pd.factorize(
         table[column].mask(table[column] == ""), sort=True, use_na_sentinel=False

@@ -13,7 +13,7 @@ from reafference.inference.fitting import fit_sample
 from reafference.inference.freeing import centred, freeable, freed
 from reafference.inference.results import Fit
 from reafference.inference.sample import Sample, evenly
-from reafference.inference.search.climbing import climb
+from reafference.inference.search.climbing import ROUGH, Peak, summit
 from reafference.inference.search.problem import Problem, Settings
 from reafference.inference.values import constraints
 from reafference.inference.varying import varied
@@ -21,7 +21,6 @@ from reafference.models.model import Model
 
 MOST_PEOPLE = 12
 DECISIVE = 10  # of BIC: very strong evidence on Kass and Raftery's (1995) scale
-COARSE = 0.02  # of log-likelihood; a smaller gain ends a local optimisation
 Optima = list[pd.DataFrame]  # for each model, each person's `bic` and `values`
 
 
@@ -96,7 +95,8 @@ def _refit(
     free = [name for word in extensions for name in known.get(word, [])]
     wider = Problem(model, replace(settings, free=(*settings.free, *free)), problem.columns, False)
     point = wider.space.locate((estimate if start is None else start)[None])[0]
-    peak = climb(wider.height, point, COARSE, None if extensions else np.zeros(len(point), bool))
+    peak = Peak(point, wider.height(point[None])[0])
+    peak = summit(wider.height, peak, ROUGH) if extensions else peak
     penalty = len(wider.space.free) * np.log(wider.squares.n)
     return penalty - 2 * peak.height, wider.space.values(peak.point[None])[0]
 

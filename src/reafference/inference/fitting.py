@@ -25,7 +25,7 @@ from reafference.inference.search.person import Row, fit_person
 from reafference.inference.search.problem import Average, Method, Settings
 from reafference.inference.search.space import Range
 from reafference.inference.values import STATISTICS, completed, constraints
-from reafference.inference.varying import varied
+from reafference.inference.varying import Vary, varied
 from reafference.models.model import Model
 from reafference.trials.sign import check_sign
 from reafference.trials.validate import Checked
@@ -40,7 +40,7 @@ def fit(
     bounds: Mapping[str, Range] | None = None,
     free: Free = None,
     method: Method = "ml",
-    vary: str | Mapping[str, str] | None = None,
+    vary: Vary | None = None,
     share: str | Sequence[str] = (),
     responses: str | Sequence[str] | None = None,
     targets: Targets | None = None,

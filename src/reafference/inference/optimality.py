@@ -1,16 +1,15 @@
 """The chapter's test: do trials with several cues follow from the trials with one?"""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import minimize
-from scipy.special import log_ndtr
 from scipy.stats import norm
 
 from reafference.engine.protocol import Array
 from reafference.errors import InputError, check_names, check_share, naming_options
+from reafference.inference.regression import regress
 from reafference.models.fusion import fuse
 from reafference.trials.cells import label
 from reafference.trials.columns import kind_of, responses_of, stimuli_of
@@ -18,6 +17,7 @@ from reafference.trials.people import counted
 from reafference.trials.validate import validate
 
 FEWEST, DRAWS = 10, 2000  # trials in a condition; draws that carry the uncertainty
+Condition = tuple[str, ...]  # the response, or "" for a cue alone, and then the cues
 Estimate = tuple[Array, Array | None]  # variance[draw] and weights[draw, cue]; draw 0 is the best
 
 
@@ -33,7 +33,7 @@ def optimality(
 
     There is a row for each subject, response, condition and quantity, with intervals and the
     two-sided `p` of their difference. `by` names further columns to test within. A known
-    `report_sd` is taken out of the variance of pointing.
+    `report_sd` is taken out of the variance of pointing. Each person's lapses are fitted.
     """
     table, keys = validate(trials), ["subject", *([by] if isinstance(by, str) else by)]
     check_names("column", keys, table.columns)
@@ -78,25 +78,27 @@ def _answers(table: pd.DataFrame) -> pd.DataFrame:
 def _tests(
     answers: pd.DataFrame, cues: list[str], report_sd: float
 ) -> Iterator[tuple[dict[str, str], Array, Array, bool]]:
-    random = np.random.default_rng(0)
-
-    def estimate(rows: pd.DataFrame) -> Estimate:
-        positions = rows[cues].dropna(axis=1).to_numpy()
-        sides = rows["_response"].iloc[0].startswith("right")
-        return _estimate(positions, rows["_value"].to_numpy(), sides, report_sd, random)
-
-    for _, kind in answers.groupby(answers["_response"].str.startswith("right")):
-        alone = {
-            "".join(shown): estimate(rows)[0]
-            for shown, rows in kind.groupby("_shown")
-            if sum(map(bool, shown)) == 1 and len(rows) >= FEWEST
-        }
-        for (response, shown), rows in kind.groupby(["_response", "_shown"]):
-            present = list(filter(None, shown))
-            if len(present) < 2 or len(rows) < FEWEST or not alone.keys() >= set(present):
+    for sides, kind in answers.groupby(answers["_response"].str.startswith("right")):
+        # A cue alone is one condition, whichever column holds its response.
+        alone = kind["_shown"].map(lambda shown: sum(map(bool, shown)) == 1)
+        groups = kind.groupby([kind["_response"].mask(alone, ""), "_shown"])
+        found = _estimates(
+            {
+                (response, *filter(None, shown)): (
+                    rows[cues].dropna(axis=1).to_numpy(),
+                    rows["_value"].to_numpy(),
+                )
+                for (response, shown), rows in groups
+                if len(rows) >= FEWEST and any(shown)
+            },
+            bool(sides),
+            report_sd,
+        )
+        for (response, *present), (variance, weights) in found.items():
+            if not response or any(("", cue) not in found for cue in present):
                 continue
-            best = fuse(np.zeros(len(present)), np.column_stack([alone[cue] for cue in present]))
-            variance, weights = estimate(rows)
+            variances = np.column_stack([found["", cue][0] for cue in present])
+            best = fuse(np.zeros(len(present)), variances)
             names = {"response": response, "condition": " + ".join(present)}
             yield names | {"quantity": "variance"}, best.variance, variance, True
             for k, cue in enumerate(present):
@@ -106,52 +108,44 @@ def _tests(
                 yield names | {"quantity": quantity}, best.weights[:, k], seen, False
 
 
-def _estimate(
-    positions: Array, values: Array, sides: bool, report_sd: float, random: np.random.Generator
-) -> Estimate:
-    """Regress the responses on the cues. Variance is in the stimulus's units, whatever the gain."""
+def _estimates(
+    conditions: Mapping[Condition, tuple[Array, Array]], sides: bool, report_sd: float
+) -> dict[Condition, Estimate]:
+    """From each one's positions[trial, cue] and responses."""
+    if len(conditions) < 3:  # two cues alone and together
+        return {}
+    designs = [(_predictors(positions), values) for positions, values in conditions.values()]
+    reach = max(
+        2 * np.abs(positions - positions.mean()).max() for positions, _ in conditions.values()
+    )
+    guess_range = max(2 * reach, np.ptp(np.concatenate([values for _, values in designs]))) or 1.0
+    drawn = regress(designs, None if sides else guess_range, DRAWS, np.random.default_rng(0))
+    return {
+        condition: _estimate(X, draws, sides, report_sd)
+        for condition, (X, _), draws in zip(conditions, designs, drawn, strict=True)
+    }
+
+
+def _predictors(positions: Array) -> Array:
+    """The cues' centre, or 0 if it never moves; a constant; and their conflicts, if they vary."""
     centre = positions.mean(1)
     conflict, size = (positions - centre[:, None])[:, :-1], np.abs(positions).max() or 1.0
     moved = np.ptp(centre) > 1e-9 * size
-    # Unless the cues' centre moves, the gain cannot be measured and is taken to be 1.
-    X = np.column_stack([centre * moved, np.ones(len(values)), conflict])
+    X = np.column_stack([(centre - centre.mean()) * moved, np.ones(len(centre)), conflict])
     conflicting = np.linalg.matrix_rank(X[:, 1 - moved :], 1e-9 * size) == X.shape[1] - 1 + moved
-    X = X if conflicting else X[:, :2]
-    best, covariance = _probit(X, values) if sides else _linear(X, values)
-    draws = random.multivariate_normal(best, covariance, DRAWS, check_valid="ignore")
-    draws[0] = best
+    return X if conflicting else X[:, :2]
+
+
+def _estimate(X: Array, draws: Array, sides: bool, report_sd: float) -> Estimate:
+    """Variance is in the stimulus's units, whatever the gain."""
     noise = 1.0 if sides else (np.exp(draws[:, -1]) - report_sd**2).clip(1e-12)
-    gain = draws[:, 0] if moved else np.full(DRAWS, np.inf if sides else 1.0)
+    # Unless the cues' centre moves, the gain cannot be measured and is taken to be 1.
+    gain = draws[:, 0] if X[:, 0].any() else np.full(DRAWS, np.inf if sides else 1.0)
     variance = (noise / (gain**2 + 1e-100)).clip(1e-100)
-    if not conflicting:
+    if X.shape[1] == 2:
         return variance, None
     slopes = np.column_stack([draws[:, 2 : X.shape[1]], np.zeros(DRAWS)]) / (gain[:, None] + 1e-100)
-    return variance, slopes - slopes.mean(1, keepdims=True) + 1 / positions.shape[1]
-
-
-def _linear(X: Array, y: Array) -> tuple[Array, Array]:
-    """Coefficients and log variance, with a covariance that does not assume Gaussian errors."""
-    solver = np.linalg.pinv(X)
-    errors = y - X @ solver @ y
-    variance = errors @ errors / (len(y) - np.linalg.matrix_rank(X)) + 1e-100
-    influence = np.vstack([solver * errors, (errors**2 / variance - 1) / len(y)])
-    return np.append(solver @ y, np.log(variance)), influence @ influence.T
-
-
-def _probit(X: Array, y: Array) -> tuple[Array, Array]:
-    size = np.sqrt((X**2).mean(0)) + 1e-100
-    signed, ridge = X / size * (2 * y[:, None] - 1), 1e-4  # the ridge keeps perfect answers finite
-
-    def cost(b: Array) -> tuple[float, Array]:
-        z = signed @ b
-        hazard = np.exp(norm.logpdf(z) - log_ndtr(z))
-        return ridge * b @ b / 2 - log_ndtr(z).sum(), ridge * b - hazard @ signed
-
-    best = minimize(cost, np.zeros(X.shape[1]), jac=True).x
-    z = signed @ best
-    weight = np.exp(2 * norm.logpdf(z) - log_ndtr(z) - log_ndtr(-z))
-    information = (signed.T * weight) @ signed + ridge * np.eye(len(best))
-    return best / size, np.linalg.inv(information) / np.outer(size, size)
+    return variance, slopes - slopes.mean(1, keepdims=True) + 1 / slopes.shape[1]
 
 
 def _verdict(predicted: Array, observed: Array, log: bool, level: float) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Parameters that take a value for each level of a column, such as `learning[1]`, `learning[2]`."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any
@@ -12,17 +12,26 @@ from reafference.models.model import Columns, Model, Number, Values, Varying
 from reafference.models.parameters import Parameter, Regime
 
 
-def vary(model: str | Model, **columns: str) -> Model:
+def vary(model: str | Model, **columns: str | Sequence[str]) -> Model:
     """`model` with each named parameter free to differ between the levels of a column.
 
     With `vary("one-state", learning="session")`, `learning` becomes `learning[1]`, `learning[2]`
-    and so on. States carry over from one level to the next.
+    and so on. States carry over from one level to the next. With several columns, as a list or as
+    "drug:reward", each combination of their levels is a level.
     """
     model = get_model(model)
-    for name, column in columns.items():
-        if not isinstance(column, str):
-            raise InputError(f"Name the column by which {name} varies, as in {name}='session'.")
-    return replace(model, vary={**model.vary, **columns}, made_from=model.declared)
+    named = {name: crossed(name, given) for name, given in columns.items()}
+    return replace(model, vary={**model.vary, **named}, made_from=model.declared)
+
+
+def crossed(parameter: str, columns: object) -> str:
+    """One name for one column or several, as a formula writes their interaction."""
+    listed = columns if isinstance(columns, list | tuple) else [columns]
+    if not (listed and all(isinstance(column, str) for column in listed)):
+        raise InputError(
+            f"Name the column by which {parameter} varies, as in {parameter}='session'."
+        )
+    return ":".join(dict.fromkeys(map(str, listed)))
 
 
 @lru_cache(maxsize=32)

@@ -72,7 +72,8 @@ def pea(state: Values, p: Values, trial: Trial, noise: Noise) -> Update:
     Jp = 1 / proprio_sd^2;   Ju = 1 / prediction_sd^2
     felt = (Jv cursor + Jp (hand + proprio_shift)) / (Jv + Jp + Ju)
     x <- retention * x - learning * felt + N(state_sd);   misfelt <- felt - hand - proprio_shift
-    hand_report = report_bias + N(report_sd) + felt on a reach,
+    hand_report = report_bias + N(report_sd) + (felt + Wp (hand + proprio_shift)) / (1 + Wp)
+                  on a reach, with Wp = Jp / (Jv + Jp + Ju),
                   or + proprio_shift + carryover * misfelt on a probe
     """
     hand, cursor = trial.reach(command=state.x)
@@ -81,4 +82,6 @@ def pea(state: Values, p: Values, trial: Trial, noise: Noise) -> Update:
     Jp, Ju = 1 / p.proprio_sd**2, 1 / p.prediction_sd**2
     felt = (Jv * cursor + Jp * sensed) / (Jv + Jp + Ju)  # the predicted hand is at the target
     x = p.retention * state.x - p.learning * felt + noise(p.state_sd)
-    return {"x": x, "misfelt": felt - sensed, **reported(felt, p, noise)}
+    Wp = Jp / (Jv + Jp + Ju)  # the hand stays put while it is judged, so it is sensed again (eq. 8)
+    report = (felt + Wp * sensed) / (1 + Wp)
+    return {"x": x, "misfelt": felt - sensed, **reported(report, p, noise)}

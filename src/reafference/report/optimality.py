@@ -23,11 +23,11 @@ def section(trials: pd.DataFrame) -> Section:
     worse, better = (((variance["p"] < 0.05) & side).sum() for side in (ratio > 1, ratio < 1))
     return Section(
         title,
-        "No model is fitted here. Each dot sets one person's combined trials in one condition "
+        "No rule is fitted here. Each dot sets one person's combined trials in one condition "
         "against the minimum-variance prediction from their single-cue trials, with 95% intervals. "
         f"The median observed variance is {ratio.median():.2f} times the predicted. Of "
         f"{len(variance):,} tests at p < 0.05, {worse:,} lie above the prediction and {better:,} "
-        "below. Noise in pointing, and lapses, count as sensory noise, which favours the first.",
+        "below. Lapses are fitted. Noise in pointing counts as sensory, which favours the first.",
         [
             Panel(name, partial(_observed_by_predicted, name, own), 3.3)
             for name, own in list(tests.groupby("quantity", sort=False))[:2]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Hashable
 from functools import partial
+from statistics import fmean
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ from reafference.inference.search.ridges import standard_errors, unidentified
 from reafference.inference.search.space import Range
 from reafference.inference.uncertainty.posterior import posterior
 from reafference.inference.uncertainty.profiles import Profile
+from reafference.inference.uncertainty.sandwich import widening
 from reafference.models.learner import Learner
 
 if TYPE_CHECKING:
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 Way = Literal["calibrated", "profile", "bootstrap"]
 
 FRAGILE = 1.5  # times the usual depth
+LOOSE = 2  # the ratio of the ends of an SD's interval
 
 
 class Interval(NamedTuple):
@@ -125,12 +128,10 @@ def _alone(
         found = {name: profile.interval(usual) for name, profile in profiles.items()}
         # Only a hidden state's noise can be mistaken for signal, so only learners need this.
         if way == "calibrated" and isinstance(problem.model, Learner):
-            visited = np.vstack([profile.within(1.5 * usual) for profile in profiles.values()])
-            sample = posterior(problem, space.locate(visited))
-            for name, profile in profiles.items():
-                depth = max(usual, profile.depth_holding(sample, level))
-                found[name] = profile.interval(depth)
-                fragile |= {name} if depth > FRAGILE * usual else set()
+            depths = _calibrated(problem, profiles, usual, level)
+            wider = dict(zip(profiles, widening(problem, peaks[0].point, level), strict=True))
+            found = {k: profiles[k].interval(depth * wider[k]) for k, depth in depths.items()}
+            fragile = {name for name, depth in depths.items() if depth > FRAGILE * usual}
 
     lost, intervals = unidentified(problem, peaks[0]), []
     for name, (low, high) in found.items():
@@ -142,6 +143,24 @@ def _alone(
         status = "not identified" if high - low > 0.9 * (most - least) else status
         intervals.append(Interval(name, low, high, status))
     return intervals
+
+
+def _calibrated(
+    problem: Problem, profiles: dict[str, Profile], usual: float, level: float
+) -> dict[str, float]:
+    """For each parameter, the depth whose interval holds this share of the posterior."""
+    visited = np.vstack([profile.within(1.5 * usual) for profile in profiles.values()])
+    sample = posterior(problem, problem.space.locate(visited))
+    depths = {k: max(usual, profile.depth_holding(sample, level)) for k, profile in profiles.items()}
+    # Sources of noise that can stand in for each other share a funnel, which one's sample can miss.
+    loose = [
+        name
+        for name, profile in profiles.items()
+        if problem.model.parameters[name].spacing == "variance"
+        for low, high in [profile.interval(depths[name])]
+        if high > LOOSE * low
+    ]
+    return depths | {k: max(depths[k], fmean(depths[other] for other in loose)) for k in loose}
 
 
 def _bootstrapped(
