@@ -34,7 +34,7 @@ def api() -> str:
     for name in sorted(dir(rf), key=str.lower):
         item = getattr(rf, name)
         if callable(item):  # MODELS is described on the page itself
-            part = item.__module__.split(".")[1]
+            part = inspect.unwrap(item).__module__.split(".")[1]
             entries[part if part in PARTS else ""] += _entry(name, item)
     return "\n\n".join(
         text for part, title in PARTS.items() for text in (f"## {title}", *entries[part])

@@ -17,7 +17,7 @@ LAYERS = [
     ["engine"],
     ["models"],
     ["trials"],
-    ["errors", "files"],
+    ["errors", "files", "options"],
 ]
 DEPTH = {part: depth for depth, parts in enumerate(LAYERS) for part in parts}
 

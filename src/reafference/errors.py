@@ -1,14 +1,8 @@
 """The one error that users are meant to see."""
 
-import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from difflib import get_close_matches
-from functools import wraps
 from numbers import Integral, Real
-from typing import ParamSpec, TypeVar
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 
 class InputError(ValueError):
@@ -44,15 +38,3 @@ def check_seed(seed: object) -> None:
 def check_share(name: str, value: object) -> None:
     if not (isinstance(value, Real) and 0 < float(value) < 1):
         raise InputError(f"The {name} must lie between 0 and 1, such as 0.95, not {value!r}.")
-
-
-def naming_options(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Answer a misspelt keyword with the nearest right one."""
-    options = list(inspect.signature(function).parameters)
-
-    @wraps(function)
-    def checked(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
-        check_names("option", keywords, options)
-        return function(*arguments, **keywords)
-
-    return checked

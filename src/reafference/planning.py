@@ -33,7 +33,7 @@ Table: TypeAlias = PathLike | pd.DataFrame
 def recover(
     models: Models,
     schedule: Table | None = None,
-    params: Any = None,
+    params: Table | Mapping[str, Any] | pd.Series | None = None,
     *,
     subjects: int = 100,
     seed: int = 0,
@@ -79,8 +79,8 @@ def recover(
 
 def design(
     models: Models,
-    schedules: Mapping[str, Table] | Sequence[Table] | Table,
-    params: Any = None,
+    schedules: Mapping[Any, Table] | Sequence[Table] | Table,
+    params: Table | Mapping[str, Any] | pd.Series | None = None,
     *,
     difference: Mapping[str, Any] | None = None,
     spread: Mapping[str, Any] | None = None,

@@ -12,6 +12,7 @@ from reafference.inference.simulation import simulate
 from reafference.inference.varying import Vary, by_parameter
 from reafference.models import catalogue, conditions
 from reafference.models.model import Model
+from reafference.options import check_options
 from reafference.trials.read import read
 from reafference.trials.schedules import two_day_schedule
 
@@ -33,6 +34,7 @@ def write_simulation(
     Parameters come from a `preset`, then a file of `params` by subject, then `values`, each
     overriding the one before. `vary` is as for `rf.fit`, and other `settings` as for `rf.simulate`.
     """
+    check_options(simulate, settings)
     model = catalogue.get_model(model)
     path = Path(out) if Path(out).suffix.lower() == ".csv" else Path(out, "trials.csv")
     plan = two_day_schedule() if schedule is None else read(schedule, **(reading or {}))

@@ -148,3 +148,11 @@ def test_results_that_do_not_list_what_was_free_open_whole():
         found = fit.intervals(jobs=1).query("parameter == 'auditory_gain'")
         assert list(found.iloc[0][["low", "high"]]) == pytest.approx(interval, abs=2e-3)
         assert fit.predict()["predicted"].sum() == pytest.approx(total)
+
+
+def test_a_contrast_frees_the_parameter_that_it_asks_about():
+    params = pd.DataFrame(SENSES | {"auditory_gain": [0.7, 0.72, 0.68, 1, 1.02, 0.98]}, range(1, 7))
+    trials = rf.simulate("minimum-variance", schedule(), params)
+    trials["group"] = np.where(trials["subject"] > 3, "b", "a")
+    found = rf.contrast("minimum-variance", trials, "auditory_gain", method="ml", jobs=1)
+    assert found["difference"].abs().item() == pytest.approx(0.3, abs=0.08)

@@ -1,10 +1,12 @@
 import interval_coverage
 import numpy as np
 import pytest
+import statsmodels.api as sm
 from scipy.stats import chi2
 from studies import TYPICAL, rebound, simulated
 
 import reafference as rf
+from reafference.inference.uncertainty.sandwich import widening
 
 
 def test_the_interval_of_a_mean_has_its_closed_form():
@@ -83,3 +85,38 @@ def test_two_real_states_are_not_flagged():
 def test_least_squares_refuses_to_give_intervals():
     with pytest.raises(rf.InputError, match="method ml"):
         rf.fit("one-state", simulated("one-state"), method="lsq").intervals()
+
+
+@pytest.mark.parametrize(("noise", "name"), [("uneven", "learning"), ("heavy", "motor_sd")])
+def test_intervals_hold_when_the_noise_is_not_the_model_s(noise, name):
+    case = "one-state", rebound(), TYPICAL["one-state"], 100
+    plain, default = (
+        interval_coverage.coverage(*case, method, jobs=1, noise=noise)["held"]
+        for method in ("profile", "calibrated")
+    )
+    assert plain[name] < 87 and default.min() >= 89
+
+
+def test_a_mean_s_interval_is_the_sandwich_s_where_noise_is_uneven():
+    """This learner is a plain regression, so statsmodels has the answer."""
+
+    @rf.learner("step", states={"x": rf.State("")}, parameters={"size": rf.offset("")})
+    def step(state, p, trial, noise):
+        trial.reach(p.size * trial.clamp)
+        return {"x": state.x}
+
+    trials = rf.schedule(rf.block(900, clamp=0), rf.block(100, clamp=1))
+    trials["hand_angle"] = np.random.default_rng(0).normal(0, 1 + 2 * trials["clamp"])
+    found = rf.fit(step, trials, jobs=1).intervals(jobs=1).set_index("parameter").loc["size"]
+    robust = sm.OLS(trials["hand_angle"], sm.add_constant(trials["clamp"])).fit(cov_type="HC3")
+    assert list(found[["low", "high"]]) == pytest.approx(list(robust.conf_int().iloc[1]), abs=0.03)
+
+
+def test_intervals_are_seldom_widened_when_the_model_is_right():
+    fit = rf.fit("one-state", simulated("one-state", subjects=80), jobs=1)
+
+    def factors(problem, estimate):
+        return widening(problem, problem.space.locate(estimate[None])[0], 0.95)
+
+    found = np.array(list(fit.for_people(factors, 1, "").values()))
+    assert (found > 1).any(1).mean() < 0.15 and found.mean() < 1.02

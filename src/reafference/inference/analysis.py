@@ -18,6 +18,7 @@ from reafference.inference.values import STATISTICS
 from reafference.models.catalogue import get_model
 from reafference.models.model import Model
 from reafference.models.parameters import stem_of
+from reafference.options import check_options
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -98,6 +99,7 @@ def fit_models(
     A name in `fix`, `bounds`, `free`, `vary` or `share` applies to each model that has it. Unless
     `free` is given, every model gets the extensions that the study demands.
     """
+    check_settings(options | {"responses": responses})
     chosen = list(dict.fromkeys(map(get_model, models)))
     sets = response_sets(chosen, trials, responses, options.get("targets"))
     own = dict(zip(chosen, options_for(chosen, trials, options), strict=True))
@@ -113,6 +115,13 @@ def fit_models(
         fit(model, trials, responses=each, **own[model]) for each, able in sets for model in able
     ]
     return Analysis([replace(f, settings=replace(f.settings, demanded=needed)) for f in fits])
+
+
+def check_settings(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of `rf.fit`'s options that were given, once their names and types are right."""
+    given = {key: value for key, value in options.items() if value is not None}
+    check_options(fit, given)
+    return given
 
 
 def response_sets(
@@ -145,7 +154,7 @@ def options_for(
     models: Sequence[Model], trials: pd.DataFrame, options: Mapping[str, Any]
 ) -> list[dict[str, Any]]:
     """For each model, the options that were given, without the parameters that it lacks."""
-    rest = {key: value for key, value in options.items() if value is not None}
+    rest = check_settings(options)
     naming = {key: dict(rest.pop(key, {})) for key in ("fix", "bounds")}
     share = rest.pop("share", [])
     naming["share"] = dict.fromkeys([share] if isinstance(share, str) else share)

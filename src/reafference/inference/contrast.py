@@ -9,10 +9,12 @@ import pandas as pd
 from reafference.errors import InputError
 from reafference.inference.conditions import between_people, named
 from reafference.inference.fitting import fit
+from reafference.inference.freeing import words
 from reafference.inference.groups.summaries import holm
 from reafference.inference.sample import Sample
 from reafference.inference.varying import varied
 from reafference.models.model import Model
+from reafference.options import check_options
 
 
 def contrast(
@@ -28,6 +30,7 @@ def contrast(
     The fit is hierarchical, unless `options` for `rf.fit` say otherwise. Where the column lies
     between people every parameter may differ by it, so that no other difference leaks into these.
     """
+    check_options(fit, options)
     further = options.pop("vary", None) or {}
     sample = Sample(model, trials, options.get("responses"), options.get("targets"))
     sample, between = varied(sample, further)
@@ -39,7 +42,9 @@ def contrast(
         shared = {name for stem in np.ravel(share) for name in named(sample.model, stem)}
         varying = [name for name in sample.model.parameters if name in names or name not in shared]
     vary = dict.fromkeys(varying, by) | {k: c for k, c in between.items() if k not in names}
-    options = {"method": "hierarchical", **options, "vary": vary}
+    fixed = options["fix"] if options.get("fix") is not None else ()
+    free = [*words(options.get("free")), *(k for k in stems if k not in fixed)]
+    options = {"method": "hierarchical", **options, "vary": vary, "free": free}
     found = fit(sample.model, sample.table, **options).contrasts(level)
     found = found[found["parameter"].isin([*stems, *names]) & (found["by"] == by)]
     if found.empty:

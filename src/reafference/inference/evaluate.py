@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from reafference.engine.learners import BoundLearner
 from reafference.engine.protocol import Array, Bound
-from reafference.errors import InputError, check_names, naming_options
+from reafference.errors import InputError, check_names
 from reafference.inference.sample import Sample, Targets
 from reafference.inference.values import Params, as_grid, as_matrix, completed, matters, require
 from reafference.models.learner import Learner
@@ -20,7 +20,6 @@ Given = Literal["predicted", "filtered", "smoothed"]
 Person = tuple[Hashable, Bound, Array]
 
 
-@naming_options
 def loglik(
     model: str | Model,
     trials: pd.DataFrame,
@@ -37,7 +36,6 @@ def loglik(
     return pd.Series(values, name="loglik").rename_axis("subject")
 
 
-@naming_options
 def likelihood(
     model: str | Model,
     trials: pd.DataFrame,
@@ -67,7 +65,6 @@ def likelihood(
     return evaluate
 
 
-@naming_options
 def predict(
     model: str | Model,
     trials: pd.DataFrame,
@@ -85,7 +82,6 @@ def predict(
     return predictions(sample, each_person(sample, params, _ahead))
 
 
-@naming_options
 def states(
     model: str | Model,
     trials: pd.DataFrame,

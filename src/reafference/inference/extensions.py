@@ -14,6 +14,7 @@ from reafference.inference.freeing import centred, freeable, freed
 from reafference.inference.results import Fit
 from reafference.inference.sample import Sample, evenly
 from reafference.inference.search.climbing import ROUGH, Peak, summit
+from reafference.inference.search.diagnosis import implausible
 from reafference.inference.search.problem import Problem, Settings
 from reafference.inference.values import constraints
 from reafference.inference.varying import varied
@@ -90,13 +91,18 @@ def _still_held(fits: Sequence[Fit]) -> list[str]:
 def _refit(
     extensions: Sequence[str], problem: Problem, estimate: Array, start: Array | None
 ) -> tuple[float, Array]:
-    """The BIC and the values at the nearest optimum, once these extensions are free."""
+    """The BIC and the values at the nearest optimum, once these extensions are free.
+
+    A gain that takes absurd values of them does not count.
+    """
     model, settings, known = problem.model, problem.settings, freeable(problem.model)
     free = [name for word in extensions for name in known.get(word, [])]
     wider = Problem(model, replace(settings, free=(*settings.free, *free)), problem.columns, False)
     point = wider.space.locate((estimate if start is None else start)[None])[0]
     peak = Peak(point, wider.height(point[None])[0])
-    peak = summit(wider.height, peak, ROUGH) if extensions else peak
+    if extensions:
+        reached = summit(wider.height, peak, ROUGH)
+        peak = peak if implausible(wider, reached).intersection(free) else reached
     penalty = len(wider.space.free) * np.log(wider.squares.n)
     return penalty - 2 * peak.height, wider.space.values(peak.point[None])[0]
 

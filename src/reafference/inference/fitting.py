@@ -10,7 +10,7 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from reafference.errors import InputError, check_names, check_whole, naming_options
+from reafference.errors import InputError, check_names, check_whole
 from reafference.inference.averaging import aligned, group_means, groups, with_cycles
 from reafference.inference.conditions import level_of, named
 from reafference.inference.freeing import Free, freed
@@ -31,7 +31,6 @@ from reafference.trials.sign import check_sign
 from reafference.trials.validate import Checked
 
 
-@naming_options
 def fit(
     model: str | Model,
     trials: pd.DataFrame,

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.stats import norm
 
 from reafference.engine.protocol import Array
-from reafference.errors import InputError, check_names, check_share, naming_options
+from reafference.errors import InputError, check_names, check_share
 from reafference.inference.regression import regress
 from reafference.models.fusion import fuse
 from reafference.trials.cells import label
@@ -21,7 +21,6 @@ Condition = tuple[str, ...]  # the response, or "" for a cue alone, and then the
 Estimate = tuple[Array, Array | None]  # variance[draw] and weights[draw, cue]; draw 0 is the best
 
 
-@naming_options
 def optimality(
     trials: pd.DataFrame,
     by: str | Sequence[str] = (),

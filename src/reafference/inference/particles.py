@@ -7,7 +7,7 @@ import pandas as pd
 
 from reafference.engine.learners import BoundLearner
 from reafference.engine.particles import estimate
-from reafference.errors import InputError, check_seed, check_whole, naming_options
+from reafference.errors import InputError, check_seed, check_whole
 from reafference.inference.evaluate import density, each_person
 from reafference.inference.sample import Sample, Targets
 from reafference.inference.values import Params
@@ -16,7 +16,6 @@ from reafference.models.model import Model
 FEWEST, MOST = 100, 1_000_000
 
 
-@naming_options
 def particle_loglik(
     model: str | Model,
     trials: pd.DataFrame,

@@ -22,6 +22,7 @@ from reafference.inference.uncertainty import checks, identifiability
 from reafference.inference.uncertainty.intervals import Way, intervals
 from reafference.inference.values import STATISTICS, as_matrix, completed
 from reafference.models.model import Model
+from reafference.options import checked
 
 Found = TypeVar("Found")
 
@@ -92,6 +93,7 @@ class Fit:
         fitted = self.table[self.table["mse"].notna()]
         return fitted.drop(columns=[*STATISTICS, *self.settings.fix], errors="ignore")
 
+    @checked
     def intervals(
         self,
         level: float = 0.95,
@@ -111,6 +113,7 @@ class Fit:
         check_whole("repeats", repeats, 20, 100_000)
         return intervals(self, method, level, repeats, jobs)
 
+    @checked
     def population(self, level: float = 0.95, *, by: str | None = None) -> pd.DataFrame:
         """Each parameter's mean across people and the SD between them, with their intervals.
 
@@ -119,15 +122,18 @@ class Fit:
         check_share("level", level)
         return summaries.population(self, level, by)
 
+    @checked
     def contrasts(self, level: float = 0.95, *, by: str | None = None) -> pd.DataFrame:
         """The difference between each two levels of a parameter, within people and between them."""
         check_share("level", level)
         return summaries.contrasts(self, level, by)
 
+    @checked
     def identifiability(self, jobs: Jobs = None) -> pd.DataFrame:
         """What these trials do not determine, for how many people, and what would."""
         return identifiability.identifiability(self, jobs)
 
+    @checked
     def checks(self, jobs: Jobs = None) -> pd.DataFrame:
         """Whether the responses look like those that the fitted model simulates."""
         return self.remembered(checks.checks, jobs=jobs).copy()
@@ -137,6 +143,7 @@ class Fit:
         table = predictions(self.sample, self.people())
         return table.assign(predicted=table["curve"], sd=np.nan) if self.method == "lsq" else table
 
+    @checked
     def states(self, given: Given = "smoothed") -> pd.DataFrame:
         """As `rf.states`. After least squares, these are the states behind the noiseless curve."""
         table = hidden_states(self.sample, self.people(scored=self.method != "lsq"), given)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reafference.engine.protocol import Array, Bound
-from reafference.errors import InputError, check_names, check_seed, naming_options
+from reafference.errors import InputError, check_names, check_seed
 from reafference.files import READ_WITH
 from reafference.inference.sample import Sample, Targets
 from reafference.inference.values import Params, as_matrix, as_table, completed, matters, require
@@ -21,7 +21,6 @@ MOST_ROWS = 50_000_000
 AT_ONCE = 256  # people; their draws are held in memory together
 
 
-@naming_options
 def simulate(
     model: str | Model,
     schedule: pd.DataFrame,

@@ -39,7 +39,7 @@ def constraints(
     fixed = {name: check_value(model, name, value) for name, value in by_level(model, fix).items()}
     ranges = {}
     for name, pair in by_level(model, bounds).items():
-        if np.shape(pair) != (2,):
+        if np.asarray(pair, object).shape != (2,):
             raise InputError(f"The bounds of {name} must be a pair (low, high), not {pair!r}.")
         low, high = (check_value(model, name, end) for end in pair)
         ranges[name] = low, high

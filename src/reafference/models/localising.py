@@ -17,6 +17,7 @@ from reafference.models.integration import CHAPTER, Rule, Signals, competitive
 from reafference.models.learner import Learner, Noise, State, Update
 from reafference.models.model import Columns, Cue, Design, Number, Values
 from reafference.models.parameters import Parameter, retention
+from reafference.models.plausibility import implausible
 
 Change = Callable[[Signals, Signals, Number], Signals]
 Places = tuple[float, ...]
@@ -153,6 +154,7 @@ def _on_design(bare: Learner, design: Design, declared: Learner | None) -> Learn
         bare,
         parameters={**bare.parameters, **senses.parameters(design), **FORGETTING},
         regimes=senses.regimes(design),
+        implausible=partial(implausible, design.cues),
         made_from=declared,
     )
     single = _with_maps(general, design.cues, ((0.0,),) * len(design.cues))

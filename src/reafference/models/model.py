@@ -72,7 +72,8 @@ class Model:
     """What inference and the report read.
 
     If its parameters depend on the table, `on_design` makes the model for that table. It is not
-    `smooth` if its likelihood jumps as a parameter changes.
+    `smooth` if its likelihood jumps as a parameter changes. `implausible` names the estimates
+    that make no sense for a person's trials.
 
     `vary` names the column by which a parameter varies. Once a table has given the levels, they
     are in `varying`, and `unvaried` is the model without them.
@@ -88,6 +89,7 @@ class Model:
     smooth: bool = True
     on_design: Callable[[Design], "Model"] | None = None
     made_from: "Model | None" = None
+    implausible: Callable[[Mapping[str, float], Columns], list[str]] | None = None
     vary: Mapping[str, str] = field(default_factory=dict)
     varying: tuple[Varying, ...] = ()
     unvaried: "Model | None" = None

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from reafference.models.causal import Strategy
 from reafference.models.integration import CHAPTER, Rule, competitive, minimum_variance, stochastic
 from reafference.models.model import Cue, Design, Model, Number, Values
 from reafference.models.parameters import Parameter, rate
+from reafference.models.plausibility import implausible
 
 LAPSES = {
     "lapse": rate("chance of a response that ignores the cues", (0.001, 0.05)).but(
@@ -95,6 +97,7 @@ def _sensing(
         regimes=bare.regimes or senses.regimes(design),
         on_design=lambda design: _sensing(bare, design, declared or made),
         made_from=declared,
+        implausible=partial(implausible, design.cues),
         cues=design.cues,
         buttons=design.buttons,
     )

@@ -4,14 +4,12 @@ from collections.abc import Mapping, Sequence
 from textwrap import fill
 
 from reafference.engine.engines import engine_for
-from reafference.errors import naming_options
 from reafference.models.catalogue import get_model
 from reafference.models.model import Model
 from reafference.report.equations.account import Passage, account
 from reafference.report.equations.notation import escaped
 
 
-@naming_options
 def latex(
     model: str | Model,
     *,

@@ -190,7 +190,7 @@ def _prepare(reading: Assembled, study: Study) -> list[str]:
         notes.append("Responses were not screened for outliers.")
     if "sign" not in study.trust:
         for warning in check_sign(reading):
-            warnings.warn(warning, stacklevel=3)
+            warnings.warn(warning, stacklevel=4)
             notes.append(warning)
     return notes
 

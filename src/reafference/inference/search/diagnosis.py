@@ -28,14 +28,38 @@ def status(problem: Problem, peak: Peak) -> str:
     scaled = {name for ridge in found for name in ridge.parameters} - lost
     bounded = {name for name, on in zip(free, on_edge(peak.point), strict=True) if on}
     troubles = [] if peak.converged else ["not converged"]
+    troubles += ["no better than the mean"] * _explains_nothing(problem, peak)
     for trouble, names in (
         ("not identified", lost),
         ("common scale not identified", scaled),
         ("at bound", bounded - lost - scaled),
+        ("implausible", implausible(problem, peak) - lost - bounded),
     ):
         if names:
             troubles.append(f"{trouble}: {', '.join(name for name in free if name in names)}")
     return "; ".join(troubles) or "ok"
+
+
+def implausible(problem: Problem, peak: Peak) -> set[str]:
+    """The free parameters whose values the model finds absurd for these trials."""
+    model, space = problem.model, problem.space
+    if not model.implausible:
+        return set()
+    values = dict(zip(space.names, space.values(peak.point[None])[0], strict=True))
+    return set(model.implausible(values, problem.columns)).intersection(space.free)
+
+
+def _explains_nothing(problem: Problem, peak: Peak) -> bool:
+    """Whether the stimuli move, yet the fit lies no nearer to any response than its mean does."""
+    cues = [own[~np.isnan(own)] for name, own in problem.columns.items() if name.startswith("cue_")]
+    if problem.model.table != "localisation" or not any(len(set(own)) > 1 for own in cues):
+        return False
+    curves = problem.bound.curve(problem.space.values(peak.point[None]))[..., 0]
+    return all(
+        np.nanmean((curve - own) ** 2) > 0.99 * np.nanvar(own)
+        for curve, own in zip(curves.T, problem.bound.observed.T, strict=True)
+        if not np.isnan(own).all()
+    )
 
 
 def naming(parameter: str, trouble: str = "") -> str:
