@@ -17,7 +17,7 @@ LAYERS = [
     ["engine"],
     ["models"],
     ["trials"],
-    ["errors", "files", "outputs"],
+    ["errors", "files", "options", "outputs"],
 ]
 DEPTH = {part: depth for depth, parts in enumerate(LAYERS) for part in parts}
 

@@ -8,9 +8,10 @@ from reafference.files import PathLike, as_csv, check_outputs
 from reafference.given import layered, targets_of
 from reafference.inference.sample import Sample
 from reafference.inference.simulation import simulate
-from reafference.inference.varying import by_parameter
+from reafference.inference.varying import Vary, by_parameter
 from reafference.models import catalogue, conditions
 from reafference.models.model import Model
+from reafference.options import check_options
 from reafference.outputs import Outputs
 from reafference.trials.read import read
 from reafference.trials.schedules import two_day_schedule
@@ -24,7 +25,7 @@ def write_simulation(
     values: Mapping[str, Any] | None = None,
     preset: str | None = None,
     params: PathLike | None = None,
-    vary: str | Mapping[str, str] | None = None,
+    vary: Vary | None = None,
     reading: Mapping[str, Any] | None = None,
     **settings: Any,
 ) -> Path:
@@ -33,6 +34,7 @@ def write_simulation(
     Parameters come from a `preset`, then a file of `params` by subject, then `values`, each
     overriding the one before. `vary` is as for `rf.fit`, and other `settings` as for `rf.simulate`.
     """
+    check_options(simulate, settings)
     model = catalogue.get_model(model)
     path = Path(out) if Path(out).suffix.lower() == ".csv" else Path(out, "trials.csv")
     plan = two_day_schedule() if schedule is None else read(schedule, **(reading or {}))

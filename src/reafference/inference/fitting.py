@@ -9,9 +9,10 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from reafference.errors import InputError, check_names, check_whole, naming_options
+from reafference.errors import InputError, check_names, check_whole
 from reafference.inference.averaging import aligned, group_means, groups, with_cycles
 from reafference.inference.conditions import level_of, named
+from reafference.inference.freeing import Free, freed
 from reafference.inference.groups.hierarchical import fit_hierarchy
 from reafference.inference.groups.joint import Joint
 from reafference.inference.groups.population import Population
@@ -23,20 +24,20 @@ from reafference.inference.search.person import Row, fit_person
 from reafference.inference.search.problem import Average, Method, Settings
 from reafference.inference.search.space import Range
 from reafference.inference.values import STATISTICS, completed, constraints
-from reafference.inference.varying import varied
+from reafference.inference.varying import Vary, varied
 from reafference.models.model import Model
 from reafference.trials.columns import CURSOR
 
 
-@naming_options
 def fit(
     model: str | Model,
     trials: pd.DataFrame,
     *,
     fix: Mapping[str, float] | None = None,
     bounds: Mapping[str, Range] | None = None,
+    free: Free = None,
     method: Method = "ml",
-    vary: str | Mapping[str, str] | None = None,
+    vary: Vary | None = None,
     share: str | Sequence[str] = (),
     responses: str | Sequence[str] | None = None,
     targets: Targets | None = None,
@@ -49,7 +50,8 @@ def fit(
 
     `fix` holds parameters at values and `bounds` within (low, high). `vary` maps a parameter to
     the column whose levels each get a value; a column alone serves every parameter. `share` names
-    parameters that are the same for everyone, or for everyone at one level.
+    parameters that are the same for everyone, or for everyone at one level. `free` names those to
+    fit although the model holds them, such as an observer's "gain", "bias" or "visual_growth".
 
     Least squares can be on means: of each person's cycles (`average="cycle"`), or of each group's
     (`average="group"`). `effort` multiplies the number of starts. The result is the same for any
@@ -64,6 +66,7 @@ def fit(
     sample, between = varied(sample, vary or {})
     fix, bounds = constraints(sample.model, dict({} if fix is None else fix), bounds or {})
     shared = [k for stem in share for k in named(sample.model, stem)]
+    free = freed(sample, free, fix, between, shared)
     # Shrinking patients towards controls would bias both, in whichever parameter they differ.
     if method == "hierarchical" and not between and groups(sample.table).nunique() > 1:
         between = {name: "group" for name in sample.model.parameters if name not in shared}
@@ -83,6 +86,7 @@ def fit(
         targets == "generalise",
         between,
         tuple(name for name in sample.model.parameters if name in shared),
+        free,
     )
     if average is None:
         result = fit_sample(sample, settings, jobs)

@@ -26,6 +26,7 @@ from reafference.inference.verification import verify
 from reafference.models.catalogue import MODELS
 from reafference.models.edits import Uses
 from reafference.models.model import Model
+from reafference.options import checked
 
 Found = TypeVar("Found")
 
@@ -81,7 +82,7 @@ class Fit:
     @property
     def options(self) -> dict[str, Any]:
         """The arguments with which `rf.fit` would fit other trials in the same way."""
-        same = "method", "fix", "bounds", "share", "average", "effort"
+        same = "method", "fix", "bounds", "free", "share", "average", "effort"
         targets = self.targets if self.targets in ("separate", "generalise") else None
         options = {"vary": self.settings.between, "targets": targets}
         return options | {name: getattr(self.settings, name) for name in same}
@@ -104,6 +105,7 @@ class Fit:
         fitted = self.table[self.table["mse"].notna()]
         return fitted.drop(columns=[*STATISTICS, *self.settings.fix], errors="ignore")
 
+    @checked
     def intervals(
         self,
         level: float = 0.95,
@@ -123,6 +125,7 @@ class Fit:
         check_whole("repeats", repeats, 20, 100_000)
         return intervals(self, method, level, repeats, jobs)
 
+    @checked
     def population(self, level: float = 0.95, *, by: str | None = None) -> pd.DataFrame:
         """Each parameter's mean across people and the SD between them, with their intervals.
 
@@ -131,15 +134,18 @@ class Fit:
         check_share("level", level)
         return summaries.population(self, level, by)
 
+    @checked
     def contrasts(self, level: float = 0.95, *, by: str | None = None) -> pd.DataFrame:
         """The difference between each two levels of a parameter, within people and between them."""
         check_share("level", level)
         return summaries.contrasts(self, level, by)
 
+    @checked
     def identifiability(self, jobs: Jobs = None) -> pd.DataFrame:
         """What these trials do not determine, for how many people, and what would."""
         return identifiability.identifiability(self, jobs)
 
+    @checked
     def checks(self, jobs: Jobs = None) -> pd.DataFrame:
         """Whether the responses look like those that the fitted model simulates."""
         return self.remembered(checks.checks, jobs=jobs).copy()
@@ -149,6 +155,7 @@ class Fit:
         table = predictions(self.sample, self.people())
         return table.assign(predicted=table["curve"], sd=np.nan) if self.method == "lsq" else table
 
+    @checked
     def states(self, given: Given = "smoothed") -> pd.DataFrame:
         """As `rf.states`. After least squares, these are the states behind the noiseless curve."""
         table = hidden_states(self.sample, self.people(scored=self.method != "lsq"), given)

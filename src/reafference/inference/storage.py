@@ -17,6 +17,7 @@ from reafference.files import PathLike, check_outputs, write_files
 from reafference.inference.analysis import Analysis, Result, as_analysis
 from reafference.inference.conditions import conditioned
 from reafference.inference.encoding import decoded, encoded, pieces, read_table
+from reafference.inference.freeing import estimated
 from reafference.inference.groups.population import Population
 from reafference.inference.results import Fit
 from reafference.inference.search.problem import Method, Settings
@@ -171,7 +172,10 @@ def _read_fit(stored: dict[str, Any], tables: list[pd.DataFrame], models: Sequen
     conditional = pd.Series(np.array(stored["conditional"] or np.nan, float), table.index)
     return Fit(
         model=model,
-        settings=settings,
+        settings=replace(
+            settings,
+            free=tuple(settings.free) or estimated(model, table, {*settings.fix, *settings.bounds}),
+        ),
         table=table,
         trials=trials,
         separated=tuple(table.index[stored["separated"]].tolist()),

@@ -34,7 +34,7 @@ def warn_of_sign(reading: Assembled, study: Study) -> None:
     """The last guard, as it leaves out the responses that are masked."""
     if "sign" not in study.trust and kind_of(reading.table) == "reach":
         for warning in check_sign(reading):
-            warnings.warn(warning, stacklevel=4)
+            warnings.warn(warning, stacklevel=5)
             reading.notes.append(warning)
 
 
