@@ -1,10 +1,12 @@
 """Least squares on the noiseless curve."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from reafference.engine.compiling import jit
 from reafference.engine.protocol import Array, Bound, Columns
 
 
@@ -23,8 +25,8 @@ class Squares:
         rows, kinds = np.divmod(self._cells, len(responses))
         sizes = np.array([bound.scales[response] for response in responses])
         self.size = sizes[kinds.min(initial=len(responses) - 1)]
-        self._weights = (self.size / sizes[kinds])[:, None]
-        self._observed = bound.observed.reshape(-1, 1)[self._cells]
+        self._weights = self.size / sizes[kinds]
+        self._observed = bound.observed.ravel()[self._cells]
         self._average, self.n = None, len(rows)
         if by_cycle:
             # In a table of group means, a trial counts as often as it was recorded.
@@ -42,8 +44,8 @@ class Squares:
 
     def errors(self, parameters: Array) -> Array:
         """[observation, set]"""
-        curves = self._bound.curve(parameters).reshape(self._bound.observed.size, -1)[self._cells]
-        errors = (curves - self._observed) * self._weights
+        curves = self._bound.curve(parameters).reshape(self._bound.observed.size, -1)
+        errors = _errors(curves, self._cells, self._observed, self._weights)
         return errors if self._average is None else self._average @ errors
 
     def mse(self, parameters: Array) -> Array:
@@ -56,3 +58,12 @@ class Squares:
         with np.errstate(all="ignore"):
             heights = -self.n / 2 * np.log(self.mse(parameters) / self.size**2 + 1e-8)
         return np.where(np.isnan(heights), -np.inf, heights)
+
+
+@jit()
+def _errors(curves: Any, cells: Any, observed: Any, weights: Any) -> Any:
+    errors = np.empty((len(cells), curves.shape[1]))
+    for i, cell in enumerate(cells):
+        for k in range(curves.shape[1]):
+            errors[i, k] = (curves[cell, k] - observed[i]) * weights[i]
+    return errors
