@@ -33,6 +33,7 @@ from .models.information import mutual_information as mutual_information
 from .models.learner import State as State
 from .models.linear_observer import LinearObserver as LinearObserver
 from .models.loading import load_model as load_model
+from .models.model import Nested as Nested
 from .models.model import Preset as Preset
 from .models.parameters import Parameter as Parameter
 from .models.parameters import Regime as Regime

@@ -147,7 +147,7 @@ def options_for(
     """For each model, the options that were given, without the parameters that it lacks."""
     rest = {key: value for key, value in options.items() if value is not None}
     naming = {key: dict(rest.pop(key, {})) for key in ("fix", "bounds")}
-    share = rest.pop("share", [])
+    share = [] if rest.get("share") in ("all", ["all"]) else rest.pop("share", [])
     naming["share"] = dict.fromkeys([share] if isinstance(share, str) else share)
     naming["free"] = dict.fromkeys(words(rest.pop("free", None)))
     if not isinstance(rest.get("vary"), str):  # a column alone serves every parameter

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from typing import get_args
 
 import numpy as np
@@ -53,8 +54,8 @@ def fit(
 
     `fix` holds parameters at values and `bounds` within (low, high). `vary` maps a parameter to
     the column whose levels each get a value; a column alone serves every parameter. `share` names
-    parameters that are the same for everyone, or for everyone at one level. `free` names those to
-    fit although the model holds them, such as an observer's "gain", "bias" or "visual_growth".
+    parameters that are the same for everyone, or for everyone at one level, or is "all". `free`
+    names those to fit although the model holds them, such as an observer's "gain" or "visual_bias".
 
     Least squares can be on means: of each person's cycles (`average="cycle"`), or of each group's
     (`average="group"`). `effort` multiplies the number of starts. The result is the same for any
@@ -67,8 +68,11 @@ def fit(
     share = [share] if isinstance(share, str) else share
     sample, between = varied(sample, vary or {})
     fix, bounds = constraints(sample.model, dict({} if fix is None else fix), bounds or {})
-    shared = [k for stem in share for k in named(sample.model, stem)]
+    shared = [k for stem in share if stem != "all" for k in named(sample.model, stem)]
     free = freed(sample, free, fix, between, shared)
+    if "all" in share:
+        given = Settings(method, (), fix, bounds, free=free).given(sample.model)
+        shared += compress(sample.model.parameters, np.isnan(given))
     # Shrinking patients towards controls would bias both, in whichever parameter they differ.
     if method == "hierarchical" and not between and groups(sample.table).nunique() > 1:
         between = {name: "group" for name in sample.model.parameters if name not in shared}
@@ -76,8 +80,8 @@ def fit(
         raise InputError(f"{name} is both fixed and shared. Choose one.")
     if method == "em" and sample.model.varying:
         raise InputError("EM cannot take a parameter that varies within a person. Use method ml.")
-    if shared and (method == "em" or average == "group"):
-        raise InputError("Shared parameters need method ml, hierarchical, or lsq on individuals.")
+    if shared and method == "em":
+        raise InputError("Shared parameters need method ml, lsq or hierarchical.")
     settings = Settings(
         method,
         sample.responses,
@@ -112,12 +116,14 @@ def fit_sample(sample: Sample, settings: Settings, jobs: Jobs) -> Fit:
     scored = sorted(f"{who}:{row['fingerprint']}" for who, row in rows.items())
 
     population: Population | None = None
+    of_means = settings.average == "group"
     if settings.method == "hierarchical":
         names = sorted(model.parameters, key=lambda name: name in settings.share)
         population, together = fit_hierarchy(Joint(sample, settings, rows, names, fewest=3), jobs)
     elif settings.share:
-        joint = Joint(sample, settings, rows, settings.share, fewest=2)
+        joint = Joint(sample, settings, rows, settings.share, 1 if of_means else 2)
         population, together = fit_shared(joint, jobs)
+        settings = replace(settings, share=tuple(joint.names))  # without those that had no part
     if population:  # whoever was left out has no estimates of this kind
         rows = {who: {"n": row["n"], "status": row["status"]} for who, row in rows.items()}
         rows |= together
@@ -132,7 +138,7 @@ def fit_sample(sample: Sample, settings: Settings, jobs: Jobs) -> Fit:
         separated=tuple(who for who in sample.people if who in sample.separated),
         observations=hashlib.sha256(repr(scored).encode()).hexdigest(),
         exact=all(row["exact"] for row in fitted),
-        joint=population,
+        joint=None if of_means else population,  # the error of means is that of their people
         peaks={who: row["peaks"] for who, row in rows.items() if "peaks" in row},
     )
 

@@ -10,7 +10,7 @@ import pandas as pd
 from reafference.engine.protocol import Array
 from reafference.errors import InputError, check_names
 from reafference.models.model import Model
-from reafference.models.parameters import stem_of
+from reafference.models.parameters import VAST, stem_of
 
 Params: TypeAlias = Mapping[str, float] | pd.Series | pd.DataFrame
 
@@ -41,13 +41,20 @@ def constraints(
     for name, pair in by_level(model, bounds).items():
         if np.shape(pair) != (2,):
             raise InputError(f"The bounds of {name} must be a pair (low, high), not {pair!r}.")
-        low, high = (check_value(model, name, end) for end in pair)
+        low, high = (_bound(model, name, end) for end in pair)
         ranges[name] = low, high
         if name in fixed:
             raise InputError(f"{name} is both fixed and bounded. Choose one.")
         if low >= high:
             raise InputError(f"The bounds of {name} must rise. To hold it at one value, fix it.")
     return fixed, ranges
+
+
+def _bound(model: Model, name: str, end: object) -> float:
+    """An infinite bound is as far as the parameter makes sense."""
+    if isinstance(end, float | int) and abs(end) > VAST and name in model.parameters:
+        end = np.clip(VAST if end > 0 else -VAST, *model.parameters[name].limits)
+    return check_value(model, name, end)
 
 
 def by_level(model: Model, given: Mapping[str, Any]) -> dict[str, Any]:

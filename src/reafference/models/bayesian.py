@@ -29,8 +29,20 @@ FITTED = Preset(
     source="Haith & Vijayakumar's fit to Krakauer et al. (2006), which has no probes",
     time_unit="cycle of 8 targets",
 )
-SLOW_DRIFT = {f"{kind}_drift_sd": (0, 0.04) for kind in ("visual", "proprio", "motor")}
+SENSORY_DRIFTS = "visual_drift_sd", "proprio_drift_sd"
+SLOW_DRIFT = dict.fromkeys([*SENSORY_DRIFTS, "motor_drift_sd"], (0, 0.04))
 LASTING = SLOW_DRIFT | {"retention": (0.9995, 0.9999)} | dict.fromkeys(SHARP_SENSES, (0.001, 2))
+# Which disturbance the learner blames, and which sense it trusts, make separate optima.
+REGIMES = (
+    Regime(4, SHARP_SENSES | SLOW_DRIFT),
+    Regime(6, LASTING),
+    Regime(4, dict.fromkeys(SENSORY_DRIFTS, (0, 0.005))),
+    Regime(4, dict.fromkeys(SENSORY_DRIFTS, (0.002, 0.2)) | {"motor_drift_sd": (2, 10)}),
+    Regime(2, dict.fromkeys(["proprio_drift_sd", "motor_drift_sd"], (0, 0.005))),
+    Regime(2, {"proprio_sd": (0, 0.01)}),
+    # Least squares sees only ratios, and reaches the most extreme through a large motor_sd.
+    Regime(2, {"motor_sd": (20, 400), "retention": LASTING["retention"]}),
+)
 
 
 def beliefs(p: Values) -> tuple[Number, Number, Number]:
@@ -82,8 +94,8 @@ def drift(disturbance: str) -> Parameter:
     },
     probe=report,
     presets={"poster": FITTED},
-    starts=8,
-    regimes=[Regime(8, SHARP_SENSES | SLOW_DRIFT), Regime(4, LASTING)],
+    starts=2,
+    regimes=REGIMES,
 )
 def bayesian(state: Values, p: Values, trial: Trial, noise: Noise) -> Update:
     """Joint Bayesian inference of the visual, proprioceptive and motor disturbances.

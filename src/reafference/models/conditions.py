@@ -8,7 +8,7 @@ from typing import Any
 from reafference.errors import InputError
 from reafference.models.catalogue import get_model
 from reafference.models.learner import Learner, Noise, Task, Update
-from reafference.models.model import Columns, Model, Number, Values, Varying
+from reafference.models.model import Columns, Model, Nested, Number, Values, Varying
 from reafference.models.parameters import Parameter, Regime
 
 
@@ -54,6 +54,14 @@ def by_levels(model: Model, varying: tuple[Varying, ...]) -> Model:
         "regimes": [
             Regime(r.starts, {each: span for k, span in r.ranges.items() for each in names(k)})
             for r in model.regimes
+        ],
+        "nested": [
+            Nested({each: v.parameter for v in varying for each in v.names}, model),
+            *(
+                Nested({each: value for k, value in case.values.items() for each in names(k)})
+                for case in model.nested
+                if not case.model
+            ),
         ],
         "vary": {v.parameter: v.column for v in varying},
         "varying": varying,

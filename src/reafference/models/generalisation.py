@@ -10,7 +10,7 @@ import numpy as np
 from reafference.errors import InputError
 from reafference.models.edits import until_edited
 from reafference.models.learner import Learner, Noise, State, Step, Update
-from reafference.models.model import Columns, Number, Values
+from reafference.models.model import Columns, Nested, Number, Values
 from reafference.models.parameters import Parameter, Regime
 from reafference.models.reach_events import current_targets
 from reafference.models.reaching import Reaching, Trial, reaching
@@ -94,6 +94,7 @@ def over_targets(
         parameters={**learner.parameters, **widths},
         # A likelihood costs hundreds of times as much as with one target.
         regimes=[Regime(max(1, regime.starts // 6), regime.ranges) for regime in learner.regimes],
+        nested=[Nested(dict.fromkeys(widths, np.inf), learner)],
         made_from=learner,
     )
     single = _laid_over(general, mapped, (0.0,))

@@ -8,8 +8,8 @@ is soft, or the likelihood would jump whenever `bias` carried a recorded error a
 import numpy as np
 
 from reafference.models.learner import Noise, State, Update
-from reafference.models.model import Number, Preset, Values
-from reafference.models.one_state import ONE_STATE
+from reafference.models.model import Nested, Number, Preset, Values
+from reafference.models.one_state import ONE_STATE, one_state
 from reafference.models.parameters import Parameter, Regime, rate
 from reafference.models.reaching import Trial, error_size, learner
 
@@ -57,6 +57,7 @@ def bases(error: Number) -> Number:
     starts=2,
     # Narrow bases leave just two sensitivities, one for each direction of error.
     regimes=[Regime(3, {"error_width": (0, 0.08), "learning": (0, 0.15)})],
+    nested=[Nested({"memory": 0}, one_state)],
 )
 def memory_of_errors(state: Values, p: Values, trial: Trial, noise: Noise) -> Update:
     """One process that grows more sensitive to errors that persist, and less to those that flip.

@@ -29,6 +29,15 @@ FITTED = Preset(
 # Either kind of learning can move the hand by itself.
 MOTOR_ALONE = {"learning": (0.01, 0.3), "recalibration": (0, 0.002)}
 SENSES_ALONE = {"learning": (0, 0.005), "recalibration": (0.03, 0.6)}
+# A hand that corrects itself at once leaves the slow change to the senses.
+QUICK = {"learning": (0.3, 1), "recalibration": (0, 0.05)} | dict.fromkeys(SHARP_SENSES, (0.3, 3))
+REGIMES = (
+    Regime(3, SENSES_ALONE),
+    Regime(3, MOTOR_ALONE),
+    Regime(2, MOTOR_ALONE | SHARP_SENSES),
+    Regime(3, QUICK),
+    Regime(1, {"visual_sd": (0, 0.1), "proprio_sd": (1, 10)}),
+)
 
 
 @learner(
@@ -42,8 +51,8 @@ SENSES_ALONE = {"learning": (0, 0.005), "recalibration": (0.03, 0.6)}
     },
     probe=report,
     presets={"poster": FITTED},
-    starts=8,
-    regimes=[Regime(3, SHARP_SENSES), Regime(3, SENSES_ALONE), Regime(3, MOTOR_ALONE)],
+    starts=2,
+    regimes=REGIMES,
 )
 def mle(state: Values, p: Values, trial: Trial, noise: Noise) -> Update:
     """Motor adaptation to the fused hand estimate, beside a separate recalibration of the senses.

@@ -67,12 +67,33 @@ class Varying:
         return f"level of {self.column}"
 
 
+@dataclass(frozen=True)
+class Nested:
+    """A special case of a model: a simpler `model`, or else the same one with some `values` fixed.
+
+    `values` give the fuller model's parameters in that case. Each is a number, which may be
+    infinite to mean a bound; or the name of a parameter of the simpler model, alone or with a
+    factor. Any other parameter is the simpler model's of the same name.
+    """
+
+    values: Mapping[str, float | str | tuple[str, float]]
+    model: "Model | None" = None
+
+    def source(self, name: str) -> tuple[str | None, float]:
+        """The simpler model's parameter and the factor on it, or else None and a number."""
+        given = self.values.get(name, name)
+        if isinstance(given, tuple):
+            return given
+        return (given, 1) if isinstance(given, str) else (None, given)
+
+
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Model:
     """What inference and the report read.
 
     If its parameters depend on the table, `on_design` makes the model for that table. It is not
-    `smooth` if its likelihood jumps as a parameter changes.
+    `smooth` if its likelihood jumps as a parameter changes. Its fit is never worse than that of
+    a model that is `nested` in it.
 
     `vary` names the column by which a parameter varies. Once a table has given the levels, they
     are in `varying`, and `unvaried` is the model without them.
@@ -84,6 +105,7 @@ class Model:
     table: Kind = "reach"
     parameters: Mapping[str, Parameter] = field(default_factory=dict)
     regimes: Sequence[Regime] = ()
+    nested: Sequence[Nested] = ()
     presets: Mapping[str, Preset] = field(default_factory=dict)
     smooth: bool = True
     on_design: Callable[[Design], "Model"] | None = None

@@ -9,7 +9,7 @@ import numpy as np
 from reafference.models import causal, senses
 from reafference.models.causal import Strategy
 from reafference.models.integration import CHAPTER, Rule, competitive, minimum_variance, stochastic
-from reafference.models.model import Cue, Design, Model, Number, Values
+from reafference.models.model import Cue, Design, Model, Nested, Number, Values
 from reafference.models.parameters import Parameter, rate
 
 LAPSES = {
@@ -78,6 +78,11 @@ def causal_observer(strategy: Strategy) -> Observer:
             source=causal.KOERDING,
             parameters=causal.BELIEFS,
             regimes=causal.REGIMES,
+            nested=[
+                Nested({"p_common": 1, "prior_sd": np.inf}, INTEGRATORS[0]),
+                Nested({"p_common": 0}),
+                Nested({"p_common": 1}),
+            ],
             strategy=strategy,
         )
     )
@@ -93,6 +98,12 @@ def _sensing(
         table="localisation",
         parameters={**bare.parameters, **senses.parameters(design), **LAPSES, **_factors(design)},
         regimes=bare.regimes or senses.regimes(design),
+        nested=[
+            replace(case, model=case.model.on_design(design))
+            if case.model and case.model.on_design
+            else case
+            for case in bare.nested
+        ],
         on_design=lambda design: _sensing(bare, design, declared or made),
         made_from=declared,
         cues=design.cues,

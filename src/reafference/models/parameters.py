@@ -7,7 +7,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from reafference.errors import InputError
+
 Spacing = Literal["even", "near_zero", "near_one", "variance"]
+VAST = 1e15  # stands for an infinite bound
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,16 @@ class Parameter:
     distinct: bool = False
     extension: str | None = None
 
+    def __post_init__(self) -> None:
+        if max(map(abs, self.bounds)) > VAST:
+            if not self.typical:
+                raise InputError(
+                    f"A parameter without finite bounds ({self.meaning}) needs a range to start "
+                    "from. Add typical=(low, high)."
+                )
+            low, high = self.bounds
+            object.__setattr__(self, "bounds", (max(low, -VAST), min(high, VAST)))
+
     def size(self, scales: Mapping[str, float]) -> float:
         """What `bounds`, `typical` and `knee` are multiples of, in data with these scales."""
         return scales[self.unit] if self.unit else 1.0
@@ -59,7 +72,7 @@ class Regime:
     """A part of the parameter space that may hold a peak of its own, and so gets its own starts.
 
     `ranges` replace the typical ranges of the parameters that they name. A range of no width holds
-    its parameter until the last climb.
+    its parameter during those starts' own optimisation.
     """
 
     starts: int

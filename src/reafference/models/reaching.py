@@ -11,7 +11,7 @@ from reafference.errors import InputError
 from reafference.models import reach_events
 from reafference.models.gaps import FORGETTING, GAPS, forget
 from reafference.models.learner import Learner, Noise, State, Step, Update
-from reafference.models.model import Columns, Number, Preset, Values
+from reafference.models.model import Columns, Nested, Number, Preset, Values
 from reafference.models.parameters import Parameter, Regime, anywhere, offset, sd, size_of
 from reafference.trials.columns import PERTURBATIONS, RESPONSES
 
@@ -164,6 +164,7 @@ def learner(
     presets: Mapping[str, Preset] | None = None,
     starts: int = 6,
     regimes: Sequence[Regime] = (),
+    nested: Sequence[Nested] = (),
 ) -> Callable[[Step], Learner]:
     """Turn `step(state, p, trial, noise)` into a model of reaching.
 
@@ -172,7 +173,7 @@ def learner(
     The world's parameters, such as `motor_sd` and `overnight`, come with every learner.
 
     A fit climbs from `starts` typical points, as many anywhere within the bounds, as many with
-    the least motor noise, and from any further `regimes`.
+    the least motor noise, from any further `regimes`, and from the fit of each `nested` model.
     """
     for kind, given, example in (
         (State, states, 'rf.State("adaptation")'),
@@ -198,6 +199,7 @@ def learner(
             source=source,
             parameters=every,
             regimes=[Regime(starts), anywhere(every, starts), steady_hand, *regimes],
+            nested=nested,
             presets=presets or {},
             states=states,
             task=Reaching(states, step, probe),

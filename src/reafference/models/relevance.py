@@ -7,8 +7,8 @@ learning = b / (1 + C) and relevance = 1 / (1 + C), so that this limit is a boun
 import numpy as np
 
 from reafference.models.learner import Noise, State, Update
-from reafference.models.model import Preset, Values
-from reafference.models.one_state import ONE_STATE
+from reafference.models.model import Nested, Preset, Values
+from reafference.models.one_state import ONE_STATE, one_state
 from reafference.models.parameters import Parameter, rate
 from reafference.models.reaching import Trial, error_size, learner
 
@@ -36,6 +36,7 @@ CALIBRATED = Preset(
     },
     presets={"calibrated": CALIBRATED},
     starts=3,
+    nested=[Nested({"error_width": np.inf, "relevance": 1}, one_state)],
 )
 def relevance(state: Values, p: Values, trial: Trial, noise: Noise) -> Update:
     """One process that discounts large errors as unlikely to be of its own making.

@@ -1,14 +1,38 @@
 """The two-rate state-space model."""
 
 from reafference.models.learner import Noise, State, Update
-from reafference.models.model import Preset, Values
-from reafference.models.parameters import offset, rate, retention, sd
+from reafference.models.model import Nested, Preset, Values
+from reafference.models.one_state import one_state
+from reafference.models.parameters import Regime, offset, rate, retention, sd
 from reafference.models.reaching import Trial, learner, reaching
 
 SMITH = Preset(
     {"fast_retention": 0.59, "fast_learning": 0.21, "slow_retention": 0.992, "slow_learning": 0.02}
     | {"state_sd": 0, "motor_sd": 0, "bias": 0, "overnight": 1},
     source="Smith, Ghazizadeh & Shadmehr (2006), whose model has no noise and no overnight loss",
+)
+# The second state may be a drift that is never forgotten, or a correction that lasts one trial.
+REGIMES = (
+    Regime(
+        1,
+        {
+            "fast_retention": (0.9, 0.995),
+            "slow_retention": (0.9995, 1),
+            "slow_learning": (0, 0.003),
+        },
+    ),
+    Regime(1, {"fast_retention": (0, 0.3), "fast_learning": (0.3, 1)}),
+)
+# States that are retained alike add up to one, and so do the variances of their noise.
+AS_ONE = Nested(
+    {
+        "fast_retention": "retention",
+        "slow_retention": "retention",
+        "fast_learning": "learning",
+        "slow_learning": 0,
+        "state_sd": ("state_sd", 2**-0.5),
+    },
+    one_state,
 )
 
 
@@ -31,7 +55,9 @@ SMITH = Preset(
         "state_sd": sd("noise added to each state on each reach", (0.01, 0.3), smallest=0),
     },
     presets={"smith2006": SMITH},
-    starts=4,
+    starts=1,
+    regimes=REGIMES,
+    nested=[AS_ONE],
 )
 def two_state(state: Values, p: Values, trial: Trial, noise: Noise) -> Update:
     """A fast process that learns and forgets quickly, beside a slow one.
@@ -56,7 +82,9 @@ def two_state(state: Values, p: Values, trial: Trial, noise: Noise) -> Update:
         "aim_sd": sd("noise in the reported aim", (0.02, 1)).but(default="motor_sd"),
         "aim_bias": offset("constant error in the reported aim").but(default=0),
     },
-    starts=4,
+    starts=1,
+    regimes=REGIMES,
+    nested=[Nested({}, two_state)],
 )
 def two_state_aim(state: Values, p: Values, trial: Trial, noise: Noise) -> Update:
     """The two-state model, with the reported aim as a reading of its fast process.

@@ -12,7 +12,8 @@ from reafference.inference.groups.population import EVERYONE
 from reafference.inference.sample import Sample
 from reafference.inference.search.person import Row
 from reafference.inference.search.problem import Settings
-from reafference.inference.search.space import Space
+from reafference.inference.search.space import Space, usual_range
+from reafference.models.parameters import Parameter
 
 MOST_CELLS = 500
 
@@ -50,8 +51,10 @@ class Joint:
         ranges = np.array(
             [[row["ranges"].get(name, [np.nan] * 3) for name in self.names] for row in fitted]
         ).reshape(len(fitted), -1, 3)
-        self.lowest, self.highest = np.nanmin(ranges[..., 0], 0), np.nanmax(ranges[..., 1], 0)
         self.sizes = np.nanmedian(ranges[..., 2], 0)
+        least, most = self._plausible(np.nanmax(ranges[..., 2], 0))
+        self.lowest = np.maximum(np.nanmin(ranges[..., 0], 0), least)
+        self.highest = np.minimum(np.nanmax(ranges[..., 1], 0), most)
 
         cells: list[tuple[str, str, str, int, int]] = []
         self.cell_of = np.zeros(self.estimates.shape, int)
@@ -87,13 +90,20 @@ class Joint:
         self.cells["lowest"] = self.lowest[self.place_of]
         self.cells["highest"] = self.highest[self.place_of]
 
+    def _plausible(self, sizes: Array) -> tuple[Array, Array]:
+        """Far beyond the usual ranges and most estimates. Vaster bounds would swamp the scale."""
+        usual = np.reshape([usual_range(self.model.parameters[k]) for k in self.names], (-1, 2))
+        quartiles = np.nanquantile(self.estimates, [0.25, 0.75], 0).reshape(2, -1)
+        spanned = np.vstack([usual.T * sizes, quartiles])
+        return spanned.min(0) - np.ptp(spanned, 0), spanned.max(0) + np.ptp(spanned, 0)
+
     def space(self) -> Space:
         """An axis for each cell."""
         parameters = {}
         for cell, place in enumerate(self.place_of):
             p = self.model.parameters[self.names[place]]
             bounds, knee = (self.lowest[place], self.highest[place]), p.knee * self.sizes[place]
-            parameters[str(cell)] = p.but(bounds=bounds, knee=knee, unit=None, at_most=None)
+            parameters[str(cell)] = Parameter("", bounds, spacing=p.spacing, knee=knee)
         return Space(parameters, {}, {})
 
     def by_cell(self, values: Array) -> list[Array]:

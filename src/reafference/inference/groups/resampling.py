@@ -2,17 +2,18 @@
 
 from collections.abc import Hashable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from reafference.engine.protocol import Array
+from reafference.engine.protocol import Array, Columns
 from reafference.errors import InputError
 from reafference.inference.averaging import aligned, groups
 from reafference.inference.conditions import level_of
 from reafference.inference.groups.population import EVERYONE, Cell, Difference, Estimate, welch
+from reafference.inference.groups.sharing import refit_means
 from reafference.inference.parallel import Jobs
 from reafference.inference.search.diagnosis import doubts
 from reafference.inference.search.problem import Problem
@@ -104,7 +105,7 @@ class Refitted:
             raise InputError("This result holds the groups' means but not their people. Refit it.")
         table, self._fit = aligned(fit.individuals), fit
         members = table["subject"].map(groups(table))
-        extras: dict[Hashable, tuple[object, ...]] = {}
+        extras: dict[Hashable, tuple[Any, ...]] = {}
         sizes = {}
         for seed, group in enumerate(fit.estimates.index):
             rows = table[members == group]
@@ -113,17 +114,28 @@ class Refitted:
                 r: counted(rows, r).to_numpy().reshape(sizes[group], -1) for r in fit.responses
             }
             extras[group] = responses, seed
-        found = fit.for_people(partial(_refits, repeats), jobs, "bootstrap", extras)
-        self.people, self._draws, self._best = {}, {}, {}
+        if fit.settings.share:
+            means = (_resampled(fit.sample.people[g], repeats, *own) for g, own in extras.items())
+            drawn = refit_means(fit.sample, fit.settings, fit.estimates, zip(*means, strict=True))
+            found = dict(zip(extras, drawn.swapaxes(0, 1), strict=True))
+        else:
+            found = fit.for_people(partial(_refits, repeats), jobs, "bootstrap", extras)
+        self.people: dict[Cell, int] = {}
+        self._draws, self._best = {}, {}
+        self._common = set(fit.settings.share).difference(fit.settings.between)
         places = {name: place for place, name in enumerate(fit.model.parameters)}
         for name in fit.estimates:
             for group, value in fit.estimates[name].dropna().items():
-                cell = name, str(group)
-                self.people[cell], self._best[cell] = sizes[group], (group, value)
+                cell = self._own((name, str(group)))
+                self.people[cell] = self.people.get(cell, 0) + sizes[group]
+                self._best[cell] = group, value
                 self._draws[cell] = np.array(found[group])[:, places[name]]
 
+    def _own(self, cell: Cell) -> Cell:
+        return (cell[0], EVERYONE) if cell[0] in self._common else cell
+
     def estimate(self, cell: Cell, level: float) -> Estimate:
-        group, value = self._best[cell]
+        group, value = self._best[cell := self._own(cell)]
         if doubts(self._fit.table, cell[0], "not identified")[group]:
             return Estimate(value, *UNKNOWN, status="not identified")
         ends = bootstrapped(value, self._draws[cell], self.people[cell], level)
@@ -147,13 +159,22 @@ class Refitted:
 def _refits(
     repeats: int, problem: Problem, _estimate: Array, responses: dict[str, Array], seed: int
 ) -> Array:
-    """[repeat, parameter], from each response's [person, row]."""
-    starts, random, points = problem.rivals(problem.peaks()), np.random.default_rng(seed), []
-    people = len(next(iter(responses.values())))
+    """[repeat, parameter]"""
+    starts, means = (
+        problem.rivals(problem.peaks()),
+        _resampled(problem.columns, repeats, responses, seed),
+    )
+    return problem.space.values(np.array([problem.on(each).best_from(starts) for each in means]))
+
+
+def _resampled(
+    mean: Columns, repeats: int, responses: dict[str, Array], seed: int
+) -> Iterator[Columns]:
+    """A group's mean with its people drawn again, from each response's [person, row]."""
+    people, random = len(next(iter(responses.values()))), np.random.default_rng(seed)
     for weights in random.multinomial(people, np.full(people, 1 / people), repeats):
-        columns = dict(problem.columns)
+        columns = dict(mean)
         for name, values in responses.items():
             counts = columns[f"{name}_count"] = weights @ ~np.isnan(values)
             columns[name] = weights @ np.nan_to_num(values) / np.where(counts, counts, np.nan)
-        points.append(problem.on(columns).best_from(starts))
-    return problem.space.values(np.array(points))
+        yield columns

@@ -99,7 +99,7 @@ def _cells(fit: "Fit", by: str | None) -> dict[Cell, tuple[str, int, Source]]:
         if by not in (None, "group"):
             raise InputError("These fits are of each group's mean, so they differ by group alone.")
         refitted = fit.remembered(Refitted, 200)
-        return {cell: ("group", people, refitted) for cell, people in refitted.people.items()}
+        return {c: ("group" if c[1] else "", n, refitted) for c, n in refitted.people.items()}
     if by is not None and not between_people(fit.trials, by):
         raise InputError(
             f"Column {by!r} changes within a person, so the fit must allow for it. Refit with "

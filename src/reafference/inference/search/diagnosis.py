@@ -1,6 +1,7 @@
 """What is wrong with a fit, in the words of its status."""
 
 import re
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -27,14 +28,24 @@ def status(problem: Problem, peak: Peak) -> str:
     lost = {name for ridge in found if ridge.kind != "scale" for name in ridge.parameters}
     scaled = {name for ridge in found for name in ridge.parameters} - lost
     bounded = {name for name, on in zip(free, on_edge(peak.point), strict=True) if on}
-    troubles = [] if peak.converged else ["not converged"]
-    for trouble, names in (
-        ("not identified", lost),
-        ("common scale not identified", scaled),
-        ("at bound", bounded - lost - scaled),
-    ):
-        if names:
-            troubles.append(f"{trouble}: {', '.join(name for name in free if name in names)}")
+    named = {
+        "not identified": lost,
+        "common scale not identified": scaled,
+        "at bound": bounded - lost - scaled,
+    }
+    in_order = {trouble: [k for k in free if k in names] for trouble, names in named.items()}
+    return amended("ok", peak.converged, in_order)
+
+
+def amended(status: str, converged: bool, named: Mapping[str, Sequence[str]]) -> str:
+    """A status with more troubles, and the parameters that have each. A failure stays as it is."""
+    if status.startswith("failed") or status.endswith("responses"):
+        return status
+    known = dict(trouble.partition(": ")[::2] for trouble in status.split("; "))
+    troubles = ["not converged"] if "not converged" in known or not converged else []
+    for trouble in "not identified", "common scale not identified", "at bound":
+        if names := [*filter(None, [known.get(trouble)]), *named.get(trouble, ())]:
+            troubles.append(f"{trouble}: {', '.join(names)}")
     return "; ".join(troubles) or "ok"
 
 

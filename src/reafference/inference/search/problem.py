@@ -1,6 +1,7 @@
 """One person's fit, posed as a height to climb over a unit cube."""
 
 import hashlib
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -11,13 +12,13 @@ import numpy as np
 from reafference.engine.compiling import jit
 from reafference.engine.engines import engine_for
 from reafference.engine.protocol import Array, Columns
-from reafference.inference.search.climbing import ROUGH, Peak, climb, highest
+from reafference.inference.search.climbing import FAR, ROUGH, Peak, climb, highest
+from reafference.inference.search.nesting import allowed, carried, embedded, special_cases
 from reafference.inference.search.space import Range, Space
 from reafference.inference.search.squares import Squares
-from reafference.inference.search.starts import evolve, search
+from reafference.inference.search.starts import Search, evolve
 from reafference.inference.values import completed, matters
-from reafference.models.model import Model
-from reafference.models.parameters import stem_of
+from reafference.models.model import Model, Nested
 
 Method = Literal["ml", "lsq", "em", "hierarchical"]
 Average = Literal["cycle", "group"]
@@ -54,7 +55,54 @@ class Settings:
         return replace(self, fix={**self.fix, **values})
 
 
-class Problem:
+class Objective(ABC):
+    """Something to maximise over a model's parameters, and the search for its maximum."""
+
+    model: Model
+    settings: Settings
+    space: Space
+
+    @abstractmethod
+    def objective(self, values: Array) -> Array:
+        """[set], from values[set, parameter]."""
+
+    @abstractmethod
+    def _posed(self, model: Model, settings: Settings) -> "Objective":
+        """The same data, for another model or other settings."""
+
+    def height(self, points: Array) -> Array:
+        return self.objective(self.space.values(points))
+
+    def peaks(self) -> list[Peak]:
+        """The local maxima that were found, highest first. None of a nested model's is higher."""
+        model, space, found = self.model, self.space, Search(self.height)
+        if not space.free:
+            return [found.start_at(np.empty(0))]
+        for case in model.nested:
+            if case.model and allowed(case, self.settings):
+                settings = carried(self.settings, model, case)
+                found.start_at(self._optimum_of(case, case.model, settings))
+        effort = self.settings.effort * (1 if model.smooth else 3)
+        found.multistart([(space.box(r.ranges), r.starts * effort) for r in model.regimes])
+        for values in special_cases(model, space):
+            # A whole search is spared where the data are decisively against the special case.
+            case, moving = Nested(values), ~np.isin(space.free, list(values))
+            near = embedded(space, case, space, found.best.point)
+            if found.start_at(near, moving).height > found.best.height - FAR:
+                found.start_at(self._optimum_of(case, model, self.settings.fixing(values)))
+        # An offset or a gain has one optimum, which is found from afar.
+        declared = [model.parameters[name] for name in space.free]
+        hopping = [p.spacing != "even" or np.isfinite(p.limits).all() for p in declared]
+        found.hop(np.array(hopping), self.settings.effort)
+        peaks = found.finished()
+        return peaks if model.smooth else [evolve(self.height, peaks), *peaks]
+
+    def _optimum_of(self, case: Nested, model: Model, settings: Settings) -> Array:
+        simpler = self._posed(model, settings)
+        return embedded(self.space, case, simpler.space, simpler.peaks()[0].point)
+
+
+class Problem(Objective):
     """Parameters that these trials cannot inform are held at harmless values, as `idle`.
 
     So are those that the model holds at their defaults.
@@ -78,12 +126,16 @@ class Problem:
             for name, p in model.parameters.items()
         }
         ranges = {**settings.bounds, **{name: (value, value) for name, value in held.items()}}
+        # An offset that people share cannot meet each one's first response.
+        self._spikes, offsets = [], {*free} - {*settings.share} if settings.method != "lsq" else ()
+        for place, (name, p) in enumerate(parameters.items()):
+            if p.spike and name in free and p.spike[0] in offsets:
+                size = p.size(self.bound.scales)
+                low, high = ranges.get(name, (0, p.bounds[1] * size))
+                if low == 0:  # which leaves the likelihood without a maximum
+                    ranges[name] = min(p.bounds[0] * size, high / 2), high
+                    self._spikes.append((place, p.spike[1] * size))
         self.space = Space(parameters, self.bound.scales, ranges)
-        self._spikes = [
-            (place, p.spike[1] * p.size(self.bound.scales))
-            for place, (name, p) in enumerate(parameters.items())
-            if p.spike and p.spike[0] in free and name not in ranges and settings.method != "lsq"
-        ]
 
     def _bind(self, columns: Columns) -> None:
         self.columns, by_cycle = columns, self.settings.average is not None
@@ -113,9 +165,6 @@ class Problem:
             _discount(heights, values, place, level)
         return heights
 
-    def height(self, points: Array) -> Array:
-        return self.objective(self.space.values(points))
-
     def curve_information(self, point: Array, mse: float | None = None) -> Array:
         """Least squares' curvature by Gauss and Newton, which is exactly 0 along a ridge."""
         step = 1e-5
@@ -128,13 +177,8 @@ class Problem:
             mse = np.mean(errors[:, -1] ** 2) if mse is None else mse
             return slopes.T @ slopes / (mse + 1e-8 * self.squares.size**2)
 
-    def peaks(self) -> list[Peak]:
-        """The maxima found from every regime that the model names, highest first."""
-        effort = self.settings.effort * (1 if self.model.smooth else 3)
-        regions = [(self.space.box(r.ranges), r.starts * effort) for r in self.model.regimes]
-        # A pause raises each retention to a power, which makes peaks that few starts reach.
-        peaks = search(self.height, regions, "break_trials" in map(stem_of, self.space.free))
-        return peaks if self.model.smooth else [evolve(self.height, peaks), *peaks]
+    def _posed(self, model: Model, settings: Settings) -> "Problem":
+        return Problem(model, settings, self.columns, self._separate)
 
     @staticmethod
     def rivals(peaks: list[Peak]) -> list[Array]:

@@ -1,6 +1,7 @@
 """The region that a fit searches, as a unit cube."""
 
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import Any, get_args
 
 import numpy as np
@@ -12,6 +13,15 @@ from reafference.models.parameters import Parameter, Spacing
 
 Range = tuple[float, float]
 EVEN, NEAR_ZERO, NEAR_ONE, VARIANCE = range(len(get_args(Spacing)))
+WIDEST = 30  # typical ranges, either side of the typical one, that an even axis keeps to scale
+TAIL = 0.05  # of the usual range: the length of axis that each e-fold beyond it gets
+
+
+def usual_range(p: Parameter) -> Range:
+    """Its declared bounds, unless those are vast beside its typical values."""
+    low, high = p.typical if p.typical and p.spacing == "even" else p.bounds
+    reach = WIDEST * (high - low) or np.inf
+    return max(p.bounds[0], low - reach), min(p.bounds[1], high + reach)
 
 
 class Space:
@@ -19,6 +29,7 @@ class Space:
 
     Each axis runs from its parameter's lower bound to its upper bound, which for an ordered
     parameter is the other's value. So every point is allowed, and an optimiser needs only a box.
+    Beyond the parameter's usual range an axis is logarithmic, so that vast bounds leave it room.
     """
 
     def __init__(
@@ -27,7 +38,7 @@ class Space:
         scales: Mapping[str, float],
         ranges: Mapping[str, Range],
     ) -> None:
-        self._declared = parameters, scales, ranges
+        self.parameters, self.scales, self._ranges = parameters, scales, ranges
         self.names = list(parameters)
         size = {name: p.size(scales) for name, p in parameters.items()}
         self.bounds = {
@@ -54,22 +65,38 @@ class Space:
                     get_args(Spacing).index(p.spacing),
                     p.knee * size[name],
                     *self.bounds[name],
+                    *(end * size[name] for end in usual_range(p)),
                 ]
                 for name in axes
                 for p in [parameters[name]]
             ]
-        ).reshape(-1, 7)
+        ).reshape(-1, 9)
         self._lowest = np.array([low for low, _ in self.bounds.values()], float)
         self._sizes = np.array(list(size.values()))
 
     def box(self, ranges: Mapping[str, Range]) -> tuple[Array, Array]:
         """The corners of a regime: these ranges, and the typical one for every other parameter."""
-        parameters, _, chosen = self._declared
-        wanted = [ranges.get(name) or p.typical or p.bounds for name, p in parameters.items()]
-        first, last = self.locate(np.array(wanted).T.copy() * self._sizes)
-        # A user's own bounds say more about where to look than the model's habits do.
-        own = [name in chosen and name not in ranges for name in self.free]
-        return np.where(own, 0, first), np.where(own, 1, last)
+        first, last = self._corners(
+            ranges.get(name) or p.typical or p.bounds for name, p in self.parameters.items()
+        )
+        least, most = self._corners(map(usual_range, self.parameters.values()))
+        least, most = np.where(least < most, least, 0), np.where(least < most, most, 1)
+        # Bounds that cut into the typical range say more about where to look than it does.
+        own = [name not in ranges and name in self._narrowed for name in self.free]
+        return np.where(own, least, first), np.where(own, most, last)
+
+    def _corners(self, ranges: Iterable[Range]) -> Array:
+        return self.locate(np.array(list(ranges)).T.copy() * self._sizes)
+
+    @cached_property
+    def _narrowed(self) -> set[str]:
+        return {
+            name
+            for (name, p), size in zip(self.parameters.items(), self._sizes, strict=True)
+            if name in self._ranges
+            for low, high in [p.typical or p.bounds]
+            if self._ranges[name][0] > low * size or self._ranges[name][1] < high * size
+        }
 
     def places(self, names: Iterable[str]) -> list[int]:
         """Where these parameters are in a set."""
@@ -77,13 +104,12 @@ class Space:
 
     def alone(self, name: str) -> "Space":
         """One parameter's whole range, as a space of its own."""
-        parameters, scales, _ = self._declared
-        return Space({name: parameters[name].but(at_most=None)}, scales, self.bounds)
+        return Space({name: self.parameters[name].but(at_most=None)}, self.scales, self.bounds)
 
     def fixing(self, values: Mapping[str, float]) -> "Space":
         """The same space with these parameters held."""
-        parameters, scales, ranges = self._declared
-        return Space(parameters, scales, {**ranges, **{k: (v, v) for k, v in values.items()}})
+        held = {name: (value, value) for name, value in values.items()}
+        return Space(self.parameters, self.scales, {**self._ranges, **held})
 
     def values(self, points: Array) -> Array:
         """[set, parameter] from [set, axis]."""
@@ -116,20 +142,49 @@ def _unstretch(t: float, spacing: float, knee: float) -> float:
     return np.sqrt(max(np.exp(t) - knee**2, 0.0)) if spacing == VARIANCE else t
 
 
+@jit(inline="always")
+def _beyond(t: float, least: float, most: float) -> tuple[float, float]:
+    """How far `t` lies outside the usual range, in tails and with its sign; and a tail's length."""
+    tail = TAIL * (most - least) if most > least else 1.0
+    return (t - min(max(t, least), most)) / tail, tail
+
+
+@jit(inline="always")
+def _forward(value: float, axis: Any) -> float:
+    """A value's place along an axis of any length."""
+    _, _, _, spacing, knee, _, _, least, most = axis
+    t = _stretch(value, spacing, knee)
+    if least <= value <= most:
+        return t
+    least, most = _stretch(least, spacing, knee), _stretch(most, spacing, knee)
+    beyond, tail = _beyond(t, least, most)
+    return min(max(t, least), most) + tail * np.sign(beyond) * np.log1p(abs(beyond))
+
+
+@jit(inline="always")
+def _backward(t: float, axis: Any) -> float:
+    _, _, _, spacing, knee, low, high, least, most = axis
+    if low < least or high > most:
+        least, most = _stretch(least, spacing, knee), _stretch(most, spacing, knee)
+        beyond, tail = _beyond(t, least, most)
+        t = min(max(t, least), most) + tail * np.sign(beyond) * np.expm1(abs(beyond))
+    return _unstretch(t, spacing, knee)
+
+
 @jit()
 def _values(points: Any, axes: Any, lowest: Any) -> Any:
     values = np.empty((len(points), len(lowest)))
     values[:] = lowest
     for j in range(len(axes)):
-        axis, place, cap, spacing, knee, low, high = axes[j]
-        first, top, last, before, inside = _stretch(low, spacing, knee), np.nan, 0.0, np.nan, 0.0
+        axis, place, cap, _, _, low, high, _, _ = axes[j]
+        first, top, last, before, inside = _forward(low, axes[j]), np.nan, 0.0, np.nan, 0.0
         for i in range(len(points)):
             u, ceiling = points[i, int(axis)], min(high, values[i, int(cap)]) if cap >= 0 else high
             if ceiling != top:
-                top, last, before = ceiling, _stretch(ceiling, spacing, knee), np.nan
+                top, last, before = ceiling, _forward(ceiling, axes[j]), np.nan
             if u != before:  # a gradient's points are alike along most axes
                 before, t = u, (1 - u) * first + u * last
-                inside = min(max(_unstretch(t, spacing, knee), low), top)
+                inside = min(max(_backward(t, axes[j]), low), top)
             values[i, int(place)] = low if u <= 0 else top if u >= 1 else inside
     return values
 
@@ -139,8 +194,11 @@ def _log_volume(values: Any, axes: Any) -> Any:
     volumes = np.ones(len(values))
     for i in range(len(values)):
         for j in range(len(axes)):
-            _, place, _, spacing, knee, _, high = axes[j]
+            _, place, _, spacing, knee, _, high, least, most = axes[j]
             value = values[i, int(place)]
+            if not least <= value <= most:
+                least, most = _stretch(least, spacing, knee), _stretch(most, spacing, knee)
+                volumes[i] *= 1 + abs(_beyond(_stretch(value, spacing, knee), least, most)[0])
             if spacing == VARIANCE:
                 volumes[i] *= np.sqrt(value**2 + knee**2) / high
             elif spacing != EVEN:
@@ -153,9 +211,9 @@ def _locate(values: Any, axes: Any) -> Any:
     points = np.empty((len(values), len(axes)))
     for i in range(len(values)):
         for j in range(len(axes)):
-            axis, place, cap, spacing, knee, low, high = axes[j]
+            axis, place, cap, _, _, low, high, _, _ = axes[j]
             top = max(low, min(high, values[i, int(cap)])) if cap >= 0 else high
-            first, last = _stretch(low, spacing, knee), _stretch(top, spacing, knee)
-            t = _stretch(min(max(values[i, int(place)], low), top), spacing, knee)
+            first, last = _forward(low, axes[j]), _forward(top, axes[j])
+            t = _forward(min(max(values[i, int(place)], low), top), axes[j])
             points[i, int(axis)] = (t - first) / (last - first) if last > first else 0.5
     return points

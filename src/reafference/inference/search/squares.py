@@ -56,8 +56,12 @@ class Squares:
     def height(self, parameters: Array) -> Array:
         """The same ranking on a log-likelihood's scale, so that one search serves both methods."""
         with np.errstate(all="ignore"):
-            heights = -self.n / 2 * np.log(self.mse(parameters) / self.size**2 + 1e-8)
-        return np.where(np.isnan(heights), -np.inf, heights)
+            return as_height(self.mse(parameters), self.n, self.size)
+
+
+def as_height(mse: Array, n: int, size: float) -> Array:
+    """The log-likelihood of n Gaussian errors, up to a constant, kept finite for a perfect fit."""
+    return np.fmax(-n / 2 * np.log(mse / size**2 + 1e-8), -np.inf)
 
 
 @jit()

@@ -1,4 +1,4 @@
-"""Global search: screen quasi-random points in each region, then climb from the best of them."""
+"""Global search: local optimisation from screened starts, then basin hopping along each axis."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -10,12 +10,11 @@ from scipy.stats import qmc
 
 from reafference.engine.protocol import Array
 from reafference.inference.search.climbing import (
-    FAR,
     ROUGH,
-    TOGETHER,
     Height,
     Peak,
     climb,
+    curvature,
     highest,
     summit,
 )
@@ -23,39 +22,116 @@ from reafference.inference.search.climbing import (
 Box = tuple[Array, Array]
 
 SCREENED_PER_START = 64
+MOST_ROUNDS = 8  # each of a quarter of the starts
+# Differences in height: within one optimum, between close rivals, and worth following up.
+SAME, CLOSE, PROMISING = 0.05, 6, 10
+PINNED = 0.03  # a standard error, as a share of an axis
 
 
-def search(height: Height, regions: Sequence[tuple[Box, int]], rugged: bool = False) -> list[Peak]:
-    """Peaks reached from up to so many starts in each box, highest first. Nothing here is random.
-
-    A quarter of the starts go first, and the rest are needed only if those leave doubt or the
-    height is `rugged`. A box that is flat along some axis is searched within that face, or its
-    starts would slide off.
-    """
-    peaks: list[Peak] = []
-    first = [ceil(starts / 4) for _, starts in regions]
-    rest = [starts - count for (_, starts), count in zip(regions, first, strict=True)]
-    # Often one stray climb is all that kept the first from agreeing, so one more is tried early.
-    again = [min(1, count) * (index == 0) for index, count in enumerate(rest)]
-    for stage, counts in (0, first), (2, again), (1, rest):
-        for index, (((low, high), _), count) in enumerate(zip(regions, counts, strict=True)):
-            for point in screen(height, (low, high), count, index + stage * len(regions)):
-                rival = highest(peaks) if peaks else None
-                peaks.append(climb(height, point, ROUGH, low != high, rival))
-        if not rugged and _plain(peaks):
-            break
-    peaks += _on_near_faces(height, highest(peaks))
-    peaks.sort(key=lambda peak: -peak.height)
-    return [summit(height, peaks[0]), *peaks[1:]]
+def search(height: Height, regions: Sequence[tuple[Box, int]]) -> list[Peak]:
+    """The optima reached from starts in each box, highest first."""
+    found = Search(height)
+    found.multistart(regions)
+    return found.finished()
 
 
-def _plain(peaks: Sequence[Peak]) -> bool:
-    """Whether many climbs met at one peak, clear of every bound, and no other comes near it."""
-    best = highest(peaks)
-    near = [peak.point for peak in peaks if peak.height > best.height - FAR]
-    many = len(near) > max(1, 0.4 * len(peaks))
-    together = many and np.abs(near - best.point).max(initial=0) < TOGETHER
-    return bool(together and np.abs(best.point - 0.5).max(initial=0) < 0.499)
+class Search:
+    """The local optima that have been found so far. Nothing here is random."""
+
+    def __init__(self, height: Height) -> None:
+        self._height = height
+        self._peaks: list[Peak] = []
+        self._started: list[float] = []  # the height that each screened start reached
+
+    @property
+    def best(self) -> Peak:
+        return highest(self._peaks)
+
+    def start_at(self, point: Array, moving: Array | None = None) -> Peak:
+        rival = self.best if self._peaks else None
+        self._peaks.append(climb(self._height, point, ROUGH, moving, rival))
+        return self._peaks[-1]
+
+    def multistart(self, regions: Sequence[tuple[Box, int]]) -> None:
+        """Take each box's starts a quarter at a time until the search settles, or twice over.
+
+        A box that is flat along some axis is searched within that face, or its starts would slide
+        off.
+        """
+        for turn in range(MOST_ROUNDS):
+            for index, ((low, high), starts) in enumerate(regions):
+                count = ceil(starts * (turn + 1) / 4) - ceil(starts * turn / 4)
+                for point in screen(self._height, (low, high), count, index + turn * len(regions)):
+                    self._started.append(self.start_at(point, low != high).height)
+            if self._settled(0 if turn == 0 else 1 / 3):
+                return
+
+    def _gaps(self) -> Array:
+        """How far short of the best each start ended, for those that came close."""
+        started = np.array(self._started)
+        return self.best.height - started[started > self.best.height - CLOSE]
+
+    def _settled(self, tolerated: float = 1 / 3) -> bool:
+        """Whether several starts reached the best optimum, and few of its rivals were seen once.
+
+        As in Good and Turing's estimate, optima seen once measure those that are yet to be seen.
+        """
+        gaps = self._gaps()
+        hits, once = (gaps < SAME).sum(), ((np.abs(gaps - gaps[:, None]) < SAME).sum(1) == 1).sum()
+        return bool(hits >= min(3, len(self._started) - 1) and once <= tolerated * hits)
+
+    def hop(self, axes: Array, effort: int) -> None:
+        """Leave the best optimum along each of these axes, and again from any better one.
+
+        More `effort`, or a search that has not settled, leaves from its close rivals too.
+        """
+        if effort == 1 and (self._gaps() < SAME).all() and self._settled():
+            axes = axes & ~_pinned(self._height, self.best.point)
+        left: list[float] = []
+        rivals = effort - self._settled()
+        while True:
+            peak = self.best
+            if left and peak.height < max(left) + 4 * SAME:
+                others = [other for other in self._peaks if _rival(other, peak, left)]
+                if not (others and rivals):
+                    return
+                peak, rivals = highest(others), rivals - 1
+            self._peaks.append(refined := summit(self._height, peak, ROUGH / 10))
+            left += [peak.height, refined.height]
+            for axis in np.flatnonzero(axes).tolist():
+                self._hop_along(axis, refined.point)
+
+    def _hop_along(self, axis: int, point: Array) -> None:
+        """Hold the axis at each end and at its middle while the rest adjust, and then let go."""
+        held = np.arange(len(point)) == axis
+        for place, too_near in (0, 0.02), (0.5, 0.2), (1, 0.02):
+            if abs(place - point[axis]) > too_near:
+                start = np.where(held, place, point)
+                there = climb(self._height, start, 10 * ROUGH, ~held, self.best)
+                if there.height > self.best.height - PROMISING:
+                    self.start_at(there.point)
+
+    def finished(self) -> list[Peak]:
+        """Highest first, and that one to full precision."""
+        best, *others = sorted(self._peaks, key=lambda peak: -peak.height)
+        return [summit(self._height, best), *others]
+
+
+def _rival(other: Peak, best: Peak, left: Sequence[float]) -> bool:
+    """Whether this is nearly as high as the best, far from it, and none of those already `left`."""
+    fresh = all(abs(other.height - height) > 2 * SAME for height in left)
+    apart = np.abs(other.point - best.point).max() > 0.2
+    return bool(other.height > best.height - CLOSE / 2 and fresh and apart)
+
+
+def _pinned(height: Height, point: Array) -> Array:
+    """[axis]: whether the optimum is inside the cube and sharply determined."""
+    pinned = np.abs(point - 0.5) < 0.499
+    axes = np.flatnonzero(pinned)
+    bend = curvature(height, point, axes) if len(axes) else np.empty((0, 0))
+    strengths, directions = np.linalg.eigh(bend if np.isfinite(bend).all() else np.eye(len(axes)))
+    pinned[axes] = directions**2 @ (1 / strengths.clip(0.01)) < PINNED**2
+    return pinned
 
 
 def screen(height: Height, box: Box, starts: int, sequence: int = 0) -> Array:
@@ -89,16 +165,6 @@ def evolve(height: Height, peaks: Sequence[Peak]) -> Peak:
         rng=0,
     )
     return summit(height, Peak(found.x, -found.fun))
-
-
-def _on_near_faces(height: Height, peak: Peak) -> list[Peak]:
-    """Where a bound is nearly as high as the peak, a shallow dip may hide a higher peak on it."""
-    if not len(peak.point):
-        return []
-    moved = np.tile(np.eye(len(peak.point), dtype=bool), (2, 1))
-    points = np.where(moved, np.repeat([0, 1], len(peak.point))[:, None], peak.point)
-    near = (height(points) > peak.height - 2) & (np.abs(points - peak.point).sum(1) > 0.02)
-    return [climb(height, p, ROUGH, ~m) for p, m in zip(points[near], moved[near], strict=True)]
 
 
 @cache
