@@ -11,7 +11,7 @@ from reafference.models.felt_hand import REPORTS, probed, reported
 from reafference.models.learner import Noise, State, Update
 from reafference.models.model import Number, Preset, Values
 from reafference.models.one_state import ONE_STATE
-from reafference.models.parameters import rate, retention
+from reafference.models.parameters import Regime, rate, retention
 from reafference.models.reaching import Trial, error_size, learner
 
 CALIBRATED = Preset(
@@ -55,6 +55,8 @@ def probe(state: Values, p: Values, trial: Trial, noise: Noise) -> Update:
     probe=probe,
     presets={"calibrated": CALIBRATED},
     starts=6,
+    # Slow learning from a large felt error can mimic quick learning from a small one.
+    regimes=[Regime(6, dict.fromkeys(["proprio_weight", "shift_gain"], (0.5, 1)) | {"learning": (0.003, 0.1)})],
 )
 def premo(state: Values, p: Values, trial: Trial, noise: Noise) -> Update:
     """Adaptation that brings the felt hand to the target, after the cursor has shifted it.

@@ -9,7 +9,7 @@ import numpy as np
 from reafference.models.learner import Noise, State, Update
 from reafference.models.model import Nested, Preset, Values
 from reafference.models.one_state import ONE_STATE, one_state
-from reafference.models.parameters import Parameter, rate
+from reafference.models.parameters import Parameter, Regime, rate
 from reafference.models.reaching import Trial, error_size, learner
 
 CALIBRATED = Preset(
@@ -36,6 +36,8 @@ CALIBRATED = Preset(
     },
     presets={"calibrated": CALIBRATED},
     starts=3,
+    # From a broad width, which changes little, no slope leads to a narrow one.
+    regimes=[Regime(6, {"error_width": (0.02, 0.6), "learning": (0.1, 1)})],
     nested=[Nested({"error_width": np.inf, "relevance": 1}, one_state)],
 )
 def relevance(state: Values, p: Values, trial: Trial, noise: Noise) -> Update:

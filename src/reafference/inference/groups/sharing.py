@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reafference.engine.protocol import Array, Columns
+from reafference.errors import InputError
 from reafference.inference.groups.joint import Joint
 from reafference.inference.groups.pooling import Pooled, part
 from reafference.inference.groups.population import Population
@@ -26,6 +27,11 @@ CLOSE = 1e-5  # a sum of many refits is too rough for a finer climb
 
 def fit_shared(joint: Joint, jobs: Jobs) -> tuple[Population, dict[Hashable, Row]]:
     """The best of the optima that each of `Summed.starts` leads to."""
+    if not joint.names:
+        raise InputError(
+            f"This fit has no use for {', '.join(joint.settings.share)}, so there is nothing to "
+            "share. Leave `share` out, or name another parameter."
+        )
     summed = Summed(joint, jobs)
     peak, rows = max(map(summed.optimum_from, summed.starts()), key=lambda found: found[0].height)
     summed.resume(rows)

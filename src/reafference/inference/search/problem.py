@@ -12,7 +12,7 @@ import numpy as np
 from reafference.engine.compiling import jit
 from reafference.engine.engines import engine_for
 from reafference.engine.protocol import Array, Columns
-from reafference.inference.search.climbing import FAR, ROUGH, Peak, climb, highest
+from reafference.inference.search.climbing import FAR, FINE, ROUGH, Peak, climb, highest
 from reafference.inference.search.nesting import allowed, carried, embedded, special_cases
 from reafference.inference.search.space import Range, Space
 from reafference.inference.search.squares import Squares
@@ -74,14 +74,17 @@ class Objective(ABC):
         return self.objective(self.space.values(points))
 
     def peaks(self) -> list[Peak]:
-        """The local maxima that were found, highest first. None of a nested model's is higher."""
+        """The estimate, and then the other local maxima that were found, from the highest down."""
         model, space, found = self.model, self.space, Search(self.height)
         if not space.free:
             return [found.start_at(np.empty(0))]
-        for case in model.nested:
-            if case.model and allowed(case, self.settings):
-                settings = carried(self.settings, model, case)
-                found.start_at(self._optimum_of(case, case.model, settings))
+        nested = [
+            self._optimum_of(case, case.model, carried(self.settings, model, case))
+            for case in model.nested
+            if case.model and allowed(case, self.settings)
+        ]
+        for point in nested:
+            found.start_at(point)
         effort = self.settings.effort * (1 if model.smooth else 3)
         found.multistart([(space.box(r.ranges), r.starts * effort) for r in model.regimes])
         for values in special_cases(model, space):
@@ -89,13 +92,19 @@ class Objective(ABC):
             case, moving = Nested(values), ~np.isin(space.free, list(values))
             near = embedded(space, case, space, found.best.point)
             if found.start_at(near, moving).height > found.best.height - FAR:
-                found.start_at(self._optimum_of(case, model, self.settings.fixing(values)))
+                nested.append(self._optimum_of(case, model, self.settings.fixing(values)))
+                found.start_at(nested[-1])
         # An offset or a gain has one optimum, which is found from afar.
         declared = [model.parameters[name] for name in space.free]
         hopping = [p.spacing != "even" or np.isfinite(p.limits).all() for p in declared]
         found.hop(np.array(hopping), self.settings.effort)
         peaks = found.finished()
-        return peaks if model.smooth else [evolve(self.height, peaks), *peaks]
+        peaks = peaks if model.smooth else [evolve(self.height, peaks), *peaks]
+        return self._no_worse(peaks, nested)
+
+    def _no_worse(self, peaks: list[Peak], nested: list[Array]) -> list[Peak]:
+        """`peaks`, led by one that scores no less than any of these points."""
+        return peaks
 
     def _optimum_of(self, case: Nested, model: Model, settings: Settings) -> Array:
         simpler = self._posed(model, settings)
@@ -164,6 +173,18 @@ class Problem(Objective):
         for place, level in self._spikes:
             _discount(heights, values, place, level)
         return heights
+
+    def _no_worse(self, peaks: list[Peak], nested: list[Array]) -> list[Peak]:
+        """A nested fit that is lower only by its penalty would be reported as the likelier.
+
+        It then becomes the estimate, optimised with the penalty as it is.
+        """
+        points = np.array([peaks[0].point, *nested])
+        scores = self.score(self.space.values(points))
+        if not (self._spikes and scores.max() > scores[0] + ROUGH):
+            return peaks
+        moving = ~np.isin(self.space.places(self.space.free), [place for place, _ in self._spikes])
+        return [climb(self.height, points[scores.argmax()], FINE, moving), *peaks]
 
     def curve_information(self, point: Array, mse: float | None = None) -> Array:
         """Least squares' curvature by Gauss and Newton, which is exactly 0 along a ridge."""

@@ -78,7 +78,7 @@ class Search:
         """
         gaps = self._gaps()
         hits, once = (gaps < SAME).sum(), ((np.abs(gaps - gaps[:, None]) < SAME).sum(1) == 1).sum()
-        return bool(hits >= min(3, len(self._started) - 1) and once <= tolerated * hits)
+        return bool(hits >= min(4, 0.6 * len(self._started)) and once <= tolerated * hits)
 
     def hop(self, axes: Array, effort: int) -> None:
         """Leave the best optimum along each of these axes, and again from any better one.
