@@ -59,7 +59,12 @@ def test_thresholds_match_psychometric_functions_that_share_a_lapse_rate():
         right = lapse / 2 + (1 - lapse) * norm.cdf(place, biases[kind], sds[kind])
         return (lapse / 0.05) ** 2 / 2 - np.log(np.where(trials["right"], right, 1 - right)).sum()
 
-    both, *alone = minimize(cost, [2, 2, 2, 0, 0, 0, 0.02], bounds=[(1, 5)] * 3 + [(-2, 2)] * 3 + [(1e-4, 0.3)]).x[:3] ** 2
+    both, *alone = (
+        minimize(
+            cost, [2, 2, 2, 0, 0, 0, 0.02], bounds=[(1, 5)] * 3 + [(-2, 2)] * 3 + [(1e-4, 0.3)]
+        ).x[:3]
+        ** 2
+    )
     found = rf.optimality(trials).iloc[0]
     assert found["observed"] == pytest.approx(both, rel=0.01)
     assert found["predicted"] == pytest.approx(np.prod(alone) / sum(alone), rel=0.01)

@@ -8,8 +8,8 @@ import numpy as np
 
 from reafference.models.felt_hand import REPORTS, probed, reported
 from reafference.models.learner import Noise, State, Update
-from reafference.models.model import Preset, Values
-from reafference.models.one_state import ONE_STATE
+from reafference.models.model import Nested, Preset, Values
+from reafference.models.one_state import ONE_STATE, one_state
 from reafference.models.parameters import Parameter, Regime, rate
 from reafference.models.reaching import Trial, learner
 
@@ -61,8 +61,12 @@ def probe(state: Values, p: Values, trial: Trial, noise: Noise) -> Update:
     probe=probe,
     presets={"zhang2024": CLAMPS},
     starts=6,
-    # Both senses may be far sharper than the prediction.
-    regimes=[Regime(4, {"visual_sd": (0, 1), "visual_growth": (0, 3), "proprio_sd": (0.2, 3)})],
+    regimes=[
+        # Both senses may be far sharper than the prediction, or vision far more blurred.
+        Regime(4, {"visual_sd": (0, 1), "visual_growth": (0, 3), "proprio_sd": (0.2, 3)}),
+        Regime(2, {"visual_sd": (10, 60), "visual_growth": (0, 1), "retention": (0.998, 1)}),
+    ],
+    nested=[Nested({"visual_sd": 0, "visual_growth": 0, "proprio_sd": np.inf}, one_state)],
 )
 def pea(state: Values, p: Values, trial: Trial, noise: Noise) -> Update:
     """Adaptation to the felt hand: a fusion of prediction, proprioception and a cursor that blurs

@@ -19,6 +19,11 @@ CALIBRATED = Preset(
     | {"shift_retention": 0.95, "state_sd": 0.5, "motor_sd": 3, "bias": 0, "overnight": 0.7},
     source="calibrated, in degrees, to a shift of 5 and a hand that levels at 20 in large clamps",
 )
+# Slow learning from a large felt error can mimic quick learning from a small one.
+REGIMES = (
+    Regime(5, {"learning": (0.003, 0.1), "proprio_weight": (0.5, 1), "shift_gain": (0.5, 1)}),
+    Regime(4, {"learning": (0.3, 1), "proprio_weight": (0.003, 0.05), "saturation": (0.02, 0.1)}),
+)
 
 
 def saturated(shift: Number, most: Number) -> Number:
@@ -55,8 +60,7 @@ def probe(state: Values, p: Values, trial: Trial, noise: Noise) -> Update:
     probe=probe,
     presets={"calibrated": CALIBRATED},
     starts=6,
-    # Slow learning from a large felt error can mimic quick learning from a small one.
-    regimes=[Regime(6, dict.fromkeys(["proprio_weight", "shift_gain"], (0.5, 1)) | {"learning": (0.003, 0.1)})],
+    regimes=REGIMES,
 )
 def premo(state: Values, p: Values, trial: Trial, noise: Noise) -> Update:
     """Adaptation that brings the felt hand to the target, after the cursor has shifted it.

@@ -151,7 +151,9 @@ def _calibrated(
     """For each parameter, the depth whose interval holds this share of the posterior."""
     visited = np.vstack([profile.within(1.5 * usual) for profile in profiles.values()])
     sample = posterior(problem, problem.space.locate(visited))
-    depths = {k: max(usual, profile.depth_holding(sample, level)) for k, profile in profiles.items()}
+    depths = {
+        k: max(usual, profile.depth_holding(sample, level)) for k, profile in profiles.items()
+    }
     # Sources of noise that can stand in for each other share a funnel, which one's sample can miss.
     loose = [
         name
