@@ -1,37 +1,76 @@
-"""How often does a far longer search find a higher peak than the default, on real data?
+"""How often does a far longer search find a better fit than the default, for real people?
 
-python studies/searches.py [model ...]
+python studies/searches.py [--people N] [model ...]
+
+A seeded rule splits each study's people. The search was tuned on one half, and this is the other.
 """
 
-import sys
+import argparse
+import time
 import warnings
+import zlib
+from functools import cache
 
+import numpy as np
 import pandas as pd
 from people import STUDIES, TYPICAL
 
 import reafference as rf
 
-REACHES = ["ruttle-varied", "ruttle2021", "kim2019", "thart"]
-REACHES += ["liddy2026", "yokoi2022", "hadjiosif2023"]
+REACHES = ["ruttle-varied", "ruttle2021", "kim2019", "thart", "liddy2026", "yokoi2022"]
+REACHES += ["hadjiosif2023", "hadjiosif2023-experiment4"]
+REACHES += ["kim2018", "avraham2024", "kim2025", "jonker2021"]
+CUES = ["cao2019", "kayser2024", "acerbi2018"]
 
 
-def shortfalls(model):
-    """In log-likelihood, for each person."""
-    names, effort = (REACHES, 8) if rf.MODELS[model].table == "reach" else (["acerbi2018"], 4)
-    for name in names:
-        with warnings.catch_warnings(action="ignore"):
-            trials = rf.read(STUDIES / f"{name}.toml")
-        usual, longer = (rf.fit(model, trials, effort=e).table["loglik"] for e in (1, effort))
-        yield (longer - usual).dropna()
+def is_held_out(study, subject):
+    return np.random.default_rng([13, zlib.crc32(f"{study} {subject}".encode())]).random() < 0.5
 
 
-def main(*models):
-    print("| Model | People | Short by over 0.1 | By over 2 | At most |\n|---|---|---|---|---|")
-    for model in models or TYPICAL:
-        short = pd.concat(shortfalls(model))
-        counts = len(short), (short > 0.1).sum(), (short > 2).sum(), f"{short.max():.1f}"
-        print(f"| `{model}` | {' | '.join(map(str, counts))} |", flush=True)
+@cache
+def held_out(study, most):
+    """The trials of up to so many of the people who had no part in the tuning."""
+    with warnings.catch_warnings(action="ignore"):
+        trials = rf.read(STUDIES / f"{study}.toml")
+    people = [who for who in trials["subject"].unique() if is_held_out(study, who)]
+    return trials[trials["subject"].isin(people[:most])]
+
+
+def fitted(model, method, study, most, effort):
+    """Each person's log-likelihood, or its equivalent for least squares, and CPU seconds."""
+    trials = held_out(study, most)
+    if rf.MODELS[model].table == "reach":  # so that compiling is not timed
+        rf.fit(model, held_out(study, 1), method=method, jobs=1)
+    start = time.process_time()
+    table = rf.fit(model, trials, method=method, effort=effort, jobs=1).table
+    seconds = (time.process_time() - start) / len(table)
+    score = table["loglik"] if method == "ml" else -table["n"] / 2 * np.log(table["mse"])
+    return pd.DataFrame({"score": score, "seconds": seconds})
+
+
+def row(model, method, most):
+    studies = REACHES if rf.MODELS[model].table == "reach" else CUES
+    usual, longer = (
+        pd.concat({study: fitted(model, method, study, most, effort) for study in studies})
+        for effort in (1, 8)
+    )
+    short = (longer["score"] - usual["score"]).dropna()
+    cells = [f"`{model}`", method, len(short), (short > 0.5).sum(), (short > 2).sum()]
+    cells += [f"{max(0, short.max()):.1f}", f"{1000 * usual['seconds'].mean():,.0f}"]
+    return f"| {' | '.join(map(str, cells))} |"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="*", default=list(TYPICAL))
+    parser.add_argument("--people", type=int, help="the most to take from each study")
+    asked = parser.parse_args()
+    print("| Model | Method | People | Short by over 0.5 | By over 2 | At most | ms a person |")
+    print("|---" * 7 + "|")
+    for model in asked.models:
+        for method in ("ml", "lsq") if model in TYPICAL else ("ml",):
+            print(row(model, method, asked.people), flush=True)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

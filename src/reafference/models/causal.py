@@ -36,7 +36,7 @@ BELIEFS = {
 # A narrow prior, or a doubt that cues ever share a source, can explain the same data differently.
 REGIMES = (
     Regime(2),
-    Regime(2, {"prior_sd": (0.03, 0.3), "prior_mean": (-0.02, 0.02)}),
+    Regime(6, {"prior_sd": (0.03, 0.3), "prior_mean": (-0.4, 0.4)}),
     Regime(1, {"prior_mean": (-1.2, 1.2), "report_sd": (0.1, 0.6)}),
     Regime(1, {"p_common": (0.01, 0.3), "prior_sd": (1, 10)}),
 )

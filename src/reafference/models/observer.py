@@ -97,7 +97,9 @@ def _sensing(
         bare,
         table="localisation",
         parameters={**bare.parameters, **senses.parameters(design), **LAPSES, **_factors(design)},
-        regimes=bare.regimes or senses.regimes(design),
+        regimes=[*bare.regimes, *senses.blurred(design)]
+        if bare.regimes
+        else senses.regimes(design),
         nested=[
             replace(case, model=case.model.on_design(design))
             if case.model and case.model.on_design

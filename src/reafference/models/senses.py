@@ -60,6 +60,11 @@ def regimes(design: Design) -> list[Regime]:
     return [Regime(4), *(Regime(2, ranges) for ranges in others)]
 
 
+def blurred(design: Design) -> list[Regime]:
+    """To an observer who infers causes, a cue that says almost nothing is an account of its own."""
+    return [Regime(4, dict.fromkeys(sd_names(cue), (1, 10))) for cue in design.cues]
+
+
 def sense(cue: Cue, column: Values, p: Values) -> tuple[Number, Number]:
     """The mean and variance of a cue's sensation."""
     position, names = column[f"cue_{cue.name}"], sd_names(cue)
