@@ -18,6 +18,7 @@ from reafference.inference.values import STATISTICS
 from reafference.models.catalogue import get_model
 from reafference.models.model import Model
 from reafference.models.parameters import stem_of
+from reafference.trials.door import admit
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -98,6 +99,7 @@ def fit_models(
     A name in `fix`, `bounds`, `free`, `vary` or `share` applies to each model that has it. Unless
     `free` is given, every model gets the extensions that the study demands.
     """
+    trials = admit(trials)
     chosen = list(dict.fromkeys(map(get_model, models)))
     sets = response_sets(chosen, trials, responses, options.get("targets"))
     own = dict(zip(chosen, options_for(chosen, trials, options), strict=True))
