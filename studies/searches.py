@@ -32,6 +32,8 @@ def held_out(study, most):
     """The trials of up to so many of the people who had no part in the tuning."""
     with warnings.catch_warnings(action="ignore"):
         trials = rf.read(STUDIES / f"{study}.toml")
+    # Kim et al.'s (2025) people did not adapt to jumps of the target.
+    trials = trials.drop(columns="target_jump", errors="ignore")
     people = [who for who in trials["subject"].unique() if is_held_out(study, who)]
     return trials[trials["subject"].isin(people[:most])]
 

@@ -203,10 +203,14 @@ class Summed:
         The likelihood's own curvature would be far too sure wherever people truly differ. And it
         has kinks, where someone's fit meets a bound, so it is measured across two standard errors.
         """
-        steps = np.full(len(point), 0.01)
-        for _ in range(2):
-            covariance, flat = self._without_each(point, steps)
-            steps = (2 * np.sqrt(np.diag(covariance))).clip(1e-3, 0.1)
+        steps = np.full(len(point), 1e-4 if self._all_shared else 1e-3)
+        flat = np.zeros(len(point), bool)
+        for _ in range(2):  # only a small step keeps to a curved ridge
+            covariance, level = self._without_each(point, steps)
+            flat = level | flat
+            # Where nobody's fit changes along a ridge, the jackknife alone would see no error.
+            covariance += np.diag(1.0 * flat)
+            steps = (2 * np.sqrt(np.diag(covariance))).clip(1e-4, 0.1)
         return covariance, flat
 
     def _without_each(self, point: Array, steps: Array) -> tuple[Array, Array]:
@@ -223,9 +227,7 @@ class Summed:
         moves = np.einsum("pij,pj->pi", _inverse(bends.sum(0) - bends), slopes(point))
         people = self._joint.cells["people"].to_numpy()
         moves = (moves - moves.mean(0)) * np.sqrt((people - 1) / people)
-        # Where nobody's fit changes along a ridge, the jackknife alone would see no error in it.
-        flat = np.diag(_inverse(bends.sum(0))) > LOOSE**2
-        return moves.T @ moves + np.diag(1.0 * flat), flat
+        return moves.T @ moves, np.diag(_inverse(bends.sum(0))) > LOOSE**2
 
 
 def _inverse(bends: Array) -> Array:
