@@ -94,10 +94,12 @@ class Objective(ABC):
             if found.start_at(near, moving).height > found.best.height - FAR:
                 nested.append(self._optimum_of(case, model, self.settings.fixing(values)))
                 found.start_at(nested[-1])
-        # An offset or a gain has one optimum, which is found from afar.
+        # A curve that cannot follow the data has many compromises. Where noise takes up the
+        # misfit there are fewer, and an offset or a gain is found from afar.
+        rugged = self.settings.method == "lsq"
         declared = [model.parameters[name] for name in space.free]
         hopping = [p.spacing != "even" or np.isfinite(p.limits).all() for p in declared]
-        found.hop(np.array(hopping), self.settings.effort)
+        found.hop(np.array(hopping) | rugged, self.settings.effort, rugged)
         peaks = found.finished()
         peaks = peaks if model.smooth else [evolve(self.height, peaks), *peaks]
         return self._no_worse(peaks, nested)

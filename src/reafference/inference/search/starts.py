@@ -80,12 +80,13 @@ class Search:
         hits, once = (gaps < SAME).sum(), ((np.abs(gaps - gaps[:, None]) < SAME).sum(1) == 1).sum()
         return bool(hits >= min(4, 0.6 * len(self._started)) and once <= tolerated * hits)
 
-    def hop(self, axes: Array, effort: int) -> None:
+    def hop(self, axes: Array, effort: int, rugged: bool = False) -> None:
         """Leave the best optimum along each of these axes, and again from any better one.
 
-        More `effort`, or a search that has not settled, leaves from its close rivals too.
+        More `effort`, or a search that has not settled, leaves from its close rivals too. A
+        `rugged` height is tried at the quarters of each axis, as well as its ends and middle.
         """
-        if effort == 1 and (self._gaps() < SAME).all() and self._settled():
+        if effort == 1 and not rugged and (self._gaps() < SAME).all() and self._settled():
             axes = axes & ~_pinned(self._height, self.best.point)
         left: list[float] = []
         rivals = effort - self._settled()
@@ -99,13 +100,13 @@ class Search:
             self._peaks.append(refined := summit(self._height, peak, ROUGH / 10))
             left += [peak.height, refined.height]
             for axis in np.flatnonzero(axes).tolist():
-                self._hop_along(axis, refined.point)
+                self._hop_along(axis, refined.point, 4 if rugged else 2)
 
-    def _hop_along(self, axis: int, point: Array) -> None:
-        """Hold the axis at each end and at its middle while the rest adjust, and then let go."""
+    def _hop_along(self, axis: int, point: Array, parts: int) -> None:
+        """Hold the axis at evenly spaced places while the rest adjust, and then let go."""
         held = np.arange(len(point)) == axis
-        for place, too_near in (0, 0.02), (0.5, 0.2), (1, 0.02):
-            if abs(place - point[axis]) > too_near:
+        for place in np.linspace(0, 1, parts + 1):
+            if abs(place - point[axis]) > (0.4 / parts if 0 < place < 1 else 0.02):
                 start = np.where(held, place, point)
                 there = climb(self._height, start, 10 * ROUGH, ~held, self.best)
                 if there.height > self.best.height - PROMISING:
