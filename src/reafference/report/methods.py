@@ -85,7 +85,7 @@ def methods(findings: Findings) -> str:
         said.append(f"The noiseless curve was fitted by least squares to {target}.")
     else:
         said += _likelihood(named)
-    said.append("The search climbed by SLSQP from the best of several sets of Sobol points.")
+    said.append("Optima were found by SLSQP from screened Sobol points, then by basin hopping.")
     if by_em := [name for name, fit in named.items() if fit.method == "em"]:
         said.append(f"For {listed(by_em)} it served only to check the estimates of EM.")
     if jumpy := [name for name, fit in named.items() if not fit.model.smooth]:
