@@ -1,6 +1,7 @@
 """What is wrong with a fit, in the words of its status."""
 
 import re
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,8 @@ import pandas as pd
 from reafference.inference.search.climbing import Peak
 from reafference.inference.search.problem import Problem
 from reafference.inference.search.ridges import on_edge, ridges
+
+NO_BETTER = "no better than the mean"
 
 
 def status(problem: Problem, peak: Peak) -> str:
@@ -27,16 +30,27 @@ def status(problem: Problem, peak: Peak) -> str:
     lost = {name for ridge in found if ridge.kind != "scale" for name in ridge.parameters}
     scaled = {name for ridge in found for name in ridge.parameters} - lost
     bounded = {name for name, on in zip(free, on_edge(peak.point), strict=True) if on}
-    troubles = [] if peak.converged else ["not converged"]
-    troubles += ["no better than the mean"] * _explains_nothing(problem, peak)
-    for trouble, names in (
-        ("not identified", lost),
-        ("common scale not identified", scaled),
-        ("at bound", bounded - lost - scaled),
-        ("implausible", implausible(problem, peak) - lost - bounded),
-    ):
-        if names:
-            troubles.append(f"{trouble}: {', '.join(name for name in free if name in names)}")
+    named = {
+        "not identified": lost,
+        "common scale not identified": scaled,
+        "at bound": bounded - lost - scaled,
+        "implausible": implausible(problem, peak) - lost - bounded,
+    }
+    in_order = {trouble: [k for k in free if k in names] for trouble, names in named.items()}
+    start = NO_BETTER if _explains_nothing(problem, peak) else "ok"
+    return amended(start, peak.converged, in_order)
+
+
+def amended(status: str, converged: bool, named: Mapping[str, Sequence[str]]) -> str:
+    """A status with more troubles, and the parameters that have each. A failure stays as it is."""
+    if status.startswith("failed") or status.endswith("responses"):
+        return status
+    known = dict(trouble.partition(": ")[::2] for trouble in status.split("; "))
+    troubles = ["not converged"] if "not converged" in known or not converged else []
+    troubles += [NO_BETTER] * (NO_BETTER in known)
+    for trouble in "not identified", "common scale not identified", "at bound", "implausible":
+        if names := [*filter(None, [known.get(trouble)]), *named.get(trouble, ())]:
+            troubles.append(f"{trouble}: {', '.join(names)}")
     return "; ".join(troubles) or "ok"
 
 
