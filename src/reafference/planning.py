@@ -10,13 +10,13 @@ from reafference.errors import InputError, check_names
 from reafference.files import PathLike
 from reafference.given import layered, targets_of
 from reafference.inference.analysis import Analysis, Result, as_analysis, fit_models
+from reafference.inference.choice.candidates import usual
 from reafference.inference.journal import resumable
 from reafference.inference.plans import design as designing
 from reafference.inference.plans import recovery, truths
 from reafference.inference.plans.truths import Truth
 from reafference.inference.results import Fit
 from reafference.inference.sample import Sample
-from reafference.inference.shaping import usual
 from reafference.inference.storage import load
 from reafference.models.catalogue import get_model
 from reafference.models.model import Model
@@ -26,6 +26,7 @@ from reafference.report.folder import check_folder
 from reafference.trials.columns import responses_of
 from reafference.trials.door import admit
 from reafference.trials.read import read
+from reafference.trials.validate import validate
 
 Models = str | Model | Sequence[str | Model] | Result | None
 Table: TypeAlias = PathLike | pd.DataFrame
@@ -71,7 +72,7 @@ def recover(
             # Only a likelihood gives the noise to simulate.
             squares = options.get("method") == "lsq"
             first = options | {"method": "ml", "average": None} if squares else options
-            fits = fit_models(chosen or usual(trials), trials, **first)
+            fits = fit_models(chosen or usual(validate(trials)), trials, **first)
         known = _truths(fits, chosen, trials, params, preset, values or {}, options.get("targets"))
         result = recovery.recover(known, trials, subjects, seed, **options)
         if out is not None:

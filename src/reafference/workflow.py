@@ -7,14 +7,16 @@ from typing import Any
 import pandas as pd
 
 from reafference.files import PathLike
-from reafference.inference.analysis import Analysis, fit_models
+from reafference.inference.analysis import Analysis, fit_models, pooled
+from reafference.inference.choice.candidates import usual
 from reafference.inference.journal import resumable
-from reafference.inference.shaping import usual
 from reafference.models.catalogue import get_model
 from reafference.models.model import Model
 from reafference.report.findings import check_way
 from reafference.report.folder import check_folder, write
+from reafference.trials.door import admit, vouch_for
 from reafference.trials.read import read
+from reafference.trials.validate import validate
 
 
 def analyse(
@@ -26,13 +28,15 @@ def analyse(
     figures: str | None = None,
     intervals: str | None = None,
     held_out: bool = False,
+    population: bool | None = None,
     **settings: Any,
 ) -> Analysis:
     """Fit and compare `models`, by default the usual ones, and write the results to `out`.
 
     The source goes through `rf.read`, with the settings in `reading`, unless there are none and it
     is a table that `rf.read` or `rf.simulate` made. `figures`, `intervals` and `held_out` are as
-    for `rf.write`, and other `settings` are those of `rf.fit`.
+    for `rf.write`, and other `settings` are those of `rf.fit`. Models are compared as one
+    `population` if that is true; by default, if groups' schedules differ or sessions are short.
     """
     names = [models] if isinstance(models, str | Model) else models or []
     chosen = [get_model(name) for name in names]
@@ -41,9 +45,9 @@ def analyse(
     if out is not None:
         check_folder(out, figures, map(Path, trials.attrs.get("sources", [])))
     with resumable(out):
-        analysis = fit_models(chosen or usual(trials), trials, **settings)
+        jobs = settings.get("jobs")
+        analysis = pooled(fit_models(chosen or usual(trials), trials, **settings), population, jobs)
         if out is not None:
-            jobs = settings.get("jobs")
             write(analysis, out, figures, intervals=intervals, held_out=held_out, jobs=jobs)
     return analysis
 
@@ -51,4 +55,4 @@ def analyse(
 def _trials(source: PathLike | pd.DataFrame, reading: Mapping[str, Any]) -> pd.DataFrame:
     table: pd.DataFrame = source if isinstance(source, pd.DataFrame) else pd.DataFrame()
     ready = "preparation" in table.attrs or "simulated" in table
-    return table if ready and not reading else read(source, **reading)
+    return vouch_for(validate(admit(table))) if ready and not reading else read(source, **reading)

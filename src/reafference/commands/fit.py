@@ -47,6 +47,13 @@ def fit(
     held_out: Annotated[
         bool, Option("--held-out", help="Also compare by predicting later trials.")
     ] = False,
+    population: Annotated[
+        bool | None,
+        Option(
+            help="Compare the models as one population. "
+            "[default: if groups' schedules differ, or sessions are short]"
+        ),
+    ] = None,
     effort: Annotated[int, Option(help="Multiply the number of starts.")] = 1,
     jobs: common.Jobs = None,
     scheduler: common.Scheduler = None,
@@ -65,6 +72,7 @@ def fit(
         figures=figures,
         intervals=intervals,
         held_out=held_out,
+        population=population,
         method=method,
         vary=common.varying(vary),
         share=share,

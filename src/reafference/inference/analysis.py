@@ -9,9 +9,11 @@ import pandas as pd
 
 from reafference.errors import InputError, check_names
 from reafference.inference.choice.comparison import compare, labelled
+from reafference.inference.choice.pooling import as_one_population, why_pool
 from reafference.inference.extensions import account, demanded
 from reafference.inference.fitting import fit
 from reafference.inference.freeing import freeable, words
+from reafference.inference.parallel import Jobs
 from reafference.inference.results import Fit
 from reafference.inference.sample import Sample, Targets
 from reafference.inference.values import STATISTICS
@@ -24,9 +26,16 @@ from reafference.trials.door import admit
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Analysis:
-    """Fits of one study. `analysis["mle"]` is that model's fit to the most responses."""
+    """Fits of one study. `analysis["mle"]` is that model's fit to the most responses.
+
+    Where separate fits would mislead, `populations` has each model's fit to everyone as one
+    population. The comparison is then of those, and `why_pooled` says why.
+    """
 
     fits: Sequence[Fit]
+    populations: Sequence[Fit] = ()
+    why_pooled: str = ""
+    jobs: Jobs = None
 
     @property
     def rounds(self) -> list[list[Fit]]:
@@ -43,9 +52,34 @@ class Analysis:
         return list(by_name.values())
 
     @property
+    def compared(self) -> list[list[Fit]]:
+        """For each round, the fits that the verdict is on."""
+        pooled = {fits[0].responses: fits for fits in Analysis(self.populations).rounds}
+        return [pooled.get(fits[0].responses, fits) for fits in self.rounds]
+
+    @property
     def comparison(self) -> pd.DataFrame:
         """`rf.compare` for each round in turn."""
-        return pd.concat([compare(fits) for fits in self.rounds]).reset_index()
+        return pd.concat([compare(fits, jobs=self.jobs) for fits in self.compared]).reset_index()
+
+    @property
+    def deciding(self) -> int:
+        """The round that the headline is about: the fullest in which models have rivals."""
+        sizes = list(map(len, self.rounds))
+        return max(range(len(sizes)), key=lambda place: (sizes[place] > 1, place))
+
+    @property
+    def standing(self) -> list[str]:
+        """The models of that round that no round rules out, in order of BIC."""
+        tables = [compare(fits, jobs=self.jobs) for fits in self.compared]
+        out = {name for table in tables for name in table.index[table["ruled_out"]]}
+        return [name for name in tables[self.deciding].index if name not in out]
+
+    @property
+    def best(self) -> str | None:
+        """The model that the headline names, or None if the data do not single one out."""
+        standing = self.standing
+        return standing[0] if len(standing) == 1 < len(self.rounds[self.deciding]) else None
 
     @property
     def table(self) -> pd.DataFrame:
@@ -119,6 +153,24 @@ def fit_models(
         fit(model, trials, responses=each, **own[model]) for each, able in sets for model in able
     ]
     return Analysis([replace(f, settings=replace(f.settings, demanded=needed)) for f in fits])
+
+
+def pooled(analysis: Analysis, population: bool | None, jobs: Jobs) -> Analysis:
+    """The analysis with its models compared as one `population`: if asked, or if need be."""
+    analysis, first = replace(analysis, jobs=jobs), analysis.fits[0]
+    rounds = [fits for fits in analysis.rounds if len(fits) > 1]
+    if population and (first.settings.footing != "ml" or not rounds):
+        raise InputError("`population` compares several models that were fitted by ml or em.")
+    if population is False or first.settings.footing != "ml" or not rounds:
+        return analysis
+    why = "that was asked for" if population else why_pool(rounds[0])
+    try:
+        fits = [as_one_population(one, jobs) for fits in rounds for one in fits] if why else []
+    except InputError:  # too few people inform some parameter
+        if population:
+            raise
+        return analysis
+    return replace(analysis, populations=fits, why_pooled=why)
 
 
 def check_settings(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -179,6 +179,14 @@ class Fit:
             self._verify()
         return self._sample
 
+    @property
+    def has_equations(self) -> bool:
+        """Whether the model that was fitted is at hand, which it may not be for a stored result."""
+        try:
+            return bool(self.sample)
+        except InputError:
+            return False
+
     @cached_property
     def _sample(self) -> Sample:
         targets: Targets = "generalise" if self.settings.generalise else "pooled"

@@ -11,7 +11,7 @@ from reafference.models.catalogue import USUAL
 from reafference.models.generalisation import generalised
 from reafference.models.learner import Learner
 from reafference.models.model import Cue, Design, Model
-from reafference.models.observer import INFERRERS, INTEGRATORS, Observer
+from reafference.models.observer import Observer
 from reafference.models.senses import BLANK
 from reafference.trials.cells import label
 from reafference.trials.columns import kind_of, responses_of, stimuli_of
@@ -51,23 +51,6 @@ def shaped(
             "model that you compare, drop the table's `buttons` column."
         )
     return model.on_design(design)
-
-
-def usual(table: pd.DataFrame) -> list[str]:
-    """The models to fit when none is named.
-
-    Causal inference is among them if people judged the source, or one cue of a pair in conflict.
-    """
-    if kind_of(table) != "localisation":
-        return USUAL[kind_of(table)]
-    cues, held = table[stimuli_of(table)], table[responses_of(table)].notna()
-    shown, conflict = cues.count(axis=1), cues.max(axis=1) > cues.min(axis=1)
-    one = held.filter(like="_").any(axis=1)
-    both = held.filter(items=["report", "right"]).any(axis=1)
-    judged = held.filter(items=["same"]).any(axis=None) or (one & conflict).any()
-    inferred = judged and shown.max() == 2 and not (one & both & (shown == 2)).any()
-    integrated = (one | both).any() or not inferred
-    return [model.name for model in INTEGRATORS * bool(integrated) + INFERRERS * bool(inferred)]
 
 
 def design_of(table: pd.DataFrame, responses: Sequence[str] | None = None) -> Design:

@@ -67,7 +67,11 @@ def load(path: PathLike, models: Sequence[Model] = ()) -> Fit | Analysis:
             raise InputError(f"{path} was written by a later reafference. Upgrade to read it.")
         tables = [read_table(table) for table in stored["trials"]]
         fits = [_read_fit(one, tables, models) for one in stored["fits"]]
-        return fits[0] if stored["single"] else as_analysis(fits)
+        if stored["single"]:
+            return fits[0]
+        populations = [_read_fit(one, tables, models) for one in stored.get("populations", [])]
+        why = str(stored.get("why_pooled", ""))
+        return replace(as_analysis(fits), populations=populations, why_pooled=why)
     except InputError:
         raise
     except OSError as error:
@@ -93,7 +97,8 @@ def to_json(result: Result) -> Iterator[str]:
         tables.extend([trials] * (found == len(tables)))
         return found
 
-    for one in as_analysis(result).fits:
+    analysis = as_analysis(result)
+    for one in *analysis.fits, *analysis.populations:
         fits.append(
             {
                 "model": {
@@ -116,7 +121,9 @@ def to_json(result: Result) -> Iterator[str]:
             }
         )
     header = {"format": FORMAT, "version": VERSION, "reafference": version("reafference")}
-    return pieces(header | {"single": isinstance(result, Fit), "fits": fits, "trials": tables})
+    header |= {"single": isinstance(result, Fit), "why_pooled": analysis.why_pooled}
+    separate, populations = fits[: len(analysis.fits)], fits[len(analysis.fits) :]
+    return pieces(header | {"fits": separate, "populations": populations, "trials": tables})
 
 
 def _same(first: pd.DataFrame, second: pd.DataFrame) -> bool:

@@ -17,6 +17,7 @@ from reafference.models.two_state import two_state, two_state_aim
 
 LEARNERS = bayesian, mle, one_state, two_state
 RIVALS = two_state_aim, many_timescales, relevance, memory_of_errors, premo, pea
+SATURATING = relevance, premo, pea  # whose corrections level off as errors grow
 MODELS: dict[str, Model] = {
     m.name: m for m in (*LEARNERS, *RIVALS, *OBSERVERS, *RECALIBRATORS, *ARMS)
 }

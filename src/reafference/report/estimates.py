@@ -25,7 +25,7 @@ def comparison(findings: Findings) -> Section:
     analysis = findings.analysis
     palette, panels = colours(analysis.fullest), []
     criterion = "mse" if analysis.fits[0].method == "lsq" else "bic"
-    for fits, ranking in zip(analysis.rounds, findings.comparisons, strict=True):
+    for fits, ranking in zip(analysis.compared, findings.comparisons, strict=True):
         scores = by_person(fits, criterion)[ranking.index]
         if len(fits) > 1 and len(scores):
             title = f"On {spoken(fits[0].responses)}"

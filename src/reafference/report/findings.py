@@ -49,7 +49,7 @@ class Findings:
     @cached_property
     def comparisons(self) -> list[pd.DataFrame]:
         """One for each round."""
-        return [compare(fits, self.held_out, self.jobs) for fits in self.analysis.rounds]
+        return [compare(fits, self.held_out, self.jobs) for fits in self.analysis.compared]
 
     @cached_property
     def intervals(self) -> pd.DataFrame:

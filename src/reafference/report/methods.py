@@ -4,6 +4,7 @@ from importlib.metadata import version
 from numbers import Real
 
 from reafference.engine.learners import learner_engine
+from reafference.inference.choice.verdict import LEVEL
 from reafference.inference.extensions import account
 from reafference.inference.results import Fit
 from reafference.models.learner import Learner
@@ -26,6 +27,10 @@ TARGETS = {
     "generalise": "learning generalised across targets",
     "by person": "targets had their own states where they had their own schedules",
 }
+POOLED = (
+    "For this comparison each model was fitted hierarchically, with everyone drawn from one "
+    "population, and scored by its marginal likelihood. "
+)
 
 
 def _likelihood(fits: dict[str, Fit]) -> list[str]:
@@ -102,8 +107,16 @@ def methods(findings: Findings) -> str:
                 said.append(f"In {listed(names)}, {words}.")
     if len(fits) > 1 and first.method != "lsq":
         said.append(
-            "Models were compared by AIC and BIC, summed over people and always on the same "
-            "observations; a parameter that a person's trials cannot inform was not counted. "
+            "Models were compared on the same observations by parametric bootstrap cross-fitting "
+            "(Wagenmakers et al. 2004). People were simulated from each model's fit and refitted "
+            "by that model and by the one with the lowest BIC, or for that one by each rival. A "
+            "model was ruled out if its signed root likelihood ratio was lower for the real people "
+            f"than for the simulated ones (one-sided paired t test at {LEVEL}, with Bonferroni's "
+            "correction for the number of rivals and a double bootstrap's for bias). "
+            + POOLED
+            * bool(findings.analysis.populations)
+            + "AIC and BIC were summed over people; a parameter that a person's trials cannot "
+            "inform was not counted. "
             "The models' frequencies and protected exceedance probabilities follow Stephan et al. "
             "(2009) and Rigoux et al. (2014), with BIC as the evidence."
         )

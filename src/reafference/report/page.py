@@ -10,6 +10,7 @@ from reafference.inference.results import Fit
 from reafference.inference.search.diagnosis import doubts
 from reafference.inference.uncertainty.checks import MEANINGS
 from reafference.report import prose
+from reafference.report.answers import answers, whom
 from reafference.report.findings import Findings, of_model
 from reafference.report.methods import methods
 from reafference.report.names import colours, listed, most_drawn, spoken
@@ -34,10 +35,7 @@ def render(template: str, **values: Any) -> str:
 def report(findings: Findings, sections: dict[str, Section]) -> str:
     analysis, jobs = findings.analysis, findings.jobs
     fits, trials = analysis.fullest, analysis.fits[0].trials
-    rounds = [
-        {"answer": prose.answer(own, table, jobs), "table": table, "data": spoken(own[0].responses)}
-        for own, table in zip(analysis.rounds, findings.comparisons, strict=True)
-    ]
+    rounds = answers(analysis, findings.held_out, jobs)
     simulators = trials["simulated"].unique()[:3] if "simulated" in trials else []
     return render(
         "report.html",
@@ -49,7 +47,7 @@ def report(findings: Findings, sections: dict[str, Section]) -> str:
         most_drawn=most_drawn(fits[0]),
         colours=colours(fits),
         models=[_model(name, fit, findings) for name, fit in findings.fits.items()],
-        size=[prose.whom(fits[0], len(fits[0].table)), count(len(trials), "trial", "trials")],
+        size=[whom(fits[0], len(fits[0].table)), count(len(trials), "trial", "trials")],
         simulated=listed(map(str, simulators)) if len(simulators) else "",
         unit=unit(trials),
         responses=_responses(trials),

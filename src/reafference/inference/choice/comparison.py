@@ -8,12 +8,16 @@ import pandas as pd
 from reafference.errors import InputError
 from reafference.inference.choice import heldout
 from reafference.inference.choice.selection import random_effects
+from reafference.inference.choice.verdict import verdict
 from reafference.inference.parallel import Jobs
 from reafference.inference.results import Fit
 
 
 def compare(fits: Sequence[Fit], held_out: bool = False, jobs: Jobs = None) -> pd.DataFrame:
-    """A row for each model, best first, summed over the people whom every model could fit.
+    """A row for each model, in order of BIC, summed over the people whom every model could fit.
+
+    `ruled_out` is true for a model that did worse against some rival than people simulated from its
+    own fit would plausibly do, and `p` is that test's. The other columns support that verdict.
 
     `delta_aic` and `delta_bic` are distances from the best model, and `wins_aic` and `wins_bic`
     count the people for whom each model is best. `frequency` and `protected` are those of
@@ -48,6 +52,8 @@ def compare(fits: Sequence[Fit], held_out: bool = False, jobs: Jobs = None) -> p
         evidence = -by_person(fits, "bic") / 2
         chosen = random_effects(evidence[np.isfinite(evidence.max(axis=1))])
         table[["frequency", "protected"]] = chosen[["frequency", "protected"]]
+    tests = verdict(labelled(fits), table[criteria[-1]].fillna(np.inf).idxmin(), jobs)
+    table[["ruled_out", "p"]] = tests[["ruled_out", "p"]]
     if held_out:
         each = {k: fit.remembered(heldout.held_out, jobs=jobs) for k, fit in labelled(fits).items()}
         folds = pd.DataFrame(each).dropna()

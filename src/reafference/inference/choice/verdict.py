@@ -9,24 +9,28 @@ from reafference.inference.choice.mimicry import Test, cross_fit
 from reafference.inference.parallel import Jobs
 from reafference.inference.results import Fit
 
-# The chance of ruling out a true model. It is one tail of the usual 5%, and is divided among the
-# model's rivals.
+# The chance of ruling out a true model: one tail of the usual 5%, divided among its rivals.
 LEVEL = 0.025
-COLUMNS = ["model", "rival", *Test._fields]
 
 
-def tests(fits: Mapping[str, Fit], leader: str, jobs: Jobs) -> pd.DataFrame:
-    """The leader against each rival, and each against the leader. `p` allows for their number."""
+def verdict(fits: Mapping[str, Fit], leader: str, jobs: Jobs) -> pd.DataFrame:
+    """For each model, the test that it does worst in, and whether that rules it out.
+
+    Each rival is tested against the leader, and the leader against each rival. `p` allows for
+    their number. It is empty where nothing can be simulated, and then no model is ruled out.
+    """
     rivals = [name for name in fits if name != leader]
-    if not rivals or not all(fit.has_equations for fit in fits.values()):
-        return pd.DataFrame(columns=COLUMNS)
-    rows = []
-    for model, rival in [(name, leader) for name in rivals] + [(leader, name) for name in rivals]:
-        test = fits[model].remembered(cross_fit, fits[rival], LEVEL / len(rivals), jobs=jobs)
-        rows.append((model, rival, *test._replace(p=np.minimum(1, test.p * len(rivals)))))
-    return pd.DataFrame(rows, columns=COLUMNS)
-
-
-def worst(tests: pd.DataFrame) -> pd.DataFrame:
-    """For each model, the test that it did worst in."""
-    return tests.sort_values("p", kind="stable").drop_duplicates("model").set_index("model")
+    pairs = [(name, leader) for name in rivals] + [(leader, name) for name in rivals]
+    able = all(fit.method != "lsq" and fit.has_equations for fit in fits.values())
+    rows = [
+        (
+            model,
+            rival,
+            *fits[model].remembered(cross_fit, fits[rival], LEVEL / len(rivals), jobs=jobs),
+        )
+        for model, rival in (pairs if able else ())
+    ]
+    tests = pd.DataFrame(rows, columns=["model", "rival", *Test._fields]).sort_values("p")
+    tests = tests.drop_duplicates("model").set_index("model").reindex(list(fits))
+    p = np.minimum(1, tests["p"].astype(float) * len(rivals))
+    return tests.assign(p=p, ruled_out=p < LEVEL)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable
+from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -56,8 +57,13 @@ def _ridges(problem: Problem, estimate: Array) -> list[Ridge]:
     return ridges(problem, Peak(point[0], problem.height(point)[0]))
 
 
-def _with_additions(fit: "Fit", subject: Hashable) -> dict[str, Expected]:
-    """The median person on one subject's schedule, as it is ("") and with each addition."""
+def typical_people(
+    fit: "Fit", subject: Hashable, count: int
+) -> dict[str, tuple[pd.DataFrame, dict[str, float]]]:
+    """The median person on one subject's schedule, as it is ("") and with each addition.
+
+    For each: so many simulated people, and their parameters.
+    """
     rows, found = fit.trials[fit.trials["subject"] == subject], {}
     known = {**fit.estimates.median().dropna(), **fit.settings.fix}
     scales, targets = fit.sample.bind(subject).scales, fit.options["targets"]
@@ -68,14 +74,22 @@ def _with_additions(fit: "Fit", subject: Hashable) -> dict[str, Expected]:
             params = {
                 k: known.get(k, v) for (k, p), v in typical if k in known or p.default is None
             }
-            person = simulate(fit.model, vouch_for(schedule), params, targets=targets)
-            sample = Sample(fit.model, person, targets=targets)
+            people = simulate(fit.model, vouch_for(schedule), params, count, targets=targets)
+            found[name] = people, params
+        except InputError:  # not every model can take every addition
+            continue
+    return found
+
+
+def _with_additions(fit: "Fit", subject: Hashable) -> dict[str, Expected]:
+    found = {}
+    for name, (person, params) in typical_people(fit, subject, 1).items():
+        with suppress(InputError):
+            sample = Sample(fit.model, person, targets=fit.options["targets"])
             if name != "probes":  # only probes bring responses of their own
                 sample = sample.scoring(tuple(r for r in sample.responses if r in fit.responses))
             sample.require_responses()
             found[name] = Expected(sample, params, fit.settings, 48, mse=fit.table["mse"].median())
-        except InputError:  # not every model can take every addition
-            continue
     return found
 
 
