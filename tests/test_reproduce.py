@@ -30,7 +30,7 @@ def test_every_claim_holds_except_where_a_paper_is_wrong(tmp_path, monkeypatch, 
     assert held >= 20
     assert f"{held} of {held} claims hold" in capsys.readouterr().out
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert set(re.findall(r'id="(\w+)"', page)) == set(reproduction.FIGURES)
+    assert set(re.findall(r'id="(?!part|limits)(\w+)"', page)) == set(reproduction.FIGURES)
 
 
 def averaging(x, variances, one_of):
