@@ -1,5 +1,7 @@
 """A simulated two-day rotation study, from schedule to report."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
@@ -10,6 +12,7 @@ from reafference.inference.simulation import simulate
 from reafference.outputs import Outputs, digest_of
 from reafference.report.findings import Findings
 from reafference.report.folder import check_folder, contents, write_folder
+from reafference.simulating import spare_real_trials
 from reafference.trials.schedules import two_day_schedule
 from reafference.workflow import analyse
 
@@ -37,6 +40,7 @@ def demo(out: PathLike = "demo", figures: str | None = None) -> Analysis:
     trials = demo_trials()
     template = as_csv(trials)
     Outputs(out).check([TEMPLATE], {TEMPLATE: digest_of(template.encode())})
+    spare_real_trials(Path(out, TEMPLATE))
     check_folder(out, figures, [])
     with resumable(out):
         analysis = analyse(trials)

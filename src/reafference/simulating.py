@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from reafference.errors import InputError
 from reafference.files import PathLike, as_csv, check_outputs
 from reafference.given import layered, targets_of
 from reafference.inference.sample import Sample
@@ -40,6 +41,7 @@ def write_simulation(
         plan = plan.drop(columns="subject")
     check_outputs([path], map(Path, [*plan.attrs.get("sources", []), *filter(None, [params])]))
 
+    spare_real_trials(path)
     if vary:
         model = conditions.vary(model, **by_parameter(Sample(model, plan).model, vary))
     given = layered(Sample(model, plan).model, preset, params, values or {})
@@ -47,3 +49,13 @@ def write_simulation(
     # Only the table itself can show that a file already there is the same, and it is quickly made.
     Outputs(path.parent).write({path.name: as_csv(simulate(model, plan, given, **settings))})
     return path
+
+
+def spare_real_trials(path: Path) -> None:
+    """A clean table of real people is ours too, but simulated people must not take its place."""
+    if path.is_file() and path.stat().st_size:
+        with path.open("rb") as file:
+            if b"simulated" not in file.readline(100_000).strip().split(b","):
+                raise InputError(
+                    f"{path} holds other data, which would be lost. Choose another --out."
+                )

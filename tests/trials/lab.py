@@ -61,6 +61,7 @@ def assert_same(read: pd.DataFrame, expected: pd.DataFrame) -> None:
         read[expected.columns].reset_index(drop=True).astype(object).infer_objects(),
         expected.reset_index(drop=True).astype(object).infer_objects(),
         check_dtype=False,
+        check_column_type=False,
         rtol=1e-12,
     )
 

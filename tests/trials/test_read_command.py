@@ -53,6 +53,15 @@ def test_an_input_is_never_overwritten():
     assert len(list(Path().iterdir())) == 2
 
 
+def test_simulated_trials_never_replace_a_clean_table():
+    TRIALS.to_csv("lab.csv", index=False)
+    run("lab.csv", "--out", "clean")
+    with pytest.raises(rf.InputError, match="holds other data"):
+        rf.write_simulation("two-state", None, "clean", preset="smith2006")
+    with pytest.raises(rf.InputError, match="holds other data"):
+        rf.demo("clean")
+
+
 def test_an_unfamiliar_file_gets_a_draft_that_needs_one_choice():
     LAB.assign(**{'odd"\nname': "a\nfile = 'x'"}).to_csv("lab.csv", index=False)
     assert "Its columns: trial, SN, Perturbation, Handdeg" in str(run("lab.csv").exception)
