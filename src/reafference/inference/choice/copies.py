@@ -65,7 +65,7 @@ class Copies:
         """One person's simulated responses, and their log-likelihood."""
         if who not in self._people:
             source, sample = self._source, self._source.sample
-            name = crc32(f"{source.model.name} {who}".encode())
+            name = crc32(f"{source.model.name} {who} {source.observations}".encode())
             random, bound = np.random.default_rng([name, *self._seed]), sample.bind(who)
             values = self._values(who, random)
             drawn = bound.simulate(values, random)[..., 0]

@@ -20,7 +20,7 @@ from reafference.inference.parallel import Jobs
 from reafference.inference.results import Fit
 from reafference.inference.sample import evenly
 
-COPIES = 16  # at least, so a study of fewer people gives several of each
+COPIES = 12  # at least, so a study of fewer people gives several of each
 MOST_PEOPLE = 128
 DECISIVE = 1e-4  # a p-value from the first few people, after which the rest are not needed
 LEAST_VARIANCE = 0.1  # models that fit alike differ by rounding, which is no evidence

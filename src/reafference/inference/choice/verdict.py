@@ -14,23 +14,25 @@ LEVEL = 0.025
 
 
 def verdict(fits: Mapping[str, Fit], leader: str, jobs: Jobs) -> pd.DataFrame:
-    """For each model, the test that it does worst in, and whether that rules it out.
+    """A row for each model, from `judged`.
 
-    Each rival is tested against the leader, and the leader against each rival. `p` allows for
-    their number. It is empty where nothing can be simulated, and then no model is ruled out.
+    Where nothing can be simulated, `p` is empty and no model is ruled out.
     """
-    rivals = [name for name in fits if name != leader]
-    pairs = [(name, leader) for name in rivals] + [(leader, name) for name in rivals]
-    able = all(fit.method != "lsq" and fit.has_equations for fit in fits.values())
-    rows = [
-        (
-            model,
-            rival,
-            *fits[model].remembered(cross_fit, fits[rival], LEVEL / len(rivals), jobs=jobs),
-        )
-        for model, rival in (pairs if able else ())
-    ]
-    tests = pd.DataFrame(rows, columns=["model", "rival", *Test._fields]).sort_values("p")
-    tests = tests.drop_duplicates("model").set_index("model").reindex(list(fits))
-    p = np.minimum(1, tests["p"].astype(float) * len(rivals))
-    return tests.assign(p=p, ruled_out=p < LEVEL)
+    able = len(fits) > 1 and all(f.method != "lsq" and f.has_equations for f in fits.values())
+    rows = [judged(name, fits, leader, jobs) if able else {"ruled_out": False} for name in fits]
+    return pd.DataFrame(
+        rows, pd.Index(list(fits), name="model"), ["rival", *Test._fields, "ruled_out"]
+    )
+
+
+def judged(name: str, fits: Mapping[str, Fit], leader: str, jobs: Jobs) -> dict[str, object]:
+    """The test that a model does worst in: against the leader or, for the leader, against a rival.
+
+    `p` allows for the number of rivals, from among which the leader was also chosen.
+    """
+    count, tests = len(fits) - 1, {}
+    for rival in [other for other in fits if other != name] if name == leader else [leader]:
+        tests[rival] = fits[name].remembered(cross_fit, fits[rival], LEVEL / count, jobs=jobs)
+    rival = min(tests, key=lambda rival: np.nan_to_num(tests[rival].p, nan=2))
+    p = np.minimum(1, tests[rival].p * count)
+    return {"rival": rival, **tests[rival]._asdict(), "p": p, "ruled_out": bool(p < LEVEL)}
