@@ -1,0 +1,69 @@
+"""How often the verdict rules out the true model, or names another.
+
+    python studies/verdicts.py [STUDIES] [SCHEDULE ...]
+
+Each core model is fitted to the reaches of real people. A study simulates some of them anew, each
+at their own fit and on their own trials, and goes through the default comparison of all four
+models. "demo" is the demo's schedule and people, with probes. The real data are in ../shared.
+"""
+
+import sys
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from people import STUDIES
+
+import reafference as rf
+from reafference.demonstration import demo_trials
+from reafference.inference.choice.comparison import labelled
+from reafference.inference.choice.verdict import judged
+
+MODELS = ["one-state", "two-state", "mle", "bayesian"]
+SCHEDULES = ["thart", "ruttle2021", "yokoi2022", "demo"]
+PEOPLE = 12
+
+
+def truths(schedule):
+    """The trials, and each true model's parameters for everyone."""
+    if schedule == "demo":
+        trials = demo_trials()
+        return trials, {"bayesian": rf.fit("bayesian", trials).estimates}
+    trials = rf.read(STUDIES / f"{schedule}.toml")
+    trials = trials.drop(columns=["group", "hand_report", "compensation"], errors="ignore")
+    trials = trials[trials["trial_kind"] == "reach"]
+    return trials, {model: rf.fit(model, trials).estimates for model in MODELS}
+
+
+def study(model, trials, parameters, seed, whole=False):
+    """Whether the true model had the lowest BIC, was ruled out, or lost its place to another.
+
+    Another can be named only if it is ruled out, so the rest are judged only then, or for `whole`.
+    """
+    chosen = np.random.default_rng(seed).permutation(parameters.index)[:PEOPLE]
+    schedule = trials[trials["subject"].isin(chosen)]
+    simulated = rf.simulate(model, schedule, parameters.loc[chosen], seed=seed)
+    analysis = rf.analyse(simulated, MODELS, population=False, jobs=1)
+    out = False
+    for fits in map(labelled, analysis.rounds):
+        leader = min(fits, key=lambda name: fits[name].table["bic"].sum())
+        out |= judged(model, fits, leader, 1)["ruled_out"]
+    found = {"lowest BIC": leader == model, "ruled out": out}
+    found["another named"] = out and analysis.best is not None
+    return found | ({"named": analysis.best == model} if whole else {})
+
+
+def main(studies=100, *schedules):
+    for schedule in schedules or SCHEDULES:
+        trials, fits = truths(schedule)
+        for model, parameters in fits.items():
+            whole = schedule == "demo"
+            runs = (
+                delayed(study)(model, trials, parameters, n, whole) for n in range(int(studies))
+            )
+            counts = pd.DataFrame(Parallel(-1)(runs)).sum()
+            print(f"{schedule:11} {model:10} of {studies}:", counts.to_dict(), flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
