@@ -17,7 +17,7 @@ from reafference.engine.tracing import Traced
 from reafference.errors import InputError, unknown
 from reafference.models.edits import until_edited
 from reafference.models.learner import Learner, Task
-from reafference.models.reach_events import tracks
+from reafference.models.reach_events import tracks, with_modelled_feedback
 
 START = -1  # the case of the event that resets the state
 FEW_STATES = 12
@@ -31,7 +31,6 @@ class LearnerEngine:
         self._resting = resting(self.traced)
         self.responses, self.exact = self.traced.responses, self.traced.exact
         self.traced.check_constants()
-        self.check = learner.task.events
         self.blocks = Blocks(self.traced)
         self.programs = Programs(self.traced, self.blocks)
         self._machines: dict[str, tuple[set[int], Machine]] = {}
@@ -43,7 +42,11 @@ class LearnerEngine:
             used = set(ancestry([*t.results, *t.chances.values()]))
             self.reads[case] = [column in used for column in self.traced.columns.values()]
 
+    def check(self, columns: Columns) -> object:
+        return self.learner.task.events(with_modelled_feedback(columns, self.traced.columns))
+
     def bind(self, columns: Columns, responses: Sequence[str], separate: bool) -> "BoundLearner":
+        columns = with_modelled_feedback(columns, self.traced.columns)
         own = learner_engine(self.learner.for_person(columns)) if self.learner.for_person else self
         if own._resting.any() and own._resting[own.learner.task.events(columns)[0]].all():
             own = own._at_rest

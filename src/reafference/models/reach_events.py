@@ -1,5 +1,6 @@
 """What happened to one person, in order: the rows of a reach table as events."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ PROBES = ("proprio_probe", "visual_probe")
 CASES = ("rotated", "clamped", "none", "channel", *PROBES, "aim_report_only", "idle", *GAPS)
 ROTATED, CLAMPED, UNSEEN, CHANNEL, _, _, _, IDLE, NIGHT, _ = range(len(CASES))
 UNKNOWN = -1
+MODELLED_BY = {"gain": ["gain"], "mirror": ["mirror", "mirror_axis_deg"]}
 
 
 def _case(kind: str, mode: str) -> int:
@@ -25,6 +27,23 @@ def _case(kind: str, mode: str) -> int:
 
 
 CASE_OF = np.array([[_case(k, mode) for mode in WORDS["fb_mode"]] for k in WORDS["trial_kind"]])
+
+
+def with_modelled_feedback(columns: Columns, read: Collection[str]) -> Columns:
+    """A step that reads a gain or a mirror accounts for such trials, so they are simply seen.
+
+    It gets a `gain` of 1 where none is given, and `mirror`, which is 1 on a mirrored trial.
+    """
+    modelled = [mode for mode, names in MODELLED_BY.items() if any(n in read for n in names)]
+    if not modelled or "fb_mode" not in columns:
+        return columns
+    code, modes = WORDS["fb_mode"].index, columns["fb_mode"]
+    filled = {"mirror": 1.0 * (modes == code("mirror"))} | dict(columns)
+    for name, blank in ("gain", 1.0), ("mirror_axis_deg", 0.0):
+        if name in columns:
+            filled[name] = np.where(np.isnan(columns[name]), blank, columns[name])
+    seen = np.isin(modes, list(map(code, modelled)))
+    return filled | {"fb_mode": np.where(seen, code("rotated"), modes)}
 
 
 def events(columns: Columns) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -99,7 +118,7 @@ def shares_schedule(columns: Columns) -> bool:
     """
     if "target_angle" not in columns:
         return True
-    cases, angles = _row_cases(columns), _targets(columns)
+    cases, angles = CASE_OF[columns["trial_kind"], columns["fb_mode"]], _targets(columns)
     reaches = np.flatnonzero((cases <= CHANNEL) & ~np.isnan(angles))
     cases, angles = cases[reaches], angles[reaches]
 
