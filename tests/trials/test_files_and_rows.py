@@ -78,6 +78,7 @@ def test_sessions_are_ordered_by_number_category_or_setting():
     assert_same_experience(rf.read(named, order={"session": ["vorher", "nachher"]}), TWO_DAYS)
     ordered = pd.Categorical(named["session"], ["vorher", "nachher"], ordered=True)
     assert_same_experience(rf.read(named.assign(session=ordered)), TWO_DAYS)
+    stops(lab, "not in the order of their sessions", **SCHEDULE)
     stops(named.assign(trial=np.tile(range(80), 8)), "sorted by name")
 
 
@@ -200,9 +201,9 @@ def test_select_keeps_the_history_of_what_is_selected():
     assert len(rf.read(lab, select={"phase": "end"}, gaps="ignore")) == 4 * 40
 
 
-@pytest.mark.parametrize("table", [TRUTH, BARE])
+@pytest.mark.parametrize("table", [TRUTH, BARE, TRUTH.assign(session=0)])
 def test_another_experiment_with_the_same_ids_is_no_history(table):
-    both = pd.concat([experiment(4, seed=1)[table.columns].assign(w=1), table.assign(w=2)])
+    both = pd.concat([table.assign(w=1, hand_angle=table["hand_angle"] + 1), table.assign(w=2)])
     assert_same_experience(rf.read(both, select={"w": 2}), TRUTH)
 
 

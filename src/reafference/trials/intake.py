@@ -3,7 +3,7 @@
 import warnings
 
 from reafference.errors import InputError
-from reafference.trials import guards, prepare, sequence
+from reafference.trials import guards, prepare, renumbering, sequence
 from reafference.trials.assemble import Assembled
 from reafference.trials.columns import kind_of, responses_of
 from reafference.trials.cursor import add_cursor
@@ -56,15 +56,15 @@ def _check(reading: Assembled, study: Study) -> None:
         settle(reading, study, sessions.named_session, order.order)
         if "order" not in study.trust:
             reading.notes += sequence.check_file_order(reading, reading.batches, reading.ordered)
-            sequence.check_session_order(reading)
+            sequence.check_session_order(reading, reading.ruled)
         settle(reading, study, sessions.unnamed_session)
 
     view = View(table.copy(deep=False), reading.stated)  # before a missing subject is filled in
     ids = table["subject"].nunique() if "subject" in table and "group" in table else None
     check_cells(reading)
-    reading.notes += sequence.close_up_screens(reading)
+    reading.notes += renumbering.close_up_screens(reading)
     ruled = any(rule.trials and not rule.where for part in study.parts() for rule in part.rule)
-    reading.notes += sequence.number_through_blocks(reading, view, ruled)
+    reading.notes += renumbering.number_through_blocks(reading, view, ruled)
     put_in_order(reading)
     if ids and reading.table["subject"].nunique() > ids:
         reading.notes.append("Ids recur across groups, so people are named group/subject.")

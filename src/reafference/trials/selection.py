@@ -30,8 +30,8 @@ def selected(table: pd.DataFrame, kept: Array, part: Part, source: str) -> pd.Da
         return table[kept]
     present = np.isin(person := person_of(table), person[kept])
     table, kept = table[present], kept[present]
-    stretch = Runs(person).so_far(np.ones(len(person), int))[present] == 1  # where a person resumes
-    earlier = _earlier(table, kept, np.cumsum(stretch), part)
+    stretch = np.cumsum(Runs(person).first)[present]  # of one person's rows in the file
+    earlier = _earlier(table, kept, stretch, part)
     if kind_of(table) == "localisation":
         earlier &= sustained_conflict(table)
     elif earlier.any():
@@ -80,13 +80,14 @@ def _earlier(table: pd.DataFrame, kept: Array, stretch: Array, part: Part) -> Ar
     )
     if phases or len(np.unique(stretch)) > len(table) / 2:
         return earlier
-    if restarts:
-        days = table.columns.intersection(["session", "block"])
-        rises = Runs(person, *(pd.factorize(table[name])[0] for name in days))
-        stretch = stretch + np.cumsum((np.diff(trial, prepend=0) < 0) & ~rises.first)
-        blocks = np.isin(stretch, stretch[kept]) | (len(days) > 0)
-        return earlier & blocks
-    return earlier & (np.isin(stretch, stretch[kept]) | ("trial" in table) | ("session" in table))
+    # Sessions and blocks may restart the numbers too, but not twice over.
+    within = table.columns.intersection(["session", "block"])
+    twice = numbers.assign(person=person_of(table, *within))[moved].duplicated().any()
+    if not twice and ("trial" in table or "session" in table):
+        return earlier
+    afresh = (np.diff(trial, prepend=0) < 0) & Runs(kept).first
+    stretch = stretch + np.cumsum(afresh)
+    return earlier & np.isin(stretch, stretch[kept])
 
 
 def _further_rows_of_a_trial(table: pd.DataFrame, kept: Array, part: Part, source: str) -> Array:
@@ -101,8 +102,8 @@ def _further_rows_of_a_trial(table: pd.DataFrame, kept: Array, part: Part, sourc
             if held.max() == 1 and np.mean(trials.spread(held)) > 0.9:
                 return ~kept
     steps = np.diff(np.flatnonzero(kept))
-    targets = table["target_angle"][kept].nunique() if "target_angle" in table else 0
-    by_target = 0 < targets < table["target_angle"].nunique() if targets else False
+    target = table.get("target_angle", pd.Series(0, table.index))
+    by_target = target[kept].nunique() < target.nunique()
     if "trial" not in table and len(steps) > 20 and (steps == steps[0]).all() and not by_target:
         raise InputError(
             f"{source}: `select` keeps one row in {steps[0]}, and the others may be trials that "

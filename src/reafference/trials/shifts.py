@@ -21,18 +21,8 @@ def shifts(response: str, cause: str, table: pd.DataFrame) -> pd.DataFrame:
     unlearned the last block is not following this one.
     """
     person, values = subject_codes(table), counted(table, response).to_numpy()
-    clamp, force = felt(table, "clamp"), felt(table, "force")
-    moved, channel = is_word(table, "trial_kind", *MOVEMENTS), is_word(table, "fb_mode", "channel")
-    if cause == "force":
-        size, teaches, usable = force, moved & ~channel, channel == (response == "compensation")
-    else:
-        size = felt(table, "rotation") + clamp
-        teaches = moved & is_word(table, "fb_mode", "veridical", "rotated", "clamped")
-        usable = (teaches if response in ("hand_angle", "aim_report") else ~moved) & (
-            abs(values) < WILD
-        )
-        usable &= (force == 0) & np.asarray(table.get("proprio_shift", 0) == 0)
-    usable &= ~np.isnan(values)
+    size, teaches, usable = _experience(response, cause, table)
+    usable &= abs(values) < (WILD if cause == "turn" else np.inf)
     if not size.any() or not usable.any():
         return pd.DataFrame({name: pd.Series(dtype=kind) for name, kind in COLUMNS.items()})
 
@@ -40,15 +30,12 @@ def shifts(response: str, cause: str, table: pd.DataFrame) -> pd.DataFrame:
     order = by_target(person, track) if track.any() else np.arange(len(table))
     # A force acts at once. Anything else shows only after the trial on which it was met.
     pushes = cause == "force" and response == "hand_angle"
-    place = np.arange(len(order))
-    last = np.maximum.accumulate(np.where(teaches[order], place, -1))
+    last = np.maximum.accumulate(np.where(teaches[order], np.arange(len(order)), -1))
     last = last if pushes else np.r_[-1, last[:-1]]
-    whole = Runs(person[order], track[order])
-    own = last >= whole.spread(whole.starts)
-    rows, size, clamp = (
-        order[usable[order]],
-        *((each[order][last] * own)[usable[order]] for each in (size, clamp)),
-    )
+    whole, used = Runs(person[order], track[order]), usable[order]
+    met = (last >= whole.spread(whole.starts))[used]
+    rows, teacher = order[used], order[last[used]]
+    size, clamp = size[teacher] * met, felt(table, "clamp")[teacher] * met
     values, person = values[rows], person[rows]
 
     tracks, blocks = Runs(person, track[rows]), Runs(person, track[rows], np.sign(size))
@@ -86,6 +73,18 @@ def shifts(response: str, cause: str, table: pd.DataFrame) -> pd.DataFrame:
         clear &= moves > 0.1 * total["size"].clip(upper=45 * total["weight"])
         clear &= (total["size"] > total["noise"] / 2) & (total["weight"] >= 0.9)
     return pd.DataFrame({"shift": total["shift"] / total["weight"], "clear": clear}).reset_index()
+
+
+def _experience(response: str, cause: str, table: pd.DataFrame) -> tuple[Array, Array, Array]:
+    """The cause on each row, the rows that teach it, and those whose response can show it."""
+    moved, force = is_word(table, "trial_kind", *MOVEMENTS), felt(table, "force")
+    if cause == "force":
+        channel = is_word(table, "fb_mode", "channel")
+        return force, moved & ~channel, channel == (response == "compensation")
+    teaches = moved & is_word(table, "fb_mode", "veridical", "rotated", "clamped")
+    shows = teaches if response in ("hand_angle", "aim_report") else ~moved
+    undisturbed = (force == 0) & np.asarray(table.get("proprio_shift", 0) == 0)
+    return felt(table, "rotation") + felt(table, "clamp"), teaches, shows & undisturbed
 
 
 def _tracks(table: pd.DataFrame, person: Array, sign: Array, teaches: Array) -> Array:

@@ -43,20 +43,17 @@ def follows(view: View, angles: Array) -> bool:
     # An aim follows the hand too, but only once there is something to aim against.
     baseline = people.so_far(view.perturbation[rows] != 0) == 0
     steps = (abs(turn) >= 3) & (baseline | (baseline.sum() < 10))
-    if steps.sum() < 8:
+    if steps.sum() < 15:
         return False
-    closer = abs(wrap(change - turn))[steps] < abs(change[steps])
-    slope = np.median(wrap(change - turn)[steps] / turn[steps])
-    return (
-        bool(closer.mean() > 0.5 + 2 / np.sqrt(steps.sum()) - 0.25 * (steps.sum() < 25))
-        and abs(slope) < 0.25
-    )
+    rest = wrap(change - turn)[steps]
+    closer = np.mean(abs(rest) < abs(change[steps]))
+    return bool(closer > 0.6 and abs(np.median(rest / turn[steps])) < 0.25)
 
 
 def _are_directions(angles: Array) -> bool:
     values = np.unique(angles[~np.isnan(angles)])
     spread = len(values) > 1 and np.ptp(values) >= 30 and abs(values).max() <= 360
-    return bool(spread and (values % 7.5 == 0).all() | (values % 5 == 0).all())
+    return bool(spread and any((values % step == 0).all() for step in (5, 7.5)))
 
 
 def _has_own_schedules(view: View, codes: Array) -> bool:
