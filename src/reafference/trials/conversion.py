@@ -100,4 +100,5 @@ def _write(table: pd.DataFrame, name: str, numbers: NDArray[Any]) -> None:
 
 def require(name: str, columns: list[str], setting: str, source: str) -> None:
     if name not in columns:
-        raise InputError(f"{source}, setting `{setting}`: {unknown('column', name, columns)}")
+        choices = [column for column in columns if column not in BOOKKEEPING]
+        raise InputError(f"{source}, setting `{setting}`: {unknown('column', name, choices)}")

@@ -60,11 +60,11 @@ def translate(raw: pd.DataFrame, part: Part, study: Study, source: str) -> Trans
         raw, table = raw[~rows], without(table, rows)
         _check_counting(table, part, source)
         notes.append(left_out_note(rows))
+    for name, value in part.set.items():
+        table[name] = np.nan if value == "" else value
     if part.order:
         order = _in_stated_order(table, part, source)
         raw, table = raw.iloc[order], table.iloc[order].copy()
-    for name, value in part.set.items():
-        table[name] = np.nan if value == "" else value
     whole = list(table)
 
     used, flips = [], []
