@@ -17,6 +17,7 @@ from reafference.trials.cells import (
     meaning,
 )
 from reafference.trials.columns import (
+    BOOKKEEPING,
     LABELS,
     numbers_of,
     ours,
