@@ -17,6 +17,7 @@ from reafference.trials.cells import (
     meaning,
 )
 from reafference.trials.columns import (
+    BOOKKEEPING,
     LABELS,
     numbers_of,
     ours,
@@ -100,4 +101,5 @@ def _write(table: pd.DataFrame, name: str, numbers: NDArray[Any]) -> None:
 
 def require(name: str, columns: list[str], setting: str, source: str) -> None:
     if name not in columns:
-        raise InputError(f"{source}, setting `{setting}`: {unknown('column', name, columns)}")
+        choices = [column for column in columns if column not in BOOKKEEPING]
+        raise InputError(f"{source}, setting `{setting}`: {unknown('column', name, choices)}")
