@@ -11,9 +11,7 @@ from people import REFERENCE, STUDIES
 
 import reafference as rf
 
-FIX = {"prior_mean": 0, "lapse_range": 45}
-for cue in "visual", "auditory":
-    FIX |= {f"{cue}_gain": 1, f"{cue}_bias": 0, f"{cue}_growth": 0}
+FIX = {"lapse_range": 45}
 FACTORS = dict.fromkeys(["auditory_rescale", "auditory_pairing", "visual_pairing"], (0.3, 4))
 
 

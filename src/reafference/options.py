@@ -67,8 +67,11 @@ _signature = cache(inspect.signature)
 
 
 def _alternatives(hint: Any) -> tuple[Any, ...]:
-    union = get_origin(hint) in (Union, UnionType) and hint != ArrayLike
-    return get_args(hint) if union else (hint,)
+    each = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
+    arrays = get_args(ArrayLike)  # itself a union
+    if arrays and all(one in each for one in arrays):
+        return ArrayLike, *(one for one in each if one not in arrays)
+    return each
 
 
 def _fits(value: Any, hint: Any) -> bool:

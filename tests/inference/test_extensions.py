@@ -156,3 +156,12 @@ def test_a_contrast_frees_the_parameter_that_it_asks_about():
     trials["group"] = np.where(trials["subject"] > 3, "b", "a")
     found = rf.contrast("minimum-variance", trials, "auditory_gain", method="ml", jobs=1)
     assert found["difference"].abs().item() == pytest.approx(0.3, abs=0.08)
+
+
+def test_an_interrupted_choice_of_extensions_resumes(tmp_path):
+    trials, found = people(3, auditory_gain=0.7, visual_bias=2), []
+    for _ in range(2):
+        with pytest.raises(KeyboardInterrupt), rf.resumable(tmp_path):
+            found.append(rf.analyse(trials, RULES[0], jobs=1).fits[0].settings.demanded)
+            raise KeyboardInterrupt
+    assert found[0] == found[1] and set(found[0]) == {"gain", "bias"}

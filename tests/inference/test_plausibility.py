@@ -43,7 +43,8 @@ def test_simultaneity_that_needs_a_huge_bias_or_no_common_cause_is_not_ok():
     ]:
         trials = rf.simulate("causal-averaging", plan.assign(asked="same"), known | truth)
         fix = known | {fixed: truth[fixed]}
-        assert status(trials, "causal-averaging", fix=fix, free=absurd) == f"implausible: {absurd}"
+        found = status(trials, "causal-averaging", fix=fix, bounds={absurd: (0, 2 * truth[absurd])})
+        assert found == f"implausible: {absurd}"
 
 
 def test_responses_that_ignore_the_stimuli_are_said_to():

@@ -38,7 +38,8 @@ def demanded(
     fits = [_classic(model, trials, responses, own) for model, own in options.items()]
     jobs, people = next(iter(options.values())).get("jobs"), fits[0].table.index
     people = people[np.all([people.isin(one.usable) for one in fits], 0)]
-    steps = {name: [name] for name in _still_held(fits)}
+    # A broad prior that lies far to one side would pass for a bias, and with one parameter fewer.
+    steps = {name: [name] for name in _still_held(fits) if name != "prior_mean"}
     if {"gain", "bias"} <= {*steps} and not centred(fits[0].trials):
         steps["gain"].append("bias")  # a gain pivots on 0, which is far from these stimuli
 
@@ -98,7 +99,7 @@ def _refit(
     model, settings, known = problem.model, problem.settings, freeable(problem.model)
     free = [name for word in extensions for name in known.get(word, [])]
     wider = Problem(model, replace(settings, free=(*settings.free, *free)), problem.columns, False)
-    point = wider.space.locate((estimate if start is None else start)[None])[0]
+    point = wider.space.locate(np.array([estimate if start is None else start]))[0]
     peak = Peak(point, wider.height(point[None])[0])
     if extensions:
         reached = summit(wider.height, peak, ROUGH)

@@ -4,8 +4,12 @@ Stephan et al. (2009) give the posterior over the models' frequencies, and Rigou
 protect it against the chance that all models are equally frequent.
 """
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import stats
 from scipy.special import digamma, expit, gammainc, gammaln, logsumexp, softmax
 
@@ -13,7 +17,7 @@ from reafference.engine.protocol import Array
 from reafference.errors import InputError
 
 
-def random_effects(evidence: pd.DataFrame) -> pd.DataFrame:
+def random_effects(evidence: pd.DataFrame | Mapping[Any, Any] | ArrayLike) -> pd.DataFrame:
     """From log evidence with a row for each person and a column for each model.
 
     `frequency` is the share of the population that a model describes. `exceedance` is the chance
