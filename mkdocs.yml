@@ -29,8 +29,10 @@ nav:
       - tutorial.md
       - own-models.md
   - How to:
+      - installing.md
       - layouts.md
       - preparation.md
+      - evidence.md
       - fitting.md
       - uncertainty.md
       - groups.md

@@ -42,7 +42,9 @@ def main(studies="20"):
             plan = schedule([-12, -6, -3, -1, 1, 3, 6, 12], 1200).assign(asked=response)
             trials = rf.simulate("minimum-variance", plan, SENSES | {"lapse": lapse}, 300)
             tests = rf.optimality(trials).query("quantity == 'variance'")
-            print(f"{response}, lapse {lapse}: {(tests['p'] < 0.05).mean():.1%} rejected", flush=True)
+            print(
+                f"{response}, lapse {lapse}: {(tests['p'] < 0.05).mean():.1%} rejected", flush=True
+            )
 
 
 if __name__ == "__main__":

@@ -173,12 +173,31 @@ def test_units_codes_and_frames():
     assert_same(read, TRIALS[["rotation"]].assign(target_angle=targets))
 
 
+def test_subtract_takes_a_constant_or_any_column():
+    assert_same(
+        rf.read(TRIALS.assign(hand_angle=TRIALS["hand_angle"] + 90), subtract={"hand_angle": 90}),
+        TRIALS,
+    )
+    start = TRIALS.index % 5 * 70.3
+    hand = TRIALS["hand_angle"] + start
+    lab = TRIALS.assign(
+        Start=start, hand_angle=hand.round(2), rotation=(hand + TRIALS["rotation"]).round(2)
+    )
+    read = rf.read(lab, subtract={"rotation": "hand_angle", "hand_angle": "Start"})
+    assert read["rotation"].tolist() == TRIALS["rotation"].tolist()
+    np.testing.assert_allclose(read["hand_angle"], TRIALS["hand_angle"], atol=0.006)
+    with pytest.raises(rf.InputError, match=r"row 4.*'Start'.*not a number to subtract"):
+        rf.read(
+            lab.assign(Start=lab["Start"].mask(lab.index == 4)), subtract={"hand_angle": "Start"}
+        )
+
+
 def test_select():
     table = pd.concat([TRIALS.assign(experiment=1), TRIALS.assign(experiment=2, rotation="?")])
     assert_same(rf.read(table, select={"experiment": 1}), TRIALS)
     some = rf.read(TRIALS, select={"subject": {"not": "p2"}, "trial": {"from": 11, "to": 60}})
     assert_same(some, TRIALS.query("subject != 'p2' and 11 <= trial <= 60"))
-    ends = rf.read(TRIALS, select={"rotation": 0})
+    ends = rf.read(TRIALS, select={"rotation": 0}, gaps="ignore")
     assert len(ends) == len(rf.read(ends)) == 3 * 48
 
 
@@ -199,7 +218,7 @@ def test_a_row_with_two_localisation_trials():
     assert read["trial_orig"].tolist() == [1, 1, 2, 2, 3]
     assert read["cue_auditory"].fillna(-1).tolist() == [5, 8, 0, 7, -1]
     assert read["report_auditory"].fillna(-1).tolist() == [-1, 9, -1, 6, -1]
-    assert list(read["reliability_visual"].cat.categories) == ["high", "low"]
+    assert sorted(read["reliability_visual"].cat.categories) == ["high", "low"]
 
 
 STUDY = '# Zoë\nfile = "data/trials.csv"\n[columns]\nhand_angle = "Hand°"\n'

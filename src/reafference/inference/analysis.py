@@ -19,6 +19,7 @@ from reafference.models.catalogue import get_model
 from reafference.models.model import Model
 from reafference.models.parameters import stem_of
 from reafference.options import check_options
+from reafference.trials.door import admit
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,7 +62,9 @@ class Analysis:
         ]
         table, trials = pd.concat(tables, ignore_index=True), self.fits[0].trials
         if "group" in trials:
-            table["group"] = table["subject"].map(trials.groupby("subject")["group"].first())
+            table["group"] = table["subject"].map(
+                trials.groupby("subject", observed=True)["group"].first()
+            )
         labels = "model", "responses", "subject", "group", "method", "targets"
         first = [name for name in labels if name in table]
         return table[[*first, *table.columns.drop([*first, *STATISTICS]), *STATISTICS]]
@@ -100,6 +103,7 @@ def fit_models(
     `free` is given, every model gets the extensions that the study demands.
     """
     check_settings(options | {"responses": responses})
+    trials = admit(trials)
     chosen = list(dict.fromkeys(map(get_model, models)))
     sets = response_sets(chosen, trials, responses, options.get("targets"))
     own = dict(zip(chosen, options_for(chosen, trials, options), strict=True))

@@ -15,6 +15,7 @@ from reafference.inference.sample import Sample
 from reafference.inference.varying import varied
 from reafference.models.model import Model
 from reafference.options import check_options
+from reafference.trials.door import admit
 
 
 def contrast(
@@ -32,6 +33,7 @@ def contrast(
     """
     check_options(fit, options)
     further = options.pop("vary", None) or {}
+    trials = admit(trials)
     sample = Sample(model, trials, options.get("responses"), options.get("targets"))
     sample, between = varied(sample, further)
     stems = [parameters] if isinstance(parameters, str) else list(parameters)
@@ -45,7 +47,7 @@ def contrast(
     fixed = options["fix"] if options.get("fix") is not None else ()
     free = [*words(options.get("free")), *(k for k in stems if k not in fixed)]
     options = {"method": "hierarchical", **options, "vary": vary, "free": free}
-    found = fit(sample.model, sample.table, **options).contrasts(level)
+    found = fit(sample.model, trials, **options).contrasts(level)
     found = found[found["parameter"].isin([*stems, *names]) & (found["by"] == by)]
     if found.empty:
         raise InputError(

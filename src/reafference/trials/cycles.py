@@ -5,6 +5,7 @@ import pandas as pd
 from reafference.errors import InputError
 from reafference.files import READ_WITH
 from reafference.trials.columns import kind_of, responses_of, stimuli_of
+from reafference.trials.door import admit, vouch_for
 from reafference.trials.people import counted
 from reafference.trials.validate import Checked, validate
 
@@ -15,7 +16,7 @@ def cycle_means(trials: pd.DataFrame) -> pd.DataFrame:
     A model fitted to it takes one step a cycle. To step by trial and score cycle means, fit the
     trials themselves with `method="lsq", average="cycle"`.
     """
-    table = validate(trials)
+    table = validate(admit(trials))
     if kind_of(table) != "reach" or "cycle" not in table or table["cycle"].hasnans:
         raise InputError(
             "Cycle means need reaches with a cycle on every row. Read the trials with cycle = 8, "
@@ -23,9 +24,9 @@ def cycle_means(trials: pd.DataFrame) -> pd.DataFrame:
         )
     responses = responses_of(table)
     table = table.assign(**{name: counted(table, name) for name in responses})
-    table["trial_kind"] = table["trial_kind"].replace("missing", "reach")
+    table["trial_kind"] = table["trial_kind"].mask(table["trial_kind"] == "missing", "reach")
     keys = list(table.columns.intersection(["subject", "group", "session", "cycle", "trial_kind"]))
-    cycles = table.groupby(keys, sort=False)
+    cycles = table.groupby(keys, sort=False, observed=True)
     same = list(table.columns.intersection(["fb_mode", "instr_strategy"]))
     for name in (*same, *stimuli_of(table)):
         first = cycles[name].transform("first")
@@ -47,4 +48,4 @@ def cycle_means(trials: pd.DataFrame) -> pd.DataFrame:
         "preparation": [*trials.attrs.get("preparation", []), "Averaged each cycle's trials."],
         READ_WITH: {**trials.attrs.get(READ_WITH, {}), "time_unit": "cycle", "outliers": "keep"},
     }
-    return means
+    return vouch_for(means)

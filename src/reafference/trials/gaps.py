@@ -1,13 +1,22 @@
 """Put back the trials that a lab deleted. They happened, and the person learned from them."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
-from reafference.trials.columns import FLAGS, MOVEMENTS, PERTURBATIONS, outlier_column, responses_of
+from reafference.trials.columns import (
+    FLAGS,
+    MOVEMENTS,
+    ORIGIN,
+    PERTURBATIONS,
+    outlier_column,
+    responses_of,
+)
 from reafference.trials.runs import Array, Runs, count, is_word, some, subject_codes, targets_of
-from reafference.trials.validate import ORIGIN, Checked
+from reafference.trials.validate import Checked
 
-SCHEDULE = ("trial_kind", "fb_mode", *PERTURBATIONS, "session", "instr_strategy")
+SCHEDULE = ("trial_kind", "fb_mode", *PERTURBATIONS, "target_jump", "session", "instr_strategy")
 SHORT = 5  # the longest gap that the trials on either side can vouch for
 PEERS = 50  # people on either side in the table whose schedules are compared
 ABSENT = -1
@@ -16,7 +25,14 @@ ABSENT = -1
 Shown = dict[int, tuple[int, bool, bool]]
 
 
-def restore_gaps(checked: Checked, assume_previous: bool) -> list[str]:
+class Numbering(NamedTuple):
+    """How a table was numbered before anyone filtered it, if that is known."""
+
+    consecutive: bool = False
+    probes: frozenset[int] = frozenset()  # the numbers that probes had
+
+
+def restore_gaps(checked: Checked, assume_previous: bool, before: Numbering) -> list[str]:
     """Add a row for each skipped trial number, and give `missing` rows their schedule."""
     table = checked.table
     moved = is_word(table, "trial_kind", *MOVEMENTS)
@@ -33,8 +49,9 @@ def restore_gaps(checked: Checked, assume_previous: bool) -> list[str]:
     rows = np.flatnonzero(~blank & (moved | (steps.min(initial=1) > 0)))
     if not rows.size:
         return []
-    stride = 1 if len(steps) < 10 else max(1, int(np.gcd.reduce(steps)))  # 2, 4, 6 skips nothing
-    finder = _Finder(checked, rows, sequence[rows], stride, assume_previous)
+    stride = max(1, int(np.gcd.reduce(steps)))  # 2, 4, 6 skips nothing
+    stride = 1 if len(steps) < 10 or before.consecutive else stride
+    finder = _Finder(checked, rows, sequence[rows], stride, assume_previous, before.probes)
     placeholders = pd.DataFrame({"sequence": sequence, "trial": trial})[blank]
     found = finder.search(placeholders.groupby("sequence")["trial"].agg(list).to_dict())
     notes = _insert(checked, found, sequence, blank) if len(found) else []
@@ -47,7 +64,13 @@ class _Finder:
     """Finds, for each absent trial, a row that shows what it was."""
 
     def __init__(
-        self, checked: Checked, rows: Array, sequence: Array, stride: int, assume_previous: bool
+        self,
+        checked: Checked,
+        rows: Array,
+        sequence: Array,
+        stride: int,
+        assume_previous: bool,
+        probed: frozenset[int],
     ) -> None:
         self.checked, self.rows, self.stride = checked, rows, stride
         self.assume_previous = assume_previous
@@ -56,13 +79,18 @@ class _Finder:
         self.sequences = sequence[self.runs.starts]
         self.trial = table["trial"].to_numpy()
         schedule = table[table.columns.intersection(SCHEDULE)].iloc[rows]
-        schedule["trial_kind"] = schedule["trial_kind"].replace("missing", "reach")
+        kind = schedule["trial_kind"]
+        schedule = schedule.assign(trial_kind=kind.mask(kind == "missing", "reach"))
         self.schedule = np.full(len(table) + 1, ABSENT)  # the last is for row ABSENT
         self.schedule[rows] = pd.factorize(pd.util.hash_pandas_object(schedule, index=False))[0]
         self.target = np.r_[targets_of(table, 0.01), ABSENT]
-        probed = ~is_word(table, "trial_kind", *MOVEMENTS)
-        probed[rows] = False
-        self.probes = set(pd.unique(self.trial[probed]))  # numbers that only a probe may hold
+        sharing = ~is_word(table, "trial_kind", *MOVEMENTS)
+        sharing[rows] = False
+        self.probes = set(pd.unique(self.trial[sharing]))  # numbers that only a probe may hold
+        held = set(pd.unique(self.trial)) if probed else set()
+        self.filtered = probed - held  # numbers of probes that nobody has any more
+        reaches_only = is_word(table, "trial_kind", *MOVEMENTS).all()
+        self.doubtful = probed & held if reaches_only else frozenset()  # a probe's for some people
         self.session = pd.factorize(table["session"])[0] if "session" in table else 0 * self.trial
 
     def search(self, placeholders: dict[int, list[int]]) -> pd.DataFrame:
@@ -114,10 +142,13 @@ class _Finder:
                 if self.session[before] == self.session[after]:
                     self._refuse(after, between, "ignore")
                 continue
-            absent = [number for number in between if number not in shown]
+            if self.doubtful.intersection(between) and not self.assume_previous:
+                self._refuse(after, between, "ignore")
+            absent = [n for n in between if n not in shown and n not in self.filtered]
             if not absent or (len(absent) > 1 and self.probes.issuperset(absent)):
                 continue
-            certain = schedule[gap] == schedule[gap + 1] and len(between) <= longest
+            size = sum(number not in self.filtered for number in between)
+            certain = schedule[gap] == schedule[gap + 1] and size <= longest
             # Bad trials fall anywhere. Gaps that everybody shares were left out by design.
             certain &= people < 3 or len(gaps) < 3 or bool(np.isin(between, numbers).any())
             if certain or self.assume_previous:
@@ -194,7 +225,7 @@ def _insert(checked: Checked, found: pd.DataFrame, sequence: Array, blank: Array
             column = table[name].array.copy()
             column[later[exists]] = model[name].array[exists]
             table[name] = column
-    new["trial_kind"] = new["trial_kind"].replace("reach", "missing")
+    new["trial_kind"] = new["trial_kind"].mask(new["trial_kind"] == "reach", "missing")
     new["trial"] = found["trial"].to_numpy()
     order = np.argsort(np.r_[new_keys[~exists], keys], kind="stable")
     checked.table = pd.concat([new[~exists], table]).iloc[order]

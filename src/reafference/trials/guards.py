@@ -1,52 +1,40 @@
 """Stop at tables that are well formed but would give a confident, wrong fit."""
 
 import re
+import unicodedata
 
 import numpy as np
 import pandas as pd
 
 from reafference.errors import InputError
-from reafference.trials.cells import meaning
-from reafference.trials.columns import CONDITIONS, MOVEMENTS, ours, responses_of, stimuli_of
-from reafference.trials.draft import looks_like
+from reafference.trials.assemble import Assembled
+from reafference.trials.collect import COPY
+from reafference.trials.columns import MOVEMENTS, is_unused, kind_of, responses_of, stimuli_of
+from reafference.trials.draft import Unnamed
+from reafference.trials.evidence.targets import follows
+from reafference.trials.evidence.view import ENOUGH, View
+from reafference.trials.evidence.vocabulary import mentions
+from reafference.trials.gaps import SHORT
 from reafference.trials.people import counted
 from reafference.trials.prepare import before_perturbation
 from reafference.trials.runs import Array, Runs, felt, is_word, some, subject_codes, wrap
-from reafference.trials.validate import ORIGIN, Checked
+from reafference.trials.validate import Checked
 
 CODES = (99, 360, 666, 777, 888, 999, 1000, 9999, 99999, 999999)
-FEEDBACK_FLAG = re.compile(
-    r"(no|show|has|is|vis|visual)?_?(fb|vf|feedback|cursor)_?(i|on|vis\w*|shown|flag|type)?", re.I
-)
-SWITCH = {0.0, 1.0, "yes", "no", "on", "off", "y", "n"}
-ENOUGH = 200_000  # rows from which a study's units and conventions can be judged
+MOST_BUTTONS = 12  # values of a report that suggest buttons
+RECURRING = 8  # responses in a row that nobody makes twice
 
 
 def _trust(guard: str) -> str:
     return f'If it is right as it is, set trust = ["{guard}"].'
 
 
-def undeclared_people(checked: Checked) -> None:
-    """A column of people that nobody named would make one long sequence of them all."""
-    table = checked.table
-    if "subject" in table:
-        return
-    for name in table:
-        if looks_like(name) == "subject" and 1 < table[name].nunique() < len(table):
-            raise InputError(
-                f"{checked.source}: {name!r} looks like the subject, but was not named as such, "
-                f'so all rows would be one person. Add --column "subject={name}", or subject = '
-                f'"{name}" under [columns] in a study file. {_trust("ids")}'
-            )
-
-
 def respelled_people(checked: Checked) -> None:
-    """P1 and p1 would be two people, each with part of one person's trials."""
+    """P1 and p1, or 001 and 1, would be two people, each with part of one person's trials."""
     table = checked.table
     for name in table.columns.intersection(["subject", "group"]):
         labels = pd.Series(table[name].dropna().unique()).astype(str)
-        spelled = labels.str.normalize("NFKC").str.casefold().str.rstrip(".")
-        twins = labels[spelled.duplicated(keep=False)]
+        twins = labels[labels.map(_plainly).duplicated(keep=False)]
         if len(twins):
             raise InputError(
                 f"{checked.source}, column {name!r}: {some(map(repr, twins))} differ only in "
@@ -54,15 +42,48 @@ def respelled_people(checked: Checked) -> None:
             )
 
 
+def _plainly(label: str) -> str:
+    """A label without case, padding zeros, the mark of a copy, or a break after its letters."""
+    text = unicodedata.normalize("NFKC", label).casefold().rstrip(".").removesuffix(".0")
+    text = re.sub(r"(?<![\d.])0+(?=\d)", "", COPY.sub("", text))
+    return re.sub(r"(?<=[^\W\d_])[ _]+(?=\d)", "", text)
+
+
+def repeated_trials(checked: Checked) -> None:
+    """A person's rows that were pasted or exported twice would be learned from twice."""
+    table = checked.table
+    if "hand_angle" not in table:
+        return
+    rows = np.flatnonzero(table["hand_angle"].notna())
+    if len(rows) < 2 * RECURRING:
+        return
+    hand, people = table["hand_angle"].to_numpy()[rows], Runs(subject_codes(table)[rows])
+    first = people.spread(people.starts)
+    again = np.flatnonzero((hand == hand[first])[:-RECURRING] & ~people.first[:-RECURRING])
+    ahead = np.arange(RECURRING)
+    stretches = hand[again[:, None] + ahead]
+    same = (stretches == hand[first[again, None] + ahead]).all(1) & (
+        first[again + RECURRING - 1] == first[again]
+    )
+    noisy = (np.diff(np.sign(np.diff(stretches))) != 0).sum(1) > 1
+    varied = (np.diff(np.sort(stretches)) != 0).sum(1) > RECURRING / 2
+    checked.refuse(
+        np.isin(np.arange(len(table)), rows[again[same & noisy & varied]]),
+        "hand_angle",
+        f"from here on the person's first responses come again, so these rows seem to be a second "
+        f"copy. Remove them. {_trust('ids')}",
+    )
+
+
 def changing_group(checked: Checked) -> None:
     """An id in two groups is two people, unless its trial numbers simply run on."""
     table = checked.table
     if not {"subject", "group", "trial"} <= set(table):
         return
-    in_several = table.groupby("subject")["group"].transform("nunique") > 1
+    in_several = table.groupby("subject", observed=True)["group"].transform("nunique") > 1
     rows = table.loc[in_several.to_numpy(), ["subject", "group", "trial"]].drop_duplicates()
     restarts = rows["subject"][rows.duplicated(["subject", "trial"])]
-    first = table.groupby("subject")["group"].transform("first")
+    first = table.groupby("subject", observed=True)["group"].transform("first")
     checked.refuse(
         in_several & ~table["subject"].isin(restarts) & (table["group"] != first),
         "group",
@@ -77,9 +98,9 @@ def undeclared_perturbation(checked: Checked) -> None:
     table = checked.table
     reached = {"hand_angle", "aim_report", "compensation"} & set(table)
     if reached and not stimuli_of(table) and "fb_mode" not in table:
-        others = [name for name in table if not ours(name) and name != ORIGIN]
-        likely = next((name for name in others if looks_like(name) == "rotation"), "NAME")
-        raise InputError(
+        others = list(filter(is_unused, table))
+        likely = next((name for name in others if mentions(name, "rotation")), "NAME")
+        raise Unnamed(
             f"{checked.source} has no column that is known to be the perturbation, and a rotation "
             f"cannot be told from a clamp by its numbers. Add --column rotation={likely} or "
             f"--column clamp={likely}; or give a schedule in a study file, with set = "
@@ -87,14 +108,12 @@ def undeclared_perturbation(checked: Checked) -> None:
         )
 
 
-def undeclared_feedback(checked: Checked, consulted: list[str]) -> None:
-    """Signs that some trials were clamped or had no feedback, while no setting says so."""
-    table = checked.table
-    if not checked.partial_feedback:
+def clamp_at_zero(checked: Assembled) -> None:
+    """A column of clamps may have 0 for ordinary feedback."""
+    table, their = checked.table, checked.theirs.get("clamp")
+    if not their or not checked.partial_feedback or "fb_mode" in checked.stated:
         return
-    modes = set(table["fb_mode"][is_word(table, "trial_kind", "reach")].unique())
-    their = checked.theirs.get("clamp")
-    if their and modes == {"clamped"} and "fb_mode" not in consulted:
+    if set(table["fb_mode"][is_word(table, "trial_kind", "reach")].unique()) == {"clamped"}:
         zero = table["clamp"] == 0
         checked.refuse(
             zero & (table["clamp"].abs().max() > 0),
@@ -103,25 +122,37 @@ def undeclared_feedback(checked: Checked, consulted: list[str]) -> None:
             f'{{ "{their}" = 0 }} and set = {{ fb_mode = "veridical" }} or '
             '{ fb_mode = "clamped" }.',
         )
-    for name in table.columns.difference([*consulted, ORIGIN, "subject", "group"], sort=False):
-        if ours(name) and ours(name) not in CONDITIONS:
+
+
+def few_reports(checked: Checked) -> None:
+    """Button presses or answers to a question would be scored as if they were pointing."""
+    table = checked.table.iloc[:ENOUGH]
+    reach = kind_of(table) == "reach"
+    kinds = ("hand_report", "visual_report") if reach else ("report",)
+    reports = {n: counted(table, n).dropna() for n in responses_of(table) if n.startswith(kinds)}
+    if not reports or ("buttons" in table and table["buttons"].notna().any()):
+        return
+    together = pd.concat(reports.values())
+    for name, values in reports.items():
+        if not reach and len(values) and _takes_few(together, MOST_BUTTONS):
+            values = together
+        elif not _takes_few(values, 3):
             continue
-        distinct = table[name].iloc[:ENOUGH].dropna().unique()
-        values = set(map(meaning, distinct[:50]))
-        in_name = "clamp" in name.lower() and values - {0.0, "no"}
-        clamps = in_name or any("clamp" in str(value) for value in values)
-        switches = len(values) > 1 and (values <= SWITCH or "none" in values)
-        if clamps and "clamped" not in modes:
-            what, setting = "clamps", 'set = { clamp = 0 } or columns = { clamp = "NAME" }'
-        elif switches and FEEDBACK_FLAG.fullmatch(name) and "none" not in modes:
-            what, setting = "trials without feedback", 'set = { fb_mode = "none" }'
-        else:
-            continue
+        listed = " ".join(f"{value:g}" for value in np.unique(values))
+        remedy = "If they answer a question, first work out from them where the hand was felt."
+        if not reach:
+            remedy = (
+                f'If they are buttons, list all their positions: set = {{ buttons = "{listed}" }}. '
+                "If they answer a question, name the column `right` or `same`."
+            )
         raise InputError(
-            f"{checked.source}: the column {name!r} seems to mark {what}, but none was read. "
-            f'Add a rule with where = {{ "{name}" = ... }} and {setting}, and see that no rule '
-            "gives those trials another fb_mode. " + _trust("feedback")
+            f"{checked.source}: {name} takes only the values {listed}, so it does not seem to be "
+            f"pointing. {remedy} {_trust('buttons')}"
         )
+
+
+def _takes_few(values: pd.Series, most: int) -> bool:
+    return 2 <= values.nunique() <= min(most, len(values) / 10)
 
 
 def sentinels(checked: Checked, in_degrees: bool) -> None:
@@ -212,6 +243,33 @@ def numbered_targets(checked: Checked) -> None:
         )
 
 
+def late_start(checked: Checked) -> None:
+    """Models start people unadapted, which is wrong for a table whose first trials were cut."""
+    table = checked.table.iloc[:ENOUGH]
+    if "hand_angle" not in table:
+        return
+    people, first = Runs(subject_codes(table)), table.iloc[Runs(subject_codes(table)).starts]
+    day = first.get("session", pd.Series([0]))
+    late = first["trial"].min() > SHORT + 1 or (day.dtype.kind in "iuf" and day.min() > 1)
+    hand = pd.Series(counted(table, "hand_angle").to_numpy()).dropna()
+    if not late or len(hand) < 20 or felt(table, "force").any() or first["trial"].max() > 1e5:
+        return
+    own = hand.groupby(people.spread(people.starts)[hand.index])
+    start, noise = own.apply(lambda h: abs(h.iloc[:3].median())), own.diff().abs().median()
+    taught = np.nanmax(abs(felt(table, "rotation") + felt(table, "clamp")))
+    if (
+        start.median() > max(2.5 * noise, min(8, taught / 4))
+        and first["trial_kind"].ne("missing").all()
+    ):
+        raise InputError(
+            f"{checked.source}: the table starts at trial {first['trial'].min()}"
+            f"{f' of session {day.min()}' * ('session' in table)}, with the hand already "
+            f"{start.median():.0f} from the target, so people had learned from trials that are not "
+            "in it. Keep those rows and empty their responses, as `select` does, or set "
+            'gaps = "ignore" if nothing came before.'
+        )
+
+
 def offset_hand(checked: Checked) -> None:
     """A hand that was measured in the workspace, not from the target."""
     table = checked.table.iloc[:ENOUGH]
@@ -228,9 +286,12 @@ def offset_hand(checked: Checked) -> None:
     if "target_angle" in table and table["target_angle"][rows].notna().any():
         error = wrap(hand - table["target_angle"].to_numpy())[rows]
         wrong |= off > 10 and np.nanmedian(abs(error)) < off / 3
+        view = View(table)
+        wrong |= follows(view, view.numbers("target_angle"))
     if wrong:
         raise InputError(
             f"{checked.source}: before any perturbation the hand is typically {off:.0f} degrees "
             "from 0, so hand_angle seems not to be measured from the target. Name the "
-            'target_angle and set subtract = { hand_angle = "target_angle" }. ' + _trust("offset")
+            'target_angle and set subtract = { hand_angle = "target_angle" }, or subtract the one '
+            "target's direction, as in subtract = { hand_angle = 90 }. " + _trust("offset")
         )

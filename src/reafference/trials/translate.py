@@ -1,22 +1,38 @@
 """From a lab's columns and codes to ours, as one part of a study file describes them."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from reafference.errors import InputError, unknown
-from reafference.trials.cells import as_labels, as_numbers, each_value, is_any_of, label, meaning
-from reafference.trials.columns import LABELS, MOVEMENTS, numbers_of, ours, responses_of
+from reafference.errors import InputError
+from reafference.trials.cells import (
+    as_numbers,
+    each_value,
+    is_any_of,
+    meaning,
+    side_by_side,
+)
+from reafference.trials.columns import (
+    MOVEMENTS,
+    SCREENS,
+    ours,
+    responses_of,
+)
+from reafference.trials.conversion import convert, require, subtract
+from reafference.trials.evidence.people import named_person
+from reafference.trials.evidence.screens import left_out_note, screens, without
+from reafference.trials.evidence.view import View
 from reafference.trials.layout import column_named, find
-from reafference.trials.study import Part, Rule, Test, Where
-
-Rows = NDArray[np.bool_]
+from reafference.trials.rules import Rows, apply_rule, picked
+from reafference.trials.runs import count_within, person_of
+from reafference.trials.selection import selected
+from reafference.trials.study import Part, Rule, Study
+from reafference.trials.validate import Checked
 
 # What holds on the rows of which no rule, or no part, says otherwise.
-DEFAULTS = {"trial_kind": "reach", "force": 0.0, "proprio_shift": 0.0}
+DEFAULTS = {"trial_kind": "reach", "force": 0.0, "proprio_shift": 0.0, "target_jump": 0.0}
 
 
 @dataclass
@@ -26,55 +42,129 @@ class Translated:
     table: pd.DataFrame
     theirs: dict[str, str]  # the lab's name for each column that was taken whole
     rules_used: list[Rule]
-    cut: bool  # whether `select` left some person with only part of their trials
+    notes: list[str]
 
 
-def translate(raw: pd.DataFrame, part: Part, source: str) -> Translated:
+def translate(raw: pd.DataFrame, part: Part, study: Study, source: str) -> Translated:
     """Apply a part's settings in the order that `docs/study-file.md` gives."""
-    ignored = [column_named(name, raw, source) for name in part.ignore]
+    ignored = {column_named(name, raw, source) for name in part.ignore}
     theirs = _pair_names([name for name in raw if name not in ignored], raw, part, source)
-    columns = {name: raw[their] for name, their in theirs.items()}
-    table = pd.DataFrame(columns, index=raw.index, copy=False)
+    notes = []
+    if "subject" not in {*theirs, *part.set} and "ids" not in study.trust:
+        clue = named_person(View(raw.drop(columns=[*ignored, *theirs.values()])))
+        if clue and clue.certain:  # now, since rules count each person's rows
+            theirs["subject"] = clue.column
+            notes.append(clue.note)
+    table = _named(raw, theirs, ignored, part)
+    if "rows" not in study.trust and (rows := _screens(raw, table, theirs, part, source)).any():
+        raw, table = raw[~rows], without(table, rows)
+        _check_counting(table, part, source)
+        notes.append(left_out_note(rows))
+    if part.order:
+        order = _in_stated_order(table, part, source)
+        raw, table = raw.iloc[order], table.iloc[order].copy()
     for name, value in part.set.items():
         table[name] = np.nan if value == "" else value
     whole = list(table)
 
     used, flips = [], []
     for rule in part.rule:
-        rows = _picked(rule.where, raw, table, source)
-        rows = _apply(rule, rows, raw, table, source)
+        rows = picked(rule.where, raw, table, source)
+        rows = apply_rule(rule, rows, raw, table, source)
         flips += [(name, rows) for name in rule.flip]
         used += [rule] * bool(rows.any())
     for name in table.columns.intersection(list(DEFAULTS)).difference(whole):
         table[name] = table[name].fillna(DEFAULTS[name])
-    kept = _picked(part.select, raw, table, source)
+    kept = picked(part.select, raw, table, source)
     if not kept.any():
         raise InputError(f"{source}: `select` leaves no rows. Check its values against the file.")
 
-    _convert(table, part, flips, source)
+    convert(table, part, flips, source)
+    subtract(table, raw, theirs, part, source)
     if (part.rule or part.set) and "trial_kind" in table and "fb_mode" not in theirs:
         probes = ~is_any_of(table["trial_kind"], MOVEMENTS)  # they share the reaches' settings
         for name in table.columns.intersection(["rotation", "clamp", "fb_mode"]):
             table[name] = table[name].mask(probes)
-    for name in raw.columns.difference([*theirs.values(), *ignored], sort=False):
-        table[f"{name}_orig" if ours(name) in table else name] = raw[name]
-    if kept.all():
-        return Translated(table, theirs, used, cut=False)
-    person = person_of(table)
-    return Translated(table[kept], theirs, used, bool(np.isin(person[~kept], person[kept]).any()))
+    if not kept.all():
+        table = table[kept] if study.gaps == "ignore" else selected(table, kept, part, source)
+    return Translated(table, theirs, used, notes)
 
 
-def person_of(table: pd.DataFrame, *also: str) -> NDArray[np.intp]:
-    """A number for each person, in order of appearance, before the table is validated."""
-    keys = [name for name in ("group", "subject", *also) if name in table]
-    if not keys:
-        return np.zeros(len(table), np.intp)
-    return table.groupby(keys, sort=False, dropna=False).ngroup().to_numpy()
+def _named(
+    raw: pd.DataFrame, theirs: dict[str, str], ignored: set[str], part: Part
+) -> pd.DataFrame:
+    """Our columns, then the lab's others. One with a name that is taken gets _orig after it."""
+    taken = {*theirs, *part.set, *(name for r in part.rule for name in (*r.set, *r.columns))}
+    spoken_for = {*theirs.values(), *ignored}
+    others = {
+        f"{name}_orig" if ours(name) in taken else name: column
+        for name, column in raw.items()
+        if name not in spoken_for
+    }
+    return side_by_side({name: raw[their] for name, their in theirs.items()} | others, raw.index)
 
 
-def count_within(person: NDArray[np.intp]) -> NDArray[np.intp]:
-    """Each row's place among its person's rows, from 0."""
-    return pd.Series(person).groupby(person).cumcount().to_numpy()
+def _screens(
+    raw: pd.DataFrame, table: pd.DataFrame, theirs: dict[str, str], part: Part, source: str
+) -> Rows:
+    """The rows that are not trials, judged before any rule counts rows."""
+    sources = {theirs[name] for name in responses_of(theirs)}
+    sources |= {column_named(name, raw, source) for name in part.responses()}
+    answered = np.zeros(len(raw), bool)
+    for name in sources:
+        answered |= as_numbers(raw[name]).notna().to_numpy()
+    if answered.all() or part.set.get("trial_kind"):
+        return np.zeros(len(raw), bool)
+    # A rule may take the schedule from a column, which then shows the rows that have none.
+    ruled = {name: their for rule in part.rule for name, their in rule.columns.items()}
+    table = table.assign(
+        **{n: raw[column_named(t, raw, source)] for n, t in ruled.items() if n not in table}
+    )
+    tests = {name: test for name, test in part.select.items() if find(name, raw)}
+    stated = [find(name, raw) or name for rule in part.rule for name in rule.where]
+    kinds = [rule.where for rule in part.rule if "trial_kind" in rule.set]
+    for where in kinds:  # the settings say what these rows are
+        if all(find(name, raw) for name in where):
+            answered |= picked(where, raw, table, source)
+    rejected = ~picked(tests, raw, table, source)
+    return screens(Checked(table, source, theirs), answered, rejected, stated)
+
+
+def _check_counting(table: pd.DataFrame, part: Part, source: str) -> None:
+    """A rule's `trials` count trials. Stop if they seem to have counted the screens too."""
+    firsts = [rule.trials[0] for rule in part.rule if rule.trials]
+    if "trial" in table or not firsts:
+        return
+    person, before = person_of(table), table[SCREENS].to_numpy()
+    trial = count_within(person) + 1
+    row = trial + pd.Series(before).groupby(person).cumsum().to_numpy()
+    opens = (before > 0) & (np.mean(before > 0) < 0.5)
+    by_row, by_trial = (np.isin(each[opens], firsts).sum() for each in (row, trial))
+    last = max(rule.trials[1] for rule in part.rule if rule.trials)
+    if by_row > by_trial or trial.max() < last <= row.max():
+        raise InputError(
+            f"{source}: the rules' `trials` seem to count the rows of instructions and other "
+            f"screens, which are left out. Count trials alone; there are {trial.max()} a person."
+        )
+
+
+def _in_stated_order(table: pd.DataFrame, part: Part, source: str) -> NDArray[np.intp]:
+    """Each person's rows, sorted by the setting `order`. Its columns become ordered categories."""
+    keys = [person_of(table)]
+    for name in "session", "block", "phase", "condition":
+        if name in part.order:
+            require(name, list(table), "order", source)
+            places = {meaning(value): place for place, value in enumerate(part.order[name])}
+            ranks = each_value(table[name], lambda value, at=places: at.get(meaning(value), -1))  # type: ignore[misc]
+            Checked(table, source).refuse(
+                ranks < 0, name, f"{{cell}} is not in order.{name}. Add it, at its place in time."
+            )
+            levels = list({meaning(value): value for value in part.order[name]}.values())
+            table[name] = pd.Categorical.from_codes(ranks, pd.Index(levels, object), ordered=True)
+            keys.append(ranks.to_numpy())
+        elif name == "session" and name in table:
+            keys.append(person_of(table, name))
+    return np.lexsort(keys[::-1])
 
 
 def _pair_names(offered: list[str], raw: pd.DataFrame, part: Part, source: str) -> dict[str, str]:
@@ -92,106 +182,3 @@ def _pair_names(offered: list[str], raw: pd.DataFrame, part: Part, source: str) 
             )
         paired[name] = their
     return paired | declared
-
-
-def _picked(where: Where, raw: pd.DataFrame, table: pd.DataFrame, source: str) -> Rows:
-    rows = np.ones(len(raw), bool)
-    for name, test in where.items():
-        if find(name, raw) is None and ours(name) in table:
-            column = table[ours(name)]
-        elif find(name, raw) is None and ours(name) == "trial":
-            column = pd.Series(_trial_numbers(table))
-        else:
-            column = raw[column_named(name, raw, source)]
-        if not isinstance(test, Test):
-            rows &= is_any_of(column, test)
-            continue
-        rows &= ~is_any_of(column, test.other_than)
-        if test.low is not None:
-            rows &= _floats(column) >= test.low
-        if test.high is not None:
-            rows &= _floats(column) <= test.high
-    return rows
-
-
-def _trial_numbers(table: pd.DataFrame) -> NDArray[Any]:
-    return _floats(table["trial"]) if "trial" in table else count_within(person_of(table)) + 1
-
-
-def _floats(column: pd.Series) -> NDArray[np.float64]:
-    """A column's numbers, and NaN for anything else."""
-    numbers = as_numbers(column)
-    if numbers.dtype.kind not in "biuf":
-        numbers = pd.to_numeric(numbers.astype(object), errors="coerce")
-    return numbers.to_numpy(float, na_value=np.nan)
-
-
-def _apply(rule: Rule, rows: Rows, raw: pd.DataFrame, table: pd.DataFrame, source: str) -> Rows:
-    """Write what a rule says, and return the rows on which it holds."""
-    values: dict[str, Any] = {n: np.nan if v == "" else v for n, v in rule.set.items()}
-    if rule.trials:
-        first, last = rule.trials
-        trial = _trial_numbers(table)
-        rows = rows & (trial >= first) & (trial <= last)
-        for name, ramp in rule.set.items():
-            if isinstance(ramp, tuple):
-                values[name] = np.interp(trial, rule.trials, ramp)
-    for name, their in rule.columns.items():
-        values[name] = raw[column_named(their, raw, source)].to_numpy()
-    for name, rival in ("rotation", "clamp"), ("clamp", "rotation"):
-        if name in {*rule.set, *rule.columns} and rival in table:
-            values.setdefault(rival, np.nan)
-    for name, value in values.items():
-        old = table[name].to_numpy() if name in table else np.full(len(table), np.nan)
-        new = np.asarray(value)
-        if old.dtype.kind not in "iuf" or new.dtype.kind not in "iuf":
-            old, new = old.astype(object), new.astype(object)
-        table[name] = np.where(rows, new, old)
-    return rows
-
-
-def _convert(table: pd.DataFrame, part: Part, flips: list[tuple[str, Rows]], source: str) -> None:
-    """Recode, read numbers and labels, and change units and signs."""
-    for name, codes in part.recode.items():
-        _require(name, list(table), "recode", source)
-        new = {meaning(code): np.nan if value == "" else value for code, value in codes.items()}
-        table[name] = each_value(table[name], lambda v, new=new: new.get(meaning(v), v))  # type: ignore[misc]
-    numbers = numbers_of(table)
-    for name in table:
-        if name in numbers:
-            table[name] = as_numbers(table[name])
-        elif name in LABELS:
-            table[name] = as_labels(table[name])
-        elif name.startswith("reliability_"):
-            levels = as_numbers(table[name])
-            numeric = levels.dtype.kind in "biuf"
-            table[name] = levels if numeric else table[name].map(label, na_action="ignore")
-    if part.missing:
-        for name in responses_of(table):
-            table[name] = as_numbers(table[name].mask(is_any_of(table[name], part.missing)))
-
-    def change(setting: str, name: str, factor: Any = 1, less: Any = 0) -> None:
-        _require(name, numbers, setting, source)
-        floats = _floats(table[name])
-        changed = pd.Series(floats * factor - less, index=table.index)
-        text = np.isnan(floats) & table[name].notna().to_numpy()  # stays, for validation to name
-        if text.any():
-            changed = changed.astype(object).mask(text, table[name].to_numpy())
-        table[name] = changed
-
-    for name in part.radians:
-        change("radians", name, 180 / np.pi)
-    for name, factor in part.scale.items():
-        change("scale", name, factor)
-    for name in part.flip:
-        change("flip", name, -1)
-    for name, rows in flips:
-        change("flip", name, np.where(rows, -1, 1))
-    for name, other in part.subtract.items():
-        _require(other, numbers, "subtract", source)
-        change("subtract", name, less=_floats(table[other]))
-
-
-def _require(name: str, columns: list[str], setting: str, source: str) -> None:
-    if name not in columns:
-        raise InputError(f"{source}, setting `{setting}`: {unknown('column', name, columns)}")
