@@ -93,7 +93,7 @@ def test_every_public_function_refuses_an_object_of_no_known_type(name):
     ("option", "message"),
     [
         ({"share": True}, r"share must be a string or a list \(each a string\), not True"),
-        ({"fix": ["bias"]}, r"fix must be a dict by name or None, not \['bias'\]"),
+        ({"fix": ["bias"]}, r"fix must be a dict \(each value a number\) or None, not \['bias'\]"),
         ({"bounds": {"bias": 1}}, "bounds of bias must be a pair"),
         ({"effort": "2"}, "effort must be a whole number"),
         ({"efort": 2}, "Did you mean 'effort'"),

@@ -60,7 +60,11 @@ def check_options(
         for label, value in named:
             if value is not own.default and not _fits(value, own.annotation):
                 shown = f"a {type(value).__name__}" if "\n" in repr(value) else brief(value)
-                raise InputError(f"{label} must be {_described(own.annotation)}, not {shown}.")
+                unread = own.annotation is pd.DataFrame and isinstance(value, str | PathLike)
+                hint = " Use rf.read to load a file." * unread
+                raise InputError(
+                    f"{label} must be {_described(own.annotation)}, not {shown}.{hint}"
+                )
 
 
 _signature = cache(inspect.signature)
@@ -126,11 +130,13 @@ def _described(hint: Any) -> str:
 def _called(hint: Any) -> str:
     kind, inner = get_origin(hint) or hint, get_args(hint)
     if hint == ArrayLike or kind is np.ndarray:
-        return "an array of numbers"
+        return "an array of only numbers, with rows of equal length"
     if kind is Literal:
         return f"one of {', '.join(map(repr, inner))}"
+    if kind is Mapping and inner[1] is not Any:
+        return f"a dict (each value {_described(inner[1])})"
     if kind in KINDS:
-        return KINDS[kind][0] + " by name" * (kind is Mapping)
+        return KINDS[kind][0]
     if _is_list(kind):
         if len(inner) == 2 and inner[1] is not ...:
             return f"a pair (each {_described(inner[0])})"

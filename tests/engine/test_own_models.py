@@ -291,8 +291,10 @@ def test_a_step_of_the_wrong_form_says_what_to_write(step, message):
 
 
 def test_states_and_parameters_of_the_wrong_kind_are_refused_with_an_example():
-    with pytest.raises(rf.InputError, match=r"rf\.State"):
+    with pytest.raises(rf.InputError, match=r"dict \(each value a State\)"):
         rf.learner("own", states=["x"], parameters={})
+    with pytest.raises(rf.InputError, match=r"rf\.State"):
+        rf.learner("own", states={"x": 0}, parameters={})
     with pytest.raises(rf.InputError, match=r"rf\.rate"):
         rf.learner("own", states={}, parameters={"learning": (0, 1)})
 

@@ -25,6 +25,7 @@ from reafference.inference.search.problem import Average, Method, Settings
 from reafference.inference.search.space import Range
 from reafference.inference.values import STATISTICS, completed, constraints
 from reafference.inference.varying import Vary, varied
+from reafference.models.conditions import crossed
 from reafference.models.model import Model
 from reafference.trials.columns import CURSOR
 
@@ -59,7 +60,7 @@ def fit(
     """
     check_names("method", [method], get_args(Method))
     check_whole("effort", effort, 1, 1000)
-    columns = [vary] if isinstance(vary, str) else (vary or {}).values()
+    columns = [vary] if isinstance(vary, str) else [crossed(*each) for each in (vary or {}).items()]
     sample = Sample.admitting(model, trials, responses, targets, columns)
     sample.require_responses()
     share = [share] if isinstance(share, str) else share

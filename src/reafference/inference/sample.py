@@ -12,7 +12,7 @@ from reafference.engine.engines import engine_for
 from reafference.engine.learners import learner_engine
 from reafference.engine.protocol import Bound
 from reafference.errors import InputError, check_names
-from reafference.inference.conditions import conditioned, with_codes
+from reafference.inference.conditions import conditioned, factors, with_codes
 from reafference.inference.shaping import shaped
 from reafference.models.catalogue import get_model
 from reafference.models.learner import Learner
@@ -66,7 +66,8 @@ class Sample:
         """From a user's table, which first meets the guards."""
         sample = cls(model, admit(trials), responses, targets)
         if isinstance(model := sample.model, Learner) and model.table == "reach":
-            used = {*learner_engine(model).traced.columns, *model.vary.values(), *varied_by}
+            varying = (factors(sample.table, by) for by in (*model.vary.values(), *varied_by))
+            used = set(learner_engine(model).traced.columns).union(*varying)
             refuse_unmodelled(sample.table, model.name, used)
         return sample
 
