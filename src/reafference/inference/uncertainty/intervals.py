@@ -154,6 +154,8 @@ def _calibrated(
     depths = {
         k: max(usual, profile.depth_holding(sample, level)) for k, profile in profiles.items()
     }
+    if problem.model.table != "reach":
+        return depths
     # Sources of noise that can stand in for each other share a funnel, which one's sample can miss.
     loose = [
         name
