@@ -136,8 +136,8 @@ def fit_models(
     A name in `fix`, `bounds`, `free`, `vary` or `share` applies to each model that has it. Unless
     `free` is given, every model gets the extensions that the study demands.
     """
-    trials = admit(trials)
     check_settings(options | {"responses": responses})
+    trials = admit(trials)
     chosen = list(dict.fromkeys(map(get_model, models)))
     sets = response_sets(chosen, trials, responses, options.get("targets"))
     own = dict(zip(chosen, options_for(chosen, trials, options), strict=True))

@@ -177,12 +177,10 @@ def _read_fit(stored: dict[str, Any], tables: list[pd.DataFrame], models: Sequen
         cells, covariance = read_table(joint["cells"]), np.array(joint["covariance"], float)
         joint = Population(**joint | {"cells": cells, "covariance": covariance})
     conditional = pd.Series(np.array(stored["conditional"] or np.nan, float), table.index)
+    free = tuple(settings.free) or estimated(model, table, {*settings.fix, *settings.bounds})
     return Fit(
         model=model,
-        settings=replace(
-            settings,
-            free=tuple(settings.free) or estimated(model, table, {*settings.fix, *settings.bounds}),
-        ),
+        settings=replace(settings, free=free),
         table=table,
         trials=trials,
         separated=tuple(table.index[stored["separated"]].tolist()),
