@@ -38,16 +38,17 @@ def truths(schedule):
 def study(model, trials, parameters, seed, whole=False):
     """Whether the true model had the lowest BIC, was ruled out, or lost its place to another.
 
-    Another can be named only if it is ruled out, so the rest are judged only then, or for `whole`.
+    Neither can befall a model that passes against every rival, so the rest are judged only if it
+    fails, or for `whole`.
     """
     chosen = np.random.default_rng(seed).permutation(parameters.index)[:PEOPLE]
     schedule = trials[trials["subject"].isin(chosen)]
     simulated = rf.simulate(model, schedule, parameters.loc[chosen], seed=seed)
     analysis = rf.analyse(simulated, MODELS, population=False, jobs=1)
-    out = False
-    for fits in map(labelled, analysis.rounds):
-        leader = min(fits, key=lambda name: fits[name].table["bic"].sum())
-        out |= judged(model, fits, leader, 1)["ruled_out"]
+    rounds = list(map(labelled, analysis.rounds))
+    leader = min(rounds[-1], key=lambda name: rounds[-1][name].table["bic"].sum())
+    fails = any(judged(model, fits, fits, 1)["ruled_out"] for fits in rounds)
+    out = fails and model not in analysis.standing
     found = {"lowest BIC": leader == model, "ruled out": out}
     found["another named"] = out and analysis.best is not None
     return found | ({"named": analysis.best == model} if whole else {})

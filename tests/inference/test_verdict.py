@@ -39,7 +39,7 @@ def test_a_model_is_not_ruled_out_by_one_that_mimics_it():
 
 def test_a_leader_can_be_ruled_out_in_favour_of_a_runner_up():
     """A second process that is too weak to pay BIC's penalty is still plain across people."""
-    weak = {"fast_learning": 0.12, "fast_retention": 0.85, "slow_learning": 0.012}
+    weak = {"fast_learning": 0.12, "fast_retention": 0.88, "slow_learning": 0.006}
     trials = simulated("two-state", subjects=24, **weak)
     analysis = rf.analyse(trials, ["one-state", "two-state"], jobs=1)
     assert analysis.comparison["model"][0] == "one-state"

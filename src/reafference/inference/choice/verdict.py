@@ -1,6 +1,6 @@
 """Which models the data rule out."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -16,23 +16,33 @@ LEVEL = 0.025
 def verdict(fits: Mapping[str, Fit], leader: str, jobs: Jobs) -> pd.DataFrame:
     """A row for each model, from `judged`.
 
-    Where nothing can be simulated, `p` is empty and no model is ruled out.
+    Each faces the leader. The leader, and a model that is left alone, face every rival. Where
+    nothing can be simulated, `p` is empty and no model is ruled out.
     """
-    able = len(fits) > 1 and all(f.method != "lsq" and f.has_equations for f in fits.values())
-    rows = [judged(name, fits, leader, jobs) if able else {"ruled_out": False} for name in fits]
-    return pd.DataFrame(
-        rows, pd.Index(list(fits), name="model"), ["rival", *Test._fields, "ruled_out"]
-    )
+    rows: dict[str, dict[str, object]] = {name: {"ruled_out": False} for name in fits}
+    if len(fits) > 1 and all(fit.method != "lsq" and fit.has_equations for fit in fits.values()):
+        rows = {
+            name: judged(name, fits, fits if name == leader else [leader], jobs) for name in fits
+        }
+        if len(left := [name for name in fits if not rows[name]["ruled_out"]]) == 1:
+            rows[left[0]] = judged(left[0], fits, fits, jobs)
+    columns = ["rival", *Test._fields, "ruled_out"]
+    return pd.DataFrame(rows.values(), pd.Index(list(fits), name="model"), columns)
 
 
-def judged(name: str, fits: Mapping[str, Fit], leader: str, jobs: Jobs) -> dict[str, object]:
-    """The test that a model does worst in: against the leader or, for the leader, against a rival.
+def judged(
+    name: str, fits: Mapping[str, Fit], rivals: Iterable[str], jobs: Jobs
+) -> dict[str, object]:
+    """The test that a model does worst in.
 
-    `p` allows for the number of rivals, from among which the leader was also chosen.
+    `p` allows for the number of other models, from among which the leader was also chosen.
     """
-    count, tests = len(fits) - 1, {}
-    for rival in [other for other in fits if other != name] if name == leader else [leader]:
-        tests[rival] = fits[name].remembered(cross_fit, fits[rival], LEVEL / count, jobs=jobs)
+    count = len(fits) - 1
+    tests = {
+        rival: fits[name].remembered(cross_fit, fits[rival], LEVEL / count, jobs=jobs)
+        for rival in rivals
+        if rival != name
+    }
     rival = min(tests, key=lambda rival: np.nan_to_num(tests[rival].p, nan=2))
     p = np.minimum(1, tests[rival].p * count)
     return {"rival": rival, **tests[rival]._asdict(), "p": p, "ruled_out": bool(p < LEVEL)}
