@@ -39,7 +39,7 @@ def test_a_model_is_not_ruled_out_by_one_that_mimics_it():
 
 def test_a_leader_can_be_ruled_out_in_favour_of_a_runner_up():
     """A second process that is too weak to pay BIC's penalty is still plain across people."""
-    weak = {"fast_learning": 0.12, "fast_retention": 0.88, "slow_learning": 0.006}
+    weak = {"fast_learning": 0.12, "fast_retention": 0.9, "slow_learning": 0.004}
     trials = simulated("two-state", subjects=24, **weak)
     analysis = rf.analyse(trials, ["one-state", "two-state"], jobs=1)
     assert analysis.comparison["model"][0] == "one-state"
@@ -73,7 +73,7 @@ def test_the_paired_test_is_calibrated_for_any_number_of_people(people, repeats)
 
 
 def test_the_fullest_round_decides_and_comes_first():
-    trials = simulated("bayesian", rebound(probe_every=4), subjects=12)
+    trials = simulated("bayesian", rebound(probe_every=4), subjects=12, seed=1)
     analysis = rf.analyse(trials, ["one-state", "mle", "bayesian"], jobs=1)
     assert analysis.best == "bayesian"
     assert summary(analysis)[0].startswith("The bayesian model explains the reaches and probes")

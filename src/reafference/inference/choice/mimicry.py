@@ -24,6 +24,8 @@ COPIES = 12  # at least, so a study of fewer people gives several of each
 MOST_PEOPLE = 128
 DECISIVE = 1e-4  # a p-value from the first few people, after which the rest are not needed
 LEAST_VARIANCE = 0.1  # models that fit alike differ by rounding, which is no evidence
+# The correction from copies of copies is approximate, however many people there are.
+DOUBT = 0.5  # its standard error, as a share of its size
 
 
 class Test(NamedTuple):
@@ -89,9 +91,11 @@ def _paired(real: Array, copies: Array, expected: Array) -> float:
     """A t test of real[person] against expected[repeat, person].
 
     Its variance is pooled from between people and, given repeats, from each person's `copies`.
+    Whatever separates `expected` from those is a correction, which adds doubt of its own.
     """
     repeats, people = expected.shape
     gaps, freedom = real - expected.mean(0), expected.size - 1
     within = expected.size * (copies.var(0) + expected.var(0) / repeats).mean()
     variance = max((people * gaps.var() + within) / freedom, LEAST_VARIANCE)
-    return float(stdtr(freedom, gaps.mean() / np.sqrt(variance / people)))
+    doubt = DOUBT * np.mean(copies - expected)
+    return float(stdtr(freedom, gaps.mean() / np.sqrt(variance / people + doubt**2)))
