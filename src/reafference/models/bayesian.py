@@ -35,11 +35,13 @@ LASTING = SLOW_DRIFT | {"retention": (0.9995, 0.9999)} | dict.fromkeys(SHARP_SEN
 # Which disturbance the learner blames, and which sense it trusts, make separate optima.
 REGIMES = (
     Regime(4, SHARP_SENSES | SLOW_DRIFT),
-    Regime(6, LASTING),
+    Regime(4, LASTING),
+    Regime(4, LASTING | SHARP_SENSES),
     Regime(4, dict.fromkeys(SENSORY_DRIFTS, (0, 0.005))),
     Regime(4, dict.fromkeys(SENSORY_DRIFTS, (0.002, 0.2)) | {"motor_drift_sd": (2, 10)}),
     Regime(2, dict.fromkeys(["proprio_drift_sd", "motor_drift_sd"], (0, 0.005))),
     Regime(2, {"proprio_sd": (0, 0.01)}),
+    Regime(2, {"retention": (0, 0.7), "motor_drift_sd": (2, 10), "proprio_sd": (2, 10)}),
     # Least squares sees only ratios, and reaches the most extreme through a large motor_sd.
     Regime(2, {"motor_sd": (20, 400), "retention": LASTING["retention"]}),
 )

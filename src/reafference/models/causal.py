@@ -38,6 +38,7 @@ REGIMES = (
     Regime(2),
     Regime(6, {"prior_sd": (0.03, 0.3), "prior_mean": (-0.4, 0.4)}),
     Regime(1, {"prior_mean": (-1.2, 1.2), "report_sd": (0.1, 0.6)}),
+    Regime(4, {"prior_mean": (0.7, 1.1), "prior_sd": (0.1, 1)}),  # amid rates, sizes or durations
     Regime(1, {"p_common": (0.01, 0.3), "prior_sd": (1, 10)}),
 )
 

@@ -29,11 +29,14 @@ FITTED = Preset(
 # Either kind of learning can move the hand by itself.
 MOTOR_ALONE = {"learning": (0.01, 0.3), "recalibration": (0, 0.002)}
 SENSES_ALONE = {"learning": (0, 0.005), "recalibration": (0.03, 0.6)}
+ALIKE = dict.fromkeys(SHARP_SENSES, (0.2, 0.4))
 # A hand that corrects itself at once leaves the slow change to the senses.
 QUICK = {"learning": (0.3, 1), "recalibration": (0, 0.05)} | dict.fromkeys(SHARP_SENSES, (0.3, 3))
 REGIMES = (
-    Regime(3, SENSES_ALONE),
-    Regime(3, MOTOR_ALONE),
+    Regime(2, SENSES_ALONE),
+    Regime(2, SENSES_ALONE | ALIKE),
+    Regime(2, MOTOR_ALONE),
+    Regime(2, MOTOR_ALONE | ALIKE),
     Regime(2, MOTOR_ALONE | SHARP_SENSES),
     Regime(3, QUICK),
     Regime(1, {"visual_sd": (0, 0.1), "proprio_sd": (1, 10)}),

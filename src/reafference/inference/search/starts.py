@@ -63,7 +63,9 @@ class Search:
                 count = ceil(starts * (turn + 1) / 4) - ceil(starts * turn / 4)
                 for point in screen(self._height, (low, high), count, index + turn * len(regions)):
                     self._started.append(self.start_at(point, low != high).height)
-            if self._settled(0 if turn == 0 else 1 / 3):
+            # Before the declared starts are spent, it takes a majority to end the search.
+            spent = turn >= 3 or 2 * (self._gaps() < SAME).sum() > len(self._started)
+            if spent and self._settled(0 if turn == 0 else 1 / 3):
                 return
 
     def _gaps(self) -> Array:
@@ -83,10 +85,11 @@ class Search:
     def hop(self, axes: Array, effort: int, rugged: bool = False) -> None:
         """Leave the best optimum along each of these axes, and again from any better one.
 
-        More `effort`, or a search that has not settled, leaves from its close rivals too. A
-        `rugged` height is tried at the quarters of each axis, as well as its ends and middle.
+        More `effort`, or a search that has not settled, leaves from its close rivals too. Such a
+        search, or a `rugged` one, tries the quarters of each axis as well as its ends and middle.
         """
-        if effort == 1 and not rugged and (self._gaps() < SAME).all() and self._settled():
+        rugged = rugged or not self._settled()
+        if effort == 1 and not rugged and (self._gaps() < SAME).all():
             axes = axes & ~_pinned(self._height, self.best.point)
         left: list[float] = []
         rivals = effort - self._settled()
