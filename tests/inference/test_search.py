@@ -122,7 +122,7 @@ def test_hops_leave_an_optimum_that_every_start_reaches():
 def test_vast_bounds_cost_nothing(model, far):
     trials = simulated(model, short(), subjects=3, seed=4)
     bounds = {k: (0, far) for k in TYPICAL[model] if k.endswith("_sd")} | {"bias": (-far, far)}
-    assert (logliks(model, trials, bounds=bounds) > logliks(model, trials) - 0.1).all()
+    assert (logliks(model, trials, bounds=bounds) > logliks(model, trials) - SLACK).all()
 
 
 def test_infinite_bounds_leave_estimates_and_intervals_as_they_were(tmp_path):
@@ -149,7 +149,7 @@ def test_wider_bounds_reach_beyond_the_usual_range():
 
         return step
 
-    modest, endless = (rf.Parameter("", ends, (0, 1)) for ends in ((0, 2), (-np.inf, np.inf)))
+    modest, endless = rf.Parameter("", (0, 2)), rf.Parameter("", (-np.inf, np.inf))
     trials = rf.simulate(drifting(modest), short(), {"gain": 300, "motor_sd": 0.5, "bias": 0})
     for gain, bounds in (
         (modest, {"gain": (0, np.inf)}),
@@ -158,8 +158,6 @@ def test_wider_bounds_reach_beyond_the_usual_range():
     ):
         fitted = rf.fit(drifting(gain), trials, bounds=bounds, jobs=1).estimates["gain"]
         assert fitted[1] == pytest.approx(300, rel=0.05)
-    with pytest.raises(rf.InputError, match="Add typical"):
-        rf.Parameter("gain", (0, np.inf))
 
 
 @pytest.mark.parametrize("seed", range(5))

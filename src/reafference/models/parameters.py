@@ -7,8 +7,6 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from reafference.errors import InputError
-
 Spacing = Literal["even", "near_zero", "near_one", "variance"]
 VAST = 1e15  # stands for an infinite bound
 
@@ -49,14 +47,16 @@ class Parameter:
     extension: str | None = None
 
     def __post_init__(self) -> None:
-        if max(map(abs, self.bounds)) > VAST:
-            if not self.typical:
-                raise InputError(
-                    f"A parameter without finite bounds ({self.meaning}) needs a range to start "
-                    "from. Add typical=(low, high)."
-                )
-            low, high = self.bounds
+        low, high = self.bounds
+        if max(-low, high) > VAST:
             object.__setattr__(self, "bounds", (max(low, -VAST), min(high, VAST)))
+        if high - low > 1e6 and not self.typical:  # such bounds say nothing of where to start
+            centre = min(
+                max(self.default if isinstance(self.default, float | int) else 0, low), high
+            )
+            reach = max(1, abs(centre))
+            typical = max(low, centre - reach), min(high, centre + reach)
+            object.__setattr__(self, "typical", typical)
 
     def size(self, scales: Mapping[str, float]) -> float:
         """What `bounds`, `typical` and `knee` are multiples of, in data with these scales."""

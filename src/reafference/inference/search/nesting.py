@@ -31,6 +31,19 @@ def special_cases(model: Model, space: Space) -> list[dict[str, float]]:
     return list(filter(None, cases))
 
 
+def unwidened(settings: "Settings", model: Model, space: Space) -> "Settings | None":
+    """The settings without those bounds that only add to the model's own, if there are any."""
+    covering, wider = [], False
+    for name in settings.bounds:
+        p, (low, high) = model.parameters[name], space.bounds[name]
+        least, most = (end * p.size(space.scales) for end in p.bounds)
+        if low <= least and most <= high:
+            covering.append(name)
+            wider |= (low, high) != (least, most)
+    bounds = {name: span for name, span in settings.bounds.items() if name not in covering}
+    return replace(settings, bounds=bounds, free=(*settings.free, *covering)) if wider else None
+
+
 def allowed(case: Nested, settings: "Settings") -> bool:
     """Whether no fixed value contradicts it."""
     sources = ((case.source(name), value) for name, value in settings.fix.items())

@@ -13,7 +13,13 @@ from reafference.engine.compiling import jit
 from reafference.engine.engines import engine_for
 from reafference.engine.protocol import Array, Columns
 from reafference.inference.search.climbing import FAR, FINE, ROUGH, Peak, climb, highest
-from reafference.inference.search.nesting import allowed, carried, embedded, special_cases
+from reafference.inference.search.nesting import (
+    allowed,
+    carried,
+    embedded,
+    special_cases,
+    unwidened,
+)
 from reafference.inference.search.space import Range, Space
 from reafference.inference.search.squares import Squares
 from reafference.inference.search.starts import Search, evolve
@@ -83,6 +89,8 @@ class Objective(ABC):
             for case in model.nested
             if case.model and allowed(case, self.settings)
         ]
+        if usual := unwidened(self.settings, model, space):
+            nested.append(self._optimum_of(Nested({}), model, usual))
         for point in nested:
             found.start_at(point)
         effort = self.settings.effort * (1 if model.smooth else 3)

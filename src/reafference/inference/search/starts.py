@@ -103,17 +103,23 @@ class Search:
             self._peaks.append(refined := summit(self._height, peak, ROUGH / 10))
             left += [peak.height, refined.height]
             for axis in np.flatnonzero(axes).tolist():
-                self._hop_along(axis, refined.point, 4 if rugged else 2)
+                self._hop_along(axis, refined, 4 if rugged else 2)
 
-    def _hop_along(self, axis: int, point: Array, parts: int) -> None:
+    def _hop_along(self, axis: int, peak: Peak, parts: int) -> None:
         """Hold the axis at evenly spaced places while the rest adjust, and then let go."""
-        held = np.arange(len(point)) == axis
+        held, level = np.arange(len(peak.point)) == axis, False
         for place in np.linspace(0, 1, parts + 1):
-            if abs(place - point[axis]) > (0.4 / parts if 0 < place < 1 else 0.02):
-                start = np.where(held, place, point)
+            if abs(place - peak.point[axis]) > (0.4 / parts if 0 < place < 1 else 0.02):
+                start = np.where(held, place, peak.point)
                 there = climb(self._height, start, 10 * ROUGH, ~held, self.best)
+                level |= abs(there.height - peak.height) < ROUGH
                 if there.height > self.best.height - PROMISING:
                     self.start_at(there.point)
+        if level:  # a plateau has no slope towards a narrow optimum beside it
+            line = np.where(held, 0, peak.point), np.where(held, 1, peak.point)
+            highest_on_line = screen(self._height, line, 1)
+            if self._height(highest_on_line)[0] > self.best.height + SAME:
+                self.start_at(highest_on_line[0])
 
     def finished(self) -> list[Peak]:
         """Highest first, and that one to full precision."""
