@@ -103,10 +103,10 @@ class Objective(ABC):
                 nested.append(self._optimum_of(case, model, self.settings.fixing(values)))
                 found.start_at(nested[-1])
         # A curve that cannot follow the data has many compromises. Where noise takes up the
-        # misfit there are fewer, and an offset or a gain is found from afar.
+        # misfit there are fewer, and a signed offset or gain is found from afar.
         rugged = self.settings.method == "lsq"
         declared = [model.parameters[name] for name in space.free]
-        hopping = [p.spacing != "even" or np.isfinite(p.limits).all() for p in declared]
+        hopping = [p.bounds[0] >= 0 for p in declared]
         found.hop(np.array(hopping) | rugged, self.settings.effort, rugged)
         peaks = found.finished()
         peaks = peaks if model.smooth else [evolve(self.height, peaks), *peaks]
