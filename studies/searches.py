@@ -2,7 +2,8 @@
 
 python studies/searches.py [--people N] [model ...]
 
-A seeded rule splits each study's people. The search was tuned on one half, and this is the other.
+A seeded rule splits each study's people. This is the half that was kept out of the tuning, until
+a first measurement; docs/fitting.md gives both.
 """
 
 import argparse
@@ -29,7 +30,7 @@ def is_held_out(study, subject):
 
 @cache
 def held_out(study, most):
-    """The trials of up to so many of the people who had no part in the tuning."""
+    """The trials of up to so many of the people in the measured half."""
     with warnings.catch_warnings(action="ignore"):
         trials = rf.read(STUDIES / f"{study}.toml")
     # Kim et al.'s (2025) people did not adapt to jumps of the target.
