@@ -13,7 +13,13 @@ from reafference.engine.compiling import jit
 from reafference.engine.engines import engine_for
 from reafference.engine.protocol import Array, Columns
 from reafference.inference.search.climbing import FAR, FINE, ROUGH, Peak, climb, highest
-from reafference.inference.search.nesting import allowed, carried, embedded, special_cases
+from reafference.inference.search.nesting import (
+    allowed,
+    carried,
+    embedded,
+    special_cases,
+    unwidened,
+)
 from reafference.inference.search.space import Range, Space
 from reafference.inference.search.squares import Squares
 from reafference.inference.search.starts import Search, evolve
@@ -83,6 +89,8 @@ class Objective(ABC):
             for case in model.nested
             if case.model and allowed(case, self.settings)
         ]
+        if usual := unwidened(self.settings, model, space):
+            nested.append(self._optimum_of(Nested({}), model, usual))
         for point in nested:
             found.start_at(point)
         effort = self.settings.effort * (1 if model.smooth else 3)
@@ -95,10 +103,10 @@ class Objective(ABC):
                 nested.append(self._optimum_of(case, model, self.settings.fixing(values)))
                 found.start_at(nested[-1])
         # A curve that cannot follow the data has many compromises. Where noise takes up the
-        # misfit there are fewer, and an offset or a gain is found from afar.
+        # misfit there are fewer, and a signed offset or gain is found from afar.
         rugged = self.settings.method == "lsq"
         declared = [model.parameters[name] for name in space.free]
-        hopping = [p.spacing != "even" or np.isfinite(p.limits).all() for p in declared]
+        hopping = [p.bounds[0] >= 0 for p in declared]
         found.hop(np.array(hopping) | rugged, self.settings.effort, rugged)
         peaks = found.finished()
         peaks = peaks if model.smooth else [evolve(self.height, peaks), *peaks]

@@ -63,7 +63,9 @@ class Search:
                 count = ceil(starts * (turn + 1) / 4) - ceil(starts * turn / 4)
                 for point in screen(self._height, (low, high), count, index + turn * len(regions)):
                     self._started.append(self.start_at(point, low != high).height)
-            if self._settled(0 if turn == 0 else 1 / 3):
+            # Before the declared starts are spent, it takes a majority to end the search.
+            spent = turn >= 3 or 2 * (self._gaps() < SAME).sum() > len(self._started)
+            if spent and self._settled(0 if turn == 0 else 1 / 3):
                 return
 
     def _gaps(self) -> Array:
@@ -83,10 +85,11 @@ class Search:
     def hop(self, axes: Array, effort: int, rugged: bool = False) -> None:
         """Leave the best optimum along each of these axes, and again from any better one.
 
-        More `effort`, or a search that has not settled, leaves from its close rivals too. A
-        `rugged` height is tried at the quarters of each axis, as well as its ends and middle.
+        More `effort`, or a search that has not settled, leaves from its close rivals too. Such a
+        search, or a `rugged` one, tries the quarters of each axis as well as its ends and middle.
         """
-        if effort == 1 and not rugged and (self._gaps() < SAME).all() and self._settled():
+        rugged = rugged or not self._settled()
+        if effort == 1 and not rugged and (self._gaps() < SAME).all():
             axes = axes & ~_pinned(self._height, self.best.point)
         left: list[float] = []
         rivals = effort - self._settled()
@@ -100,17 +103,23 @@ class Search:
             self._peaks.append(refined := summit(self._height, peak, ROUGH / 10))
             left += [peak.height, refined.height]
             for axis in np.flatnonzero(axes).tolist():
-                self._hop_along(axis, refined.point, 4 if rugged else 2)
+                self._hop_along(axis, refined, 4 if rugged else 2)
 
-    def _hop_along(self, axis: int, point: Array, parts: int) -> None:
+    def _hop_along(self, axis: int, peak: Peak, parts: int) -> None:
         """Hold the axis at evenly spaced places while the rest adjust, and then let go."""
-        held = np.arange(len(point)) == axis
+        held, level = np.arange(len(peak.point)) == axis, False
         for place in np.linspace(0, 1, parts + 1):
-            if abs(place - point[axis]) > (0.4 / parts if 0 < place < 1 else 0.02):
-                start = np.where(held, place, point)
+            if abs(place - peak.point[axis]) > (0.4 / parts if 0 < place < 1 else 0.02):
+                start = np.where(held, place, peak.point)
                 there = climb(self._height, start, 10 * ROUGH, ~held, self.best)
+                level |= abs(there.height - peak.height) < ROUGH
                 if there.height > self.best.height - PROMISING:
                     self.start_at(there.point)
+        if level:  # a plateau has no slope towards a narrow optimum beside it
+            line = np.where(held, 0, peak.point), np.where(held, 1, peak.point)
+            highest_on_line = screen(self._height, line, 1)
+            if self._height(highest_on_line)[0] > self.best.height + SAME:
+                self.start_at(highest_on_line[0])
 
     def finished(self) -> list[Peak]:
         """Highest first, and that one to full precision."""
