@@ -171,3 +171,9 @@ def test_an_axis_is_monotone_and_invertible_for_any_bounds(seed):
     assert (np.diff(values, axis=0) > 0).all()
     assert_allclose(values[[0, -1]].T, list(ranges.values()))
     assert_allclose(space.locate(values), points, atol=1e-7)
+
+
+def test_a_search_ends_where_no_likelihood_is_finite():
+    trials, fix = simulated("one-state", short(), subjects=2), {"motor_sd": 0, "state_sd": 0}
+    table = rf.fit("two-state", trials, fix=fix, jobs=1).table
+    assert table["status"].str.contains("no finite likelihood").all()

@@ -64,8 +64,8 @@ class Search:
                 for point in screen(self._height, (low, high), count, index + turn * len(regions)):
                     self._started.append(self.start_at(point, low != high).height)
             # Before the declared starts are spent, it takes a majority to end the search.
-            spent = turn >= 3 or 2 * (self._gaps() < SAME).sum() > len(self._started)
-            if spent and self._settled(0 if turn == 0 else 1 / 3):
+            may_end = turn >= 3 or 2 * (self._gaps() < SAME).sum() > len(self._started)
+            if may_end and self._settled(0 if turn == 0 else 1 / 3):
                 return
 
     def _gaps(self) -> Array:
@@ -95,7 +95,7 @@ class Search:
         rivals = effort - self._settled()
         while True:
             peak = self.best
-            if left and peak.height < max(left) + 4 * SAME:
+            if left and peak.height <= max(left) + 4 * SAME:
                 others = [other for other in self._peaks if _rival(other, peak, left)]
                 if not (others and rivals):
                     return
