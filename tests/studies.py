@@ -53,3 +53,9 @@ def localisation(rows, seed=0, conflict=12, places=(-20, -10, 0, 10, 20)):
             "cue_auditory": np.where(kind == 0, np.nan, place),
         }
     )
+
+
+def by_bic(analysis):
+    """Each model's summed BIC less the lowest, lowest first, without simulating for a verdict."""
+    totals = analysis.table.groupby("model")["bic"].sum().sort_values()
+    return totals - totals.min()

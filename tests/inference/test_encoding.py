@@ -155,7 +155,7 @@ def test_a_fit_to_a_table_of_all_these_is_saved_and_used_again(tmp_path):
     [
         objects(("a", 1), ("a", 2)),
         objects(dt.date(2020, 1, 2), dt.date(2020, 1, 1)),
-        objects(1, "1"),
+        objects(1, "2"),
         pd.Series(DAYS[[0, 2]].tz_localize("Europe/Berlin")),
         pd.Series(pd.Categorical(["b", "a"], ["c", "b", "a"])),
         pd.Series([1.5, 2], dtype="Float64"),

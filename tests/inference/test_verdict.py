@@ -155,7 +155,8 @@ def test_an_arm_experiment_of_the_chapters_size_does_not_name_sensing_alone():
         {"duration": random.uniform(0.5, 3.1, 300), "force": np.resize([1.3, 1.5, 1.9], 300)}
     )
     trials = rf.simulate("arm-observer", plan, rf.preset("arm-observer", "calibrated"), subjects=8)
-    analysis = rf.analyse(trials)
+    analysis = rf.analyse(trials, ["arm-observer", "sensing-alone"], jobs=1)
+    assert analysis.comparison["model"][0] == "sensing-alone"
     assert analysis.best in ("arm-observer", None)
     assert "arm-observer" not in out(analysis)
 

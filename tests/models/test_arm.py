@@ -8,6 +8,7 @@ from scipy.integrate import solve_ivp
 from scipy.linalg import solve_discrete_are
 from scipy.optimize import brentq
 from scipy.stats import norm
+from studies import by_bic
 
 import reafference as rf
 
@@ -115,7 +116,7 @@ def test_fitting_tells_the_observer_from_its_limits_and_recovers_it(truth):
     params = rf.preset(truth, "calibrated")
     fix = {} if truth == "sensing-alone" else {"bias": 0}
     analysis = rf.analyse(experiment(truth, params), fix=fix, jobs=1)
-    assert analysis.comparison["model"][0] == truth
+    assert by_bic(analysis).index[0] == truth
     if truth == "arm-observer":
         analysis = rf.analyse(analysis[truth].trials, truth, fix={"bias": 0, "report_sd": 0})
     found = analysis[truth].estimates.iloc[0]

@@ -13,8 +13,8 @@ from scipy.stats import norm
 from studies import localisation
 
 import reafference as rf
+from reafference.inference.choice.candidates import usual
 from reafference.inference.sample import Sample
-from reafference.inference.shaping import usual
 from reafference.inference.values import as_matrix
 from reafference.models.causal import averaging, perceive
 
@@ -184,7 +184,7 @@ def test_fitting_finds_the_strategy_and_its_parameters(truth):
     trials = rf.simulate(truth, plan, TRUTH)
     fix = FIX | {"lapse": 0.001, "prior_mean": 1, "prior_sd": 15}
     fits = {model: rf.fit(model, trials, fix=fix, jobs=1) for model in MODELS}
-    assert rf.compare(list(fits.values())).index[0] == truth
+    assert min(fits, key=lambda model: fits[model].table["bic"].item()) == truth
     estimates = fits[truth].estimates.iloc[0].to_dict()
     assert estimates.keys() == {"p_common", "visual_sd", "auditory_sd"}  # buttons have no noise
     assert estimates == pytest.approx({name: TRUTH[name] for name in estimates}, rel=0.12)
@@ -194,11 +194,12 @@ def test_a_rule_without_same_is_compared_on_the_rest_and_reported(tmp_path):
     trials = rf.simulate("causal-selection", pairs(200, "report_auditory+same"), TRUTH)
     models = ["minimum-variance", "causal-selection"]
     analysis = rf.analyse(trials, models, fix=FIX | {"prior_mean": 1, "report_sd": 1}, jobs=1)
-    assert analysis.comparison[["model", "responses"]].to_numpy().tolist() == [
-        ["causal-selection", "report_auditory"],
+    assert analysis.table[["model", "responses"]].to_numpy().tolist() == [
         ["minimum-variance", "report_auditory"],
+        ["causal-selection", "report_auditory"],
         ["causal-selection", "report_auditory+same"],
     ]
+    assert analysis.table["bic"][1] < analysis.table["bic"][0]
     fit = analysis["causal-selection"]
     rf.save(fit, tmp_path / "fit.json")
     assert rf.load(tmp_path / "fit.json").predict().equals(fit.predict())

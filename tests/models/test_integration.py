@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.integrate import quad
 from scipy.stats import multivariate_normal, norm
-from studies import localisation, simulated
+from studies import by_bic, localisation, simulated
 
 import reafference as rf
 
@@ -121,8 +121,8 @@ def test_fitting_tells_the_rules_apart(truth, response):
     plan["reliability_visual"] = np.resize(["sharp", "blurred"], rows)
     trials = rf.simulate(truth, plan, SENSES | {"visual_sd[blurred]": 4.5}, subjects=2)
     analysis = rf.analyse(trials, RULES, jobs=1)
-    assert analysis.comparison["model"][0] == truth
-    assert analysis.comparison["delta_bic"][1] > 6
+    assert by_bic(analysis).index[0] == truth
+    assert by_bic(analysis).iloc[1] > 6
     assert not analysis[truth].settings.free
 
 

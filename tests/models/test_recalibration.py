@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
+from studies import by_bic
 
 import reafference as rf
 
@@ -125,7 +126,7 @@ def test_fitting_tells_the_rules_apart_and_finds_the_rate(truth):
     known |= {"visual_bias": 0, "visual_gain": 1, "auditory_gain": 1}
     trials = rf.simulate(truth, session(900), params(truth))
     analysis = rf.analyse(trials, list(RATES), fix=known, jobs=1)
-    assert analysis.comparison["model"][0] == truth
-    assert analysis.comparison["delta_bic"][1] > 6
+    assert by_bic(analysis).index[0] == truth
+    assert by_bic(analysis).iloc[1] > 6
     assert analysis[truth].table["learning"].item() == pytest.approx(RATES[truth], rel=0.3)
     assert analysis[truth].exact == (truth != "stochastic-delta")

@@ -33,6 +33,7 @@ def test_separate_targets_are_sequences_that_share_every_night_and_pause():
     trials = rf.simulate("one-state", opposite_rotations(), PARAMS)
     apart = trials.assign(subject=trials["target_angle"])
     apart["break_before"] |= apart["break_before"].shift(fill_value=False)
+    apart = rf.read(apart, gaps="ignore")
     assert rf.loglik("one-state", trials, PARAMS).item() == pytest.approx(
         rf.loglik("one-state", apart, PARAMS).sum()
     )

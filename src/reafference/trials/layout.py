@@ -52,8 +52,10 @@ def long_rows(table: pd.DataFrame, part: Part, source: str) -> pd.DataFrame:
 
 def has_single_values(column: pd.Series | pd.Index) -> bool:
     """A column of arrays, such as each trial's trajectory, has no place in a trial table."""
-    plain = column.dtype != object or pd.api.types.infer_dtype(column) == "string"
-    return plain or all(map(pd.api.types.is_scalar, column))
+    if column.dtype != object or pd.api.types.infer_dtype(column) == "string":
+        return column.dtype.type not in (list, dict) and column.dtype.kind != "c"
+    is_label = ours(column.name) in LABELS  # a person may be named by a pair
+    return all(map(pd.api.types.is_hashable if is_label else pd.api.types.is_scalar, column))
 
 
 def _without_empty_rows(table: pd.DataFrame, part: Part) -> pd.DataFrame:

@@ -1,5 +1,7 @@
 """What would tell two models apart, where the experiment did not."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -35,5 +37,5 @@ def separations(first: Fit, second: Fit, jobs: Jobs) -> pd.Series:
     return pd.Series(leads, dtype=float)
 
 
-def _separately(one: Fit) -> dict[str, object]:
+def _separately(one: Fit) -> dict[str, Any]:
     return {k: v for k, v in one.options.items() if k in ("fix", "bounds", "free", "targets")}
