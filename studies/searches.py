@@ -1,9 +1,9 @@
 """How often does a far longer search find a better fit than the default, for real people?
 
-python studies/searches.py [--people N] [model ...]
+python studies/searches.py [--people N] [--unseen] [model ...]
 
 A seeded rule splits each study's people. This is the half that was kept out of the tuning, until
-a first measurement; docs/fitting.md gives both.
+a first measurement. `--unseen` takes everyone in experiments that had no part in it at all.
 """
 
 import argparse
@@ -22,10 +22,12 @@ REACHES = ["ruttle-varied", "ruttle2021", "kim2019", "thart", "liddy2026", "yoko
 REACHES += ["hadjiosif2023", "hadjiosif2023-experiment4"]
 REACHES += ["kim2018", "avraham2024", "kim2025", "jonker2021"]
 CUES = ["cao2019", "kayser2024", "acerbi2018"]
+UNSEEN = {"reach": ["kim2018-experiment2", "kim2019-switch"], "localisation": ["drugowitsch2014"]}
 
 
 def is_held_out(study, subject):
-    return np.random.default_rng([13, zlib.crc32(f"{study} {subject}".encode())]).random() < 0.5
+    random = np.random.default_rng([13, zlib.crc32(f"{study} {subject}".encode())])
+    return study not in REACHES + CUES or random.random() < 0.5
 
 
 @cache
@@ -51,8 +53,10 @@ def fitted(model, method, study, most, effort):
     return pd.DataFrame({"score": score, "seconds": seconds})
 
 
-def row(model, method, most):
-    studies = REACHES if rf.MODELS[model].table == "reach" else CUES
+def row(model, method, most, unseen):
+    studies = (UNSEEN if unseen else {"reach": REACHES, "localisation": CUES})[
+        rf.MODELS[model].table
+    ]
     usual, longer = (
         pd.concat({study: fitted(model, method, study, most, effort) for study in studies})
         for effort in (1, 8)
@@ -67,12 +71,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", default=list(TYPICAL))
     parser.add_argument("--people", type=int, help="the most to take from each study")
+    parser.add_argument("--unseen", action="store_true", help="use the other experiments")
     asked = parser.parse_args()
     print("| Model | Method | People | Short by over 0.5 | By over 2 | At most | ms a person |")
     print("|---" * 7 + "|")
     for model in asked.models:
         for method in ("ml", "lsq") if model in TYPICAL else ("ml",):
-            print(row(model, method, asked.people), flush=True)
+            print(row(model, method, asked.people, asked.unseen), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """One person's responses regressed on the cues, in several conditions that share a lapse rate."""
 
+import warnings
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -49,7 +50,9 @@ def regress(
 
     start = np.concatenate([*(part.start for part in parts), [0.3]])
     bounds = [(-30, 30)] * edges[-1] + [(1e-3, 0.4 / LAPSE_SD)]
-    best = minimize(cost, start, jac=True, method="SLSQP", bounds=bounds, tol=1e-8).x
+    with warnings.catch_warnings():  # older SciPy remarks on a last digit past a bound
+        warnings.filterwarnings("ignore", "Values in x were outside bounds")
+        best = minimize(cost, start, jac=True, method="SLSQP", bounds=bounds, tol=1e-8).x
 
     hessian = approx_fprime(best, lambda theta: cost(theta)[1], 1e-6)
     sizes, directions = np.linalg.eigh((hessian + hessian.T) / 2)
