@@ -21,7 +21,7 @@ from reafference.inference.search.person import failure
 from reafference.inference.search.problem import Method, Problem, Settings
 from reafference.inference.uncertainty import checks, identifiability
 from reafference.inference.uncertainty.intervals import Way, intervals
-from reafference.inference.values import STATISTICS, as_matrix, completed
+from reafference.inference.values import STATISTICS, as_full_matrix
 from reafference.inference.verification import verify
 from reafference.models.catalogue import MODELS
 from reafference.models.edits import Uses
@@ -256,7 +256,7 @@ class Fit:
 
     def _values(self, subjects: list[Hashable]) -> Array:
         model = self.sample.model
-        return completed(model, as_matrix(model, self.table, subjects))
+        return as_full_matrix(model, self.table, subjects)
 
     def __repr__(self) -> str:
         head = f"{self.model.name} fitted to {', '.join(self.responses)} by {self.method}"

@@ -170,6 +170,11 @@ def completed(model: Model, values: Array) -> Array:
     return np.where(np.isnan(values), generic(model, unit_sizes), values)
 
 
+def as_full_matrix(model: Model, params: Params, subjects: Sequence[Hashable]) -> Array:
+    """[subject, parameter], ready for an engine: given, or else default, or else harmless."""
+    return completed(model, as_matrix(model, params, subjects))
+
+
 def require(model: Model, needed: Sequence[str], subject: Hashable = None) -> None:
     if needed:
         whose = "these" if subject is None else f"subject {subject}'s"

@@ -15,7 +15,7 @@ from reafference.inference.groups.hierarchy import link_of, priors_of
 from reafference.inference.groups.individual import first_proposal, weigh
 from reafference.inference.sample import Sample, evenly
 from reafference.inference.search.problem import Problem
-from reafference.inference.values import STATISTICS, as_matrix, completed
+from reafference.inference.values import STATISTICS, as_full_matrix
 from reafference.models.learner import Learner
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def verify(fit: "Fit", sample: Sample) -> None:
 
 
 def _values(fit: "Fit", sample: Sample, subjects: list[Hashable]) -> Array:
-    return completed(sample.model, as_matrix(sample.model, fit.table, subjects))
+    return as_full_matrix(sample.model, fit.table, subjects)
 
 
 def _compare(subject: Hashable, what: str, then: float, now: float, allowed: float) -> None:

@@ -16,7 +16,7 @@ from reafference.inference.groups.hierarchy import link_of, priors_of
 from reafference.inference.groups.individual import Prior
 from reafference.inference.parallel import Jobs
 from reafference.inference.results import Fit
-from reafference.inference.values import as_matrix, completed
+from reafference.inference.values import as_full_matrix
 
 
 class Copies:
@@ -85,7 +85,7 @@ class Copies:
             own = prior.means[: len(prior.root)] + random.normal(size=len(prior.root)) @ prior.root
             link = link_of(model, source.settings, source.joint.cells)
             return link.values(prior.with_shared(own[None]))
-        return completed(model, as_matrix(model, source.table, [who]))
+        return as_full_matrix(model, source.table, [who])
 
     @cached_property
     def _priors(self) -> dict[Hashable, Prior]:

@@ -13,7 +13,7 @@ from reafference.inference.fitting import fit_sample
 from reafference.inference.parallel import Jobs
 from reafference.inference.results import Fit
 from reafference.inference.search.problem import Problem
-from reafference.inference.values import as_matrix, completed
+from reafference.inference.values import as_full_matrix
 
 # The first fit needs enough of the schedule to see learning, so half is never held out.
 EDGES = np.linspace(0.5, 1, 6)
@@ -39,7 +39,7 @@ def held_out(fit: Fit, jobs: Jobs) -> pd.Series:
             continue
         subjects = list(trained.estimates.index.intersection(fit.estimates.index))
         blind = trained.table.reindex(subjects, columns=list(model.parameters)).isna().to_numpy()
-        values = completed(model, as_matrix(model, trained.table, subjects))
+        values = as_full_matrix(model, trained.table, subjects)
         extras = dict(zip(subjects, zip(values, blind, strict=True), strict=True))
         scores[fold] = pd.Series(
             fit.for_people(partial(_score, first, last), jobs, "", extras), dtype=float

@@ -22,7 +22,7 @@ from reafference.inference.search.problem import Problem, Settings
 from reafference.inference.search.starts import search
 from reafference.inference.simulation import simulate
 from reafference.inference.uncertainty.information import Expected
-from reafference.inference.values import as_matrix, completed, constraints
+from reafference.inference.values import as_full_matrix, constraints
 from reafference.models.model import Model
 from reafference.trials.door import vouch_for
 from reafference.trials.validate import validate
@@ -238,7 +238,7 @@ def _separation(
 
     regions = [(problem.space.box(r.ranges), r.starts) for r in other.model.regimes]
     nearest = problem.space.values(search(height, regions)[0].point[None])
-    true = completed(own.model, as_matrix(own.model, truth.typical, [1]))
+    true = as_full_matrix(own.model, truth.typical, [1])
     leads = [
         own.bind(who).loglik(true)[0] - bound.loglik(nearest)[0]
         for who, bound in list(zip(own.people, everyone, strict=True))[FOR_SEPARATION:]

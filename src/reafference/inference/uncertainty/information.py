@@ -12,7 +12,7 @@ from reafference.inference.sample import Sample
 from reafference.inference.search.climbing import STEP
 from reafference.inference.search.problem import Problem, Settings
 from reafference.inference.search.space import Space
-from reafference.inference.values import as_matrix, completed
+from reafference.inference.values import as_full_matrix
 
 FLAT = 12  # the precision of a value that could lie anywhere on its axis
 
@@ -37,7 +37,7 @@ class Expected:
         (subject, columns), model = next(iter(sample.people.items())), sample.model
         settings = replace(settings, responses=sample.responses, average=None)
         problem = Problem(model, settings, columns, subject in sample.separated)
-        truth = completed(model, as_matrix(model, params, [subject]))
+        truth = as_full_matrix(model, params, [subject])
 
         # Each parameter on an axis of its own, which reaches its true value.
         ranges = {k: (v, v) for k, v in zip(model.parameters, truth[0], strict=True)}
