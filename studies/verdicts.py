@@ -47,8 +47,8 @@ def study(model, trials, parameters, seed, whole=False):
     analysis = rf.analyse(simulated, MODELS, population=False, jobs=1)
     rounds = list(map(labelled, analysis.rounds))
     leader = min(rounds[-1], key=lambda name: rounds[-1][name].table["bic"].sum())
-    fails = any(judged(model, fits, fits, 1)["ruled_out"] for fits in rounds)
-    out = fails and model not in analysis.standing
+    tests = (judged(model, fits, fits, analysis.contested, 1) for fits in rounds)
+    out = any(test["ruled_out"] for test in tests) and model not in analysis.standing
     found = {"lowest BIC": leader == model, "ruled out": out}
     found["another named"] = out and analysis.best is not None
     return found | ({"named": analysis.best == model} if whole else {})

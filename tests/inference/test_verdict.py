@@ -73,7 +73,7 @@ def test_the_paired_test_is_calibrated_for_any_number_of_people(people, repeats)
 
 
 def test_the_fullest_round_decides_and_comes_first():
-    trials = simulated("bayesian", rebound(probe_every=4), subjects=12, seed=1)
+    trials = simulated("bayesian", rebound(probe_every=4), subjects=12)
     analysis = rf.analyse(trials, ["one-state", "mle", "bayesian"], jobs=1)
     assert analysis.best == "bayesian"
     assert summary(analysis)[0].startswith("The bayesian model explains the reaches and probes")

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
 import pandas as pd
 
 from reafference.errors import InputError, check_names
-from reafference.inference.choice.comparison import compare, labelled
+from reafference.inference.choice.comparison import compare_round, labelled
 from reafference.inference.choice.pooling import as_one_population, why_pool
 from reafference.inference.extensions import account, demanded
 from reafference.inference.fitting import fit
@@ -58,9 +59,21 @@ class Analysis:
         return [pooled.get(fits[0].responses, fits) for fits in self.rounds]
 
     @property
+    def contested(self) -> int:
+        """The number of rounds in which models have rivals, and so can be ruled out."""
+        return max(1, sum(len(fits) > 1 for fits in self.rounds))
+
+    def compare_rounds(self, held_out: bool, jobs: Jobs) -> list[pd.DataFrame]:
+        return [compare_round(fits, self.contested, held_out, jobs) for fits in self.compared]
+
+    @cached_property
+    def _tables(self) -> list[pd.DataFrame]:
+        return self.compare_rounds(False, self.jobs)
+
+    @property
     def comparison(self) -> pd.DataFrame:
-        """`rf.compare` for each round in turn."""
-        return pd.concat([compare(fits, jobs=self.jobs) for fits in self.compared]).reset_index()
+        """`rf.compare` for each round in turn, with `p` allowing for the number of rounds."""
+        return pd.concat(self._tables).reset_index()
 
     @property
     def deciding(self) -> int:
@@ -71,9 +84,8 @@ class Analysis:
     @property
     def standing(self) -> list[str]:
         """The models of that round that no round rules out, in order of BIC."""
-        tables = [compare(fits, jobs=self.jobs) for fits in self.compared]
-        out = {name for table in tables for name in table.index[table["ruled_out"]]}
-        return [name for name in tables[self.deciding].index if name not in out]
+        out = {name for table in self._tables for name in table.index[table["ruled_out"]]}
+        return [name for name in self._tables[self.deciding].index if name not in out]
 
     @property
     def best(self) -> str | None:

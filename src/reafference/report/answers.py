@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from reafference.inference.analysis import Analysis
-from reafference.inference.choice.comparison import compare, labelled
+from reafference.inference.choice.comparison import labelled
 from reafference.inference.choice.separating import separations
 from reafference.inference.choice.verdict import verdict
 from reafference.inference.parallel import Jobs
@@ -35,12 +35,12 @@ def whom(fit: Fit, number: int) -> str:
 
 def answers(analysis: Analysis, held_out: bool, jobs: Jobs) -> list[Answer]:
     """The round that decides, and then the others."""
-    tables = [compare(fits, held_out, jobs) for fits in analysis.compared]
+    tables = analysis.compare_rounds(held_out, jobs)
     found = []
     for place, (fits, table) in enumerate(zip(analysis.compared, tables, strict=True)):
         decides = place == analysis.deciding
         standing = analysis.standing if decides else list(table.index[~table["ruled_out"]])
-        headline, evidence = _ranking(fits, table, standing, jobs)
+        headline, evidence = _ranking(fits, table, standing, analysis.contested, jobs)
         if fits[0].joint and analysis.populations:
             evidence.insert(
                 0, f"The models were compared as one population, since {analysis.why_pooled}."
@@ -72,7 +72,7 @@ def _with_verdicts(table: pd.DataFrame, standing: list[str], named: bool) -> pd.
 
 
 def _ranking(
-    fits: Sequence[Fit], table: pd.DataFrame, standing: list[str], jobs: Jobs
+    fits: Sequence[Fit], table: pd.DataFrame, standing: list[str], rounds: int, jobs: Jobs
 ) -> tuple[str, list[str]]:
     data = spoken(fits[0].responses)
     best, leader = table.iloc[0], table.index[0]
@@ -91,7 +91,7 @@ def _ranking(
             "fit by maximum likelihood to choose between models."
         ]
 
-    tests = verdict(labelled(fits), leader, jobs)
+    tests = verdict(labelled(fits), leader, rounds, jobs)
     evidence = [_ruled_out(name, test) for name, test in tests[tests["ruled_out"]].iterrows()]
     if len(elsewhere := tests.index[~tests["ruled_out"]].drop(standing)):
         evidence.append(f"The other responses rule out {listed(elsewhere)}.")

@@ -11,7 +11,7 @@ import pandas as pd
 
 from reafference.errors import InputError, check_names
 from reafference.inference.analysis import Analysis
-from reafference.inference.choice.comparison import compare, labelled
+from reafference.inference.choice.comparison import labelled
 from reafference.inference.parallel import Jobs
 from reafference.inference.results import Fit
 from reafference.inference.sample import evenly
@@ -49,7 +49,7 @@ class Findings:
     @cached_property
     def comparisons(self) -> list[pd.DataFrame]:
         """One for each round."""
-        return [compare(fits, self.held_out, self.jobs) for fits in self.analysis.compared]
+        return self.analysis.compare_rounds(self.held_out, self.jobs)
 
     @cached_property
     def intervals(self) -> pd.DataFrame:

@@ -112,7 +112,7 @@ def methods(findings: Findings) -> str:
             "by that model and by the one with the lowest BIC, or for that one by each rival. A "
             "model was ruled out if its signed root likelihood ratio was lower for the real people "
             f"than for the simulated ones (one-sided paired t test at {LEVEL}, with Bonferroni's "
-            "correction for the number of rivals and a double bootstrap's for bias). "
+            "correction for the number of tests and a double bootstrap's for bias). "
             + POOLED
             * bool(findings.analysis.populations)
             + "AIC and BIC were summed over people; a parameter that a person's trials cannot "
