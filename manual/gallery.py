@@ -12,11 +12,11 @@ from matplotlib.figure import Figure, FigureBase
 
 import reafference as rf
 from reafference.engine.engines import engine_for
+from reafference.engine.equations.writer import account
 from reafference.inference.shaping import HOLDS
-from reafference.models.model import Model
-from reafference.report.description import limits
-from reafference.report.equations.account import account
-from reafference.report.panels import Panel, as_bytes, as_figure, legend
+from reafference.report.figures.panels import Panel, as_bytes, as_figure, legend
+from reafference.report.text.description import limits
+from reafference.spec.model import Model
 
 ENTRIES = tomllib.loads(Path(__file__).with_name("entries.toml").read_text(encoding="utf-8"))
 

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 import reafference as rf
-from reafference.demonstration import demo_trials
-from reafference.report.figures import sections
+from reafference.report.figures.figure_sections import sections
+from reafference.report.figures.panels import as_figure, styled
 from reafference.report.findings import Findings
-from reafference.report.panels import as_figure, styled
+from reafference.workflows.demonstration import demo_trials
 
 if __name__ == "__main__":
     shown = sections(Findings(rf.analyse(demo_trials(), "bayesian", jobs=1), jobs=1))

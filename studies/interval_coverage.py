@@ -10,8 +10,8 @@ import pandas as pd
 from people import REFERENCE, TYPICAL, rebound
 
 import reafference as rf
-from reafference.inference.sample import Sample
-from reafference.inference.values import as_matrix, completed
+from reafference.inference.dataset import Sample
+from reafference.inference.parameter_values import as_matrix, completed
 
 
 class Noise:

@@ -15,9 +15,9 @@ from joblib import Parallel, delayed
 from people import STUDIES
 
 import reafference as rf
-from reafference.demonstration import demo_trials
-from reafference.inference.choice.comparison import labelled
-from reafference.inference.choice.verdict import judged
+from reafference.inference.comparison.criteria import labelled
+from reafference.inference.comparison.verdict import judged
+from reafference.workflows.demonstration import demo_trials
 
 MODELS = ["one-state", "two-state", "mle", "bayesian"]
 SCHEDULES = ["thart", "ruttle2021", "yokoi2022", "demo"]

@@ -61,5 +61,5 @@ def test_the_models_load_no_pandas_optimiser_or_plot():
     names = [f"reafference.models.{path.stem}" for path in PACKAGE.glob("models/[!_]*.py")]
     script = f"import sys, {', '.join(names)}; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
-    assert "reafference.models.bayesian" in loaded
+    assert "reafference.models.adaptation.bayesian" in loaded
     assert not loaded & {"pandas", "scipy.optimize", "nlopt", "matplotlib", "numba"}

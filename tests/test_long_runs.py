@@ -10,8 +10,8 @@ import pytest
 from studies import simulated
 
 import reafference as rf
-from reafference.inference import journal
-from reafference.inference.search import person
+from reafference.inference.optimise import person_fit
+from reafference.inference.storage import journal
 
 # A numerical start runs with every likelihood, so it can end its own process mid-fit.
 MODEL = """
@@ -60,7 +60,7 @@ def own(tmp_path):
 @pytest.fixture
 def searches(monkeypatch):
     """Counts the people who are really fitted. `stop` raises its error at that count."""
-    real = person._searched
+    real = person_fit._searched
 
     def counted(problem):
         counted.calls += 1
@@ -69,7 +69,7 @@ def searches(monkeypatch):
         return real(problem)
 
     counted.calls, counted.stop = 0, (0, None)
-    monkeypatch.setattr(person, "_searched", counted)
+    monkeypatch.setattr(person_fit, "_searched", counted)
     monkeypatch.setattr(journal, "PATIENCE", 0)
     return counted
 
@@ -79,10 +79,10 @@ def test_a_killed_command_carries_on_to_the_same_result(own, tmp_path, searches)
     TRIALS.to_csv(tmp_path / "trials.csv", index=False)
     script = """
 import os, reafference as rf
-from reafference.inference import journal
-from reafference.inference.search import person
-journal.PATIENCE, real, calls = 0, person._searched, []
-person._searched = lambda problem: os._exit(9) if calls.append(1) or calls[7:] else real(problem)
+from reafference.inference.storage import journal
+from reafference.inference.optimise import person_fit
+journal.PATIENCE, real, calls = 0, person_fit._searched, []
+person_fit._searched = lambda problem: os._exit(9) if calls.append(1) or calls[7:] else real(problem)
 rf.analyse("trials.csv", rf.load_model("my_model.py"), "results", jobs=1)
 """
     assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == 9
@@ -177,7 +177,7 @@ def test_an_address_that_is_not_a_schedulers_is_refused_plainly():
 
 def test_a_damaged_cache_is_repaired_and_one_that_cannot_be_written_is_done_without(tmp_path):
     script = (
-        "from reafference.engine.native import HEADER, compiled\n"
+        "from reafference.engine.compiler.code_generation import HEADER, compiled\n"
         "import ctypes, numpy as np\n"
         "r = np.array([3.0]); block = compiled(HEADER + '    r[0] *= 2')\n"
         "block.ctypes(r.ctypes.data_as(ctypes.POINTER(ctypes.c_double)), None, None)\n"

@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from studies import TYPICAL, rebound, simulated
 
 import reafference as rf
-from reafference import demonstration, planning, workflow
 from reafference.commands.read import read
 from reafference.outputs import RECORD, Outputs
 from reafference.papers import reproduction
 from reafference.report.folder import write_folder
+from reafference.workflows import analysing, demonstration, planning
 
 PARAMS = TYPICAL["one-state"]
 
@@ -46,7 +46,7 @@ JOBS = {
 @pytest.fixture
 def no_work(monkeypatch):
     """Anything that is slow fails."""
-    monkeypatch.setattr(workflow, "fit_models", None)
+    monkeypatch.setattr(analysing, "fit_models", None)
     monkeypatch.setattr(demonstration, "analyse", None)
     monkeypatch.setattr(planning, "_truths", None)
     monkeypatch.setattr(reproduction, "EXPERIMENTS", None)

@@ -8,8 +8,8 @@ import pytest
 import reafference as rf
 from reafference.cli import main
 from reafference.models.arm import arm, dead_reckoning
-from reafference.models.observer import observer
 from reafference.papers import dark_arm, integrating, poster, recalibrating, reproduction
+from reafference.spec.observer import observer
 
 
 def test_every_claim_holds_except_where_a_paper_is_wrong(tmp_path, monkeypatch, capsys):

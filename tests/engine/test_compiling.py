@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from numba.core import caching, ccallback, compiler, dispatcher
 
-from reafference.engine import compiling
+from reafference import machine_code
 
 
 def doubled(x):
@@ -18,8 +18,8 @@ def doubled(x):
 
 def both():
     """A function and a C function, compiled afresh. Gives how many came from the cache."""
-    jitted = compiling.jit()(doubled)
-    native = compiling.c_function(doubled, "float64(float64)", {"error_model": "numpy"}, "test")
+    jitted = machine_code.jit()(doubled)
+    native = machine_code.c_function(doubled, "float64(float64)", {"error_model": "numpy"}, "test")
     assert jitted(1.5) == 3
     assert ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_double)(native.address)(np.pi) == 2 * np.pi
     return jitted.stats.cache_hits.total() + native.cache_hits
@@ -41,8 +41,8 @@ def lost_method(patch):
 
 def another_argument(patch):
     for name in "load_overload", "save_overload":
-        ours = getattr(compiling.Entries, name)
-        patch.setattr(compiling.Entries, name, lambda *given, ours=ours: ours(*given, flags=1))
+        ours = getattr(machine_code.Entries, name)
+        patch.setattr(machine_code.Entries, name, lambda *given, ours=ours: ours(*given, flags=1))
     patch.setattr(caching.NullCache, "load_overload", lambda *given, **options: None)
 
 
@@ -68,4 +68,4 @@ def test_a_changed_interface_costs_only_the_cache(change, tmp_path, monkeypatch)
 
 def test_a_mistake_in_the_code_itself_is_not_hidden():
     with pytest.raises(numba.TypingError):
-        compiling.c_function(lambda x: x.missing, "float64(float64)", {}, "test")
+        machine_code.c_function(lambda x: x.missing, "float64(float64)", {}, "test")

@@ -8,7 +8,7 @@ from oracle import Dense
 from studies import TYPICAL, random_study
 
 import reafference as rf
-from reafference.inference.sample import Sample
+from reafference.inference.dataset import Sample
 
 
 def at_rest(model, table):

@@ -7,7 +7,7 @@ from oracle import Dense
 from studies import CORE, TYPICAL, random_study, rebound, simulated
 
 import reafference as rf
-from reafference.engine.learners import BoundLearner
+from reafference.engine.state_space.learner_engine import BoundLearner
 
 
 @pytest.mark.parametrize("model", CORE)

@@ -3,7 +3,7 @@ from numba import njit
 from numpy.testing import assert_allclose
 from scipy.special import ndtr
 
-from reafference.engine.vectors import WIDTH, exp, item, normal_between, vector
+from reafference.engine.observers.simd import WIDTH, exp, item, normal_between, vector
 
 
 @njit

@@ -10,7 +10,7 @@ import pytest
 from studies import localisation, simulated
 
 import reafference as rf
-from reafference.models.observer import observer
+from reafference.spec.observer import observer
 
 TRIALS = simulated("one-state", rf.schedule(rf.block(80, rotation=30), targets=[0, 90]), subjects=4)
 TRIALS["half"] = TRIALS["trial"] > 40

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from studies import TYPICAL, random_study, simulated
 
 import reafference as rf
-from reafference.engine.complete import CompleteData
-from reafference.inference.sample import Sample
-from reafference.inference.search.em import em_step, rounds
-from reafference.inference.search.problem import Problem, Settings
+from reafference.engine.state_space.e_step import CompleteData
+from reafference.inference.dataset import Sample
+from reafference.inference.optimise.em import em_step, rounds
+from reafference.inference.optimise.objective import Problem, Settings
 
 STATE_SPACE = ["one-state", "two-state"]
 
@@ -84,7 +84,7 @@ def test_a_long_session_needs_few_rounds():
 
 
 def test_a_run_that_stops_short_says_so(monkeypatch):
-    monkeypatch.setattr("reafference.inference.search.em.MOST_ROUNDS", 1)
+    monkeypatch.setattr("reafference.inference.optimise.em.MOST_ROUNDS", 1)
     trials = simulated("two-state", state_sd=0)
     em, direct = (rf.fit("two-state", trials, method=m).table.iloc[0] for m in ("em", "ml"))
     assert em["loglik"] < direct["loglik"] - 0.01

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from studies import simulated
 
 import reafference as rf
-from reafference.inference.encoding import TEXT, decoded, pieces, read_table
+from reafference.inference.storage.json_tables import TEXT, decoded, pieces, read_table
 
 DAYS = pd.to_datetime(["2021-03-27 09:30", None, "2021-10-31 09:30", "2021-03-27 09:30"])
 NUMBERS = pd.Series([1.5, np.nan, 7, 1.5])

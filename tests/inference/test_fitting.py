@@ -212,5 +212,5 @@ def test_every_family_gives_the_same_result_in_worker_processes():
 def test_scipys_slsqp_reaches_the_same_peaks(model, monkeypatch):
     trials = simulated(model, rebound(probe_every=4), subjects=4)
     usual = rf.fit(model, trials, jobs=1).table["loglik"]
-    monkeypatch.setattr("reafference.inference.search.slsqp.BY_NLOPT", False)
+    monkeypatch.setattr("reafference.inference.optimise.slsqp.BY_NLOPT", False)
     assert rf.fit(model, trials, jobs=1).table["loglik"].tolist() == pytest.approx(usual, abs=0.05)

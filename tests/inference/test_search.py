@@ -8,11 +8,11 @@ from people import short
 from studies import CORE, TYPICAL, localisation, simulated
 
 import reafference as rf
-from reafference.inference.sample import Sample
-from reafference.inference.search.nesting import embedded
-from reafference.inference.search.problem import Problem, Settings
-from reafference.inference.search.space import Space
-from reafference.inference.search.starts import Search
+from reafference.inference.dataset import Sample
+from reafference.inference.optimise.multistart import Search
+from reafference.inference.optimise.nesting import embedded
+from reafference.inference.optimise.objective import Problem, Settings
+from reafference.inference.optimise.unit_cube import Space
 
 SLACK = 2e-3
 

@@ -8,10 +8,10 @@ from scipy import stats
 from studies import localisation, rebound, simulated
 
 import reafference as rf
-from reafference.inference.choice import mimicry
-from reafference.inference.choice.candidates import usual
-from reafference.inference.choice.pooling import schedules_differ
-from reafference.report.prose import summary
+from reafference.inference.comparison import cross_fitting
+from reafference.inference.comparison.as_population import schedules_differ
+from reafference.inference.comparison.candidates import usual
+from reafference.report.text.prose import summary
 
 CORE = ["bayesian", "mle", "one-state", "two-state"]
 
@@ -57,7 +57,7 @@ def test_the_noise_that_a_richer_model_absorbs_does_not_rule_it_out():
     free, fixed = (
         rf.fit("one-state", trials, fix=still | more, jobs=1) for more in ({}, {"bias": 0})
     )
-    plain, corrected = (mimicry.cross_fit(free, fixed, level, 1) for level in (0, 0.025))
+    plain, corrected = (cross_fitting.cross_fit(free, fixed, level, 1) for level in (0, 0.025))
     assert plain.expected - plain.observed == pytest.approx(1, abs=0.7)
     assert plain.p < 0.025 < corrected.p
 
@@ -66,7 +66,7 @@ def test_the_noise_that_a_richer_model_absorbs_does_not_rule_it_out():
 def test_the_paired_test_is_calibrated_for_any_number_of_people(people, repeats):
     random = np.random.default_rng(0)
     draws = random.normal(size=(2000, repeats + 1, people)) + random.normal(0, 5, (2000, 1, people))
-    p = [mimicry._paired(real, np.array(copies), np.array(copies)) for real, *copies in draws]
+    p = [cross_fitting._paired(real, np.array(copies), np.array(copies)) for real, *copies in draws]
     assert stats.kstest(p, "uniform").pvalue > 0.001
     if repeats == 1:
         assert p[0] == pytest.approx(stats.ttest_rel(*draws[0], alternative="less").pvalue)

@@ -13,10 +13,10 @@ from scipy.stats import norm
 from studies import localisation
 
 import reafference as rf
-from reafference.inference.choice.candidates import usual
-from reafference.inference.sample import Sample
-from reafference.inference.values import as_matrix
-from reafference.models.causal import averaging, perceive
+from reafference.inference.comparison.candidates import usual
+from reafference.inference.dataset import Sample
+from reafference.inference.parameter_values import as_matrix
+from reafference.models.cues.causal_inference import averaging, perceive
 
 MODELS = [f"causal-{strategy}" for strategy in STRATEGIES]
 SENSES = {"visual_sd": 2.0, "auditory_sd": 6.0, "report_sd": 1.0}

@@ -9,7 +9,7 @@ from scipy.linalg import solve_discrete_are
 from studies import CORE, TYPICAL, noiseless
 
 import reafference as rf
-from reafference.models.bayesian import beliefs, lifelong_uncertainty
+from reafference.models.adaptation.bayesian import beliefs, lifelong_uncertainty
 
 SDS = [
     "visual_sd",

@@ -12,8 +12,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import reafference as rf
-from reafference.inference import alignment
-from reafference.models import maps
+from reafference.inference import map_alignment
+from reafference.theory import aligned_maps
 
 SEEDS = range(100, 110)
 SEEN, UNSEEN = slice(1000), slice(1000, None)
@@ -121,19 +121,19 @@ def test_the_cost_is_the_formula_in_the_manual():
     bending = 4**3 * sum(((c[:-2] - 2 * c[1:-1] + c[2:]) ** 2).sum() for c in centres)
     spread = sum((c**2).sum(1).mean() for c in centres)
     expected = -rf.mutual_information(P) + 0.7 * distance + 0.002 * bending + 0.01 * spread
-    assert maps.cost(centres, inputs, 0.002, 0.7)[0] == pytest.approx(expected, rel=1e-12)
+    assert aligned_maps.cost(centres, inputs, 0.002, 0.7)[0] == pytest.approx(expected, rel=1e-12)
 
 
 @pytest.mark.parametrize("weights", [(0, 0), (0.003, 0), (0, 1), (0.003, 1)])
 def test_the_gradient_matches_finite_differences(weights):
     centres, inputs = small_problem()
-    _, slopes = maps.cost(centres, inputs, *weights)
+    _, slopes = aligned_maps.cost(centres, inputs, *weights)
     for c, slope in zip(centres, slopes, strict=True):
         for index in np.ndindex(c.shape):
             middle, ends = c[index], []
             for step in (1e-6, -1e-6):
                 c[index] = middle + step
-                ends.append(maps.cost(centres, inputs, *weights)[0])
+                ends.append(aligned_maps.cost(centres, inputs, *weights)[0])
             c[index] = middle
             assert slope[index] == pytest.approx((ends[0] - ends[1]) / 2e-6, abs=1e-7)
 
@@ -208,7 +208,9 @@ def test_the_result_describes_the_restart_of_lowest_cost():
     centres = tuple(sense.whitening(sense.centres).T for sense in senses)
     white = tuple(sense.whitening(x) for sense, x in zip(senses, inputs, strict=True))
     assert len(set(learned.costs)) == 4
-    assert maps.cost(centres, white, 0, 0)[0] == pytest.approx(min(learned.costs), abs=1e-10)
+    assert aligned_maps.cost(centres, white, 0, 0)[0] == pytest.approx(
+        min(learned.costs), abs=1e-10
+    )
     a, b = (sense.activity(x) for sense, x in zip(senses, inputs, strict=True))
     assert_allclose(a.sum(1), 1)
     assert_allclose(learned.joint, a.T @ b / 1000, atol=1e-12)
@@ -235,7 +237,7 @@ def test_centres_are_in_the_inputs_units_and_columns_go_by_name():
 
 
 def test_a_descent_cut_short_says_so(monkeypatch):
-    monkeypatch.setattr(alignment, "ITERATIONS", 2)
+    monkeypatch.setattr(map_alignment, "ITERATIONS", 2)
     assert not rf.align_maps(*rf.paired_inputs()[:2]).converged
 
 

@@ -10,10 +10,10 @@ import pytest
 from reader import compute, glossary
 
 import reafference as rf
-from reafference.engine.tracing import Names
-from reafference.models.conditions import by_levels
-from reafference.models.generalisation import generalised
-from reafference.models.model import Model, Varying
+from reafference.engine.compiler.tracing import Names
+from reafference.spec.generalisation import generalised
+from reafference.spec.model import Model, Varying
+from reafference.spec.varying_parameters import by_levels
 
 HEADINGS = dict.fromkeys(["rotated", "clamped", "none", "channel"], "On a reach:")
 HEADINGS |= {"proprio_probe": "On a probe of the felt hand:", "visual_probe": "On a visual probe:"}

@@ -11,7 +11,7 @@ from studies import TYPICAL, rebound, simulated
 
 import reafference as rf
 from reafference.inference.parallel import for_each
-from reafference.report.figures import sections
+from reafference.report.figures.figure_sections import sections
 from reafference.report.findings import Findings
 
 NAMES = ["<script>", "=1+1", "$x_", "$a^$ 被験者"]
@@ -122,8 +122,8 @@ def test_the_figure_shows_aligned_means_in_a_band_that_holds_most_of_them():
 
 
 def test_a_large_study_s_individuals_are_those_that_the_caption_says(monkeypatch):
-    monkeypatch.setattr("reafference.report.names.MOST_DRAWN", 5)
-    monkeypatch.setattr("reafference.report.names.MOST_INDIVIDUALS", 3)
+    monkeypatch.setattr("reafference.report.text.wording.MOST_DRAWN", 5)
+    monkeypatch.setattr("reafference.report.text.wording.MOST_INDIVIDUALS", 3)
     fit = rf.fit("one-state", simulated("one-state", subjects=9))
     people = sections(Findings(rf.Analysis([fit])))["people"]
     assert [panel.label for panel in people.panels] == ["Subject 1", "Subject 5", "Subject 9"]

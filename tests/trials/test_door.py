@@ -6,7 +6,7 @@ import pytest
 from lab import experiment
 
 import reafference as rf
-from reafference.trials import door
+from reafference.trials.reading import admission
 
 TRUTH = experiment(4)
 VALUES = {"retention": 0.97, "learning": 0.15, "state_sd": 0.4, "motor_sd": 2.5, "bias": 0}
@@ -96,12 +96,12 @@ def test_probes_that_were_filtered_out_are_not_lost_reaches():
     table = rf.simulate("mle", schedule, rf.preset("mle", "poster") | {"report_sd": 1}, subjects=3)
     reaches = table[table["trial_kind"] == "reach"]
     assert loglik(reaches) == pytest.approx(loglik(table))
-    assert len(door.admit(reaches.drop(index=reaches.index[30]))) == len(reaches)
+    assert len(admission.admit(reaches.drop(index=reaches.index[30]))) == len(reaches)
 
 
 def test_a_table_is_guarded_once_until_it_changes(monkeypatch):
-    calls, take_in = [], door.take_in
-    monkeypatch.setattr(door, "take_in", lambda *given: calls.append(take_in(*given)))
+    calls, take_in = [], admission.take_in
+    monkeypatch.setattr(admission, "take_in", lambda *given: calls.append(take_in(*given)))
     table = experiment(2, seed=77)
     for each in rf.read(table), rf.simulate("one-state", rf.read(table), VALUES), table, table:
         loglik(each)

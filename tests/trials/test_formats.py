@@ -15,8 +15,8 @@ from lab import REBOUND, assert_same, study, wide
 from scipy.io import savemat
 
 import reafference as rf
-from reafference.trials import limits
 from reafference.trials.formats import matlab
+from reafference.trials.reading import limits
 
 with warnings.catch_warnings(action="ignore"):  # it sets an option of pandas that is deprecated
     import matio

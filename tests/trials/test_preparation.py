@@ -9,7 +9,7 @@ from lab import REBOUND, assert_same, blocks, study
 
 import reafference as rf
 from reafference.files import as_csv
-from reafference.trials.people import counted, people
+from reafference.trials.person_arrays import counted, people
 from reafference.trials.runs import Runs
 
 TRIALS = study()

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 import reafference as rf
 from reafference.cli import app
-from reafference.report.overview import overview
+from reafference.report.figures.overview import overview
 
 TRIALS = study(counterbalanced=True)
 LAB = TRIALS.rename(columns={"subject": "SN", "rotation": "Perturbation", "hand_angle": "Handdeg"})

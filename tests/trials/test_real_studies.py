@@ -8,7 +8,7 @@ import pytest
 from lab import assert_same
 
 import reafference as rf
-from reafference.trials.study import settings_in
+from reafference.trials.reading.study_file import settings_in
 
 STUDIES = Path(__file__).parent / "studies"
 SHARED = Path(__file__).parents[3] / "shared"

@@ -7,7 +7,7 @@ from lab import study
 
 import reafference as rf
 from reafference.trials.columns import kind_of
-from reafference.trials.people import people
+from reafference.trials.person_arrays import people
 from reafference.trials.validate import validate
 
 REACH = study(people=2)

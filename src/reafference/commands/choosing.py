@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import reafference as rf
 
 if TYPE_CHECKING:
-    from reafference.models.model import Model
+    from reafference.spec.model import Model
 
 
 def chosen_model(text: str) -> "str | Model":

@@ -36,7 +36,7 @@ def design(
     column: common.Column = None,
 ) -> None:
     """Rank schedules before running them, and say how many people a difference needs."""
-    from reafference.report.design import plan_verdict
+    from reafference.report.design_report import plan_verdict
 
     plan = rf.design(
         [chosen_model(text) for text in model or []],

@@ -62,7 +62,7 @@ def fit(
     outliers: common.Outliers = None,
 ) -> None:
     """Fit models to each person, compare them, and write a report."""
-    from reafference.report.prose import summary
+    from reafference.report.text.prose import summary
 
     analysis = rf.analyse(
         source,

@@ -31,8 +31,8 @@ def read(
     """Say what a file holds, draw it, and write it as a clean trial table."""
     from reafference.trials.columns import is_unused, responses_of
     from reafference.trials.describe import describe
-    from reafference.trials.draft import Unfamiliar, Unnamed
-    from reafference.trials.read import read as read_trials
+    from reafference.trials.reading.draft import Unfamiliar, Unnamed
+    from reafference.trials.reading.reader import read as read_trials
 
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # `describe` has them
@@ -59,7 +59,7 @@ def _places(out: Path) -> tuple[Path, Path, Path]:
 
 
 def _write(trials: "pd.DataFrame", out: Path) -> tuple[Path, Path]:
-    from reafference.report.overview import overview
+    from reafference.report.figures.overview import overview
 
     table, figure, _ = _places(out)
     outputs = Outputs(table.parent, trials.attrs["sources"])
@@ -73,8 +73,8 @@ def _write(trials: "pd.DataFrame", out: Path) -> tuple[Path, Path]:
 
 def _offer_draft(source: Path, out: Path | None) -> bool:
     """Show a draft of a study file, write it to `out`, and say whether that is a success."""
-    from reafference.trials.draft import draft
-    from reafference.trials.read import as_saved
+    from reafference.trials.reading.draft import draft
+    from reafference.trials.reading.reader import as_saved
 
     if source.suffix.lower() == ".toml":
         return False

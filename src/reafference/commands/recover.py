@@ -30,7 +30,7 @@ def recover(
     column: common.Column = None,
 ) -> None:
     """Simulate each model on your schedule, and see if its parameters and identity come back."""
-    from reafference.report.recovery import recovery_verdict
+    from reafference.report.recovery_report import recovery_verdict
 
     recovery = rf.recover(
         [chosen_model(text) for text in model or []],

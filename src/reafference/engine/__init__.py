@@ -1,1 +1,1 @@
-"""From a model to compiled simulation, likelihood and hidden states."""
+"""From a model to its likelihood, simulation and hidden states. `protocol.py` is the way in."""

@@ -1,15 +1,15 @@
 """The engine for each family of models."""
 
-from reafference.engine.arms import ArmEngine
-from reafference.engine.conditions import CellsEngine
-from reafference.engine.learners import learner_engine
-from reafference.engine.observers import ObserverEngine
+from reafference.engine.arm_engine import ArmEngine
+from reafference.engine.by_condition import CellsEngine
+from reafference.engine.observers.observer_engine import ObserverEngine
 from reafference.engine.protocol import Engine
+from reafference.engine.state_space.learner_engine import learner_engine
 from reafference.errors import InputError
 from reafference.models.arm import Arm
-from reafference.models.learner import Learner
-from reafference.models.model import Model
-from reafference.models.observer import Observer
+from reafference.spec.learner import Learner
+from reafference.spec.model import Model
+from reafference.spec.observer import Observer
 
 
 def engine_for(model: Model) -> Engine:

@@ -9,20 +9,20 @@ from typing import Any
 import pandas as pd
 
 from reafference.errors import InputError, check_names
-from reafference.inference.choice.comparison import compare_round, labelled
-from reafference.inference.choice.pooling import as_one_population, why_pool
+from reafference.inference.comparison.as_population import as_one_population, why_pool
+from reafference.inference.comparison.criteria import compare_round, labelled
+from reafference.inference.dataset import Sample, Targets
 from reafference.inference.extensions import account, demanded
 from reafference.inference.fitting import fit
 from reafference.inference.freeing import freeable, words
 from reafference.inference.parallel import Jobs
+from reafference.inference.parameter_values import STATISTICS
 from reafference.inference.results import Fit
-from reafference.inference.sample import Sample, Targets
-from reafference.inference.values import STATISTICS
 from reafference.models.catalogue import get_model
-from reafference.models.model import Model
-from reafference.models.parameters import stem_of
 from reafference.options import check_options
-from reafference.trials.door import admit
+from reafference.spec.model import Model
+from reafference.spec.parameters import stem_of
+from reafference.trials.reading.admission import admit
 
 
 @dataclass(frozen=True, eq=False, repr=False)

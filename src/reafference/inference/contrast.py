@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 
 from reafference.errors import InputError
-from reafference.inference.conditions import between_people, named
+from reafference.inference.dataset import Sample
+from reafference.inference.factor_levels import between_people, named
 from reafference.inference.fitting import fit
 from reafference.inference.freeing import words
-from reafference.inference.groups.summaries import holm
-from reafference.inference.sample import Sample
+from reafference.inference.population.summaries import holm
 from reafference.inference.varying import varied
-from reafference.models.model import Model
 from reafference.options import check_options
-from reafference.trials.door import admit
+from reafference.spec.model import Model
+from reafference.trials.reading.admission import admit
 
 
 def contrast(

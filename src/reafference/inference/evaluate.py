@@ -8,13 +8,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from reafference.engine.learners import BoundLearner
 from reafference.engine.protocol import Array, Bound
+from reafference.engine.state_space.learner_engine import BoundLearner
 from reafference.errors import InputError, check_names
-from reafference.inference.sample import Sample, Targets
-from reafference.inference.values import Params, as_grid, as_matrix, completed, matters, require
-from reafference.models.learner import Learner
-from reafference.models.model import Model
+from reafference.inference.dataset import Sample, Targets
+from reafference.inference.parameter_values import (
+    Params,
+    as_grid,
+    as_matrix,
+    completed,
+    matters,
+    require,
+)
+from reafference.spec.learner import Learner
+from reafference.spec.model import Model
 
 Given = Literal["predicted", "filtered", "smoothed"]
 Person = tuple[Hashable, Bound, Array]

@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 
 from reafference.engine.protocol import Array
+from reafference.inference.dataset import Sample, evenly
 from reafference.inference.fitting import fit_sample
 from reafference.inference.freeing import centred, freeable, freed
+from reafference.inference.optimise.diagnosis import implausible
+from reafference.inference.optimise.local_optimisation import ROUGH, Peak, summit
+from reafference.inference.optimise.objective import Problem, Settings
+from reafference.inference.parameter_values import constraints
 from reafference.inference.results import Fit
-from reafference.inference.sample import Sample, evenly
-from reafference.inference.search.climbing import ROUGH, Peak, summit
-from reafference.inference.search.diagnosis import implausible
-from reafference.inference.search.problem import Problem, Settings
-from reafference.inference.values import constraints
 from reafference.inference.varying import varied
-from reafference.models.model import Model
+from reafference.spec.model import Model
 
 MOST_PEOPLE = 12
 DECISIVE = 10  # of BIC: very strong evidence on Kass and Raftery's (1995) scale

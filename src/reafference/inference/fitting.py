@@ -11,23 +11,23 @@ import numpy as np
 import pandas as pd
 
 from reafference.errors import InputError, check_names, check_whole
-from reafference.inference.averaging import aligned, group_means, groups, with_cycles
-from reafference.inference.conditions import level_of, named
+from reafference.inference.dataset import Sample, Targets
+from reafference.inference.factor_levels import level_of, named
 from reafference.inference.freeing import Free, freed
-from reafference.inference.groups.hierarchical import fit_hierarchy
-from reafference.inference.groups.joint import Joint
-from reafference.inference.groups.population import Population
-from reafference.inference.groups.sharing import fit_shared
+from reafference.inference.optimise.objective import Average, Method, Settings
+from reafference.inference.optimise.person_fit import Row, fit_person
+from reafference.inference.optimise.unit_cube import Range
 from reafference.inference.parallel import Jobs, for_each
+from reafference.inference.parameter_values import STATISTICS, completed, constraints
+from reafference.inference.population.hierarchical_em import fit_hierarchy
+from reafference.inference.population.joint_fit import Joint
+from reafference.inference.population.population_estimates import Population
+from reafference.inference.population.shared_parameters import fit_shared
 from reafference.inference.results import Fit
-from reafference.inference.sample import Sample, Targets
-from reafference.inference.search.person import Row, fit_person
-from reafference.inference.search.problem import Average, Method, Settings
-from reafference.inference.search.space import Range
-from reafference.inference.values import STATISTICS, completed, constraints
 from reafference.inference.varying import Vary, varied
-from reafference.models.conditions import crossed
-from reafference.models.model import Model
+from reafference.spec.model import Model
+from reafference.spec.varying_parameters import crossed
+from reafference.trials.averaging import aligned, group_means, groups, with_cycles
 from reafference.trials.columns import CURSOR
 
 

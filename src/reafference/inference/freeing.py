@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from reafference.errors import InputError, check_names
-from reafference.inference.sample import Sample
-from reafference.models.model import Model
-from reafference.models.parameters import stem_of
+from reafference.inference.dataset import Sample
+from reafference.spec.model import Model
+from reafference.spec.parameters import stem_of
 from reafference.trials.columns import stimuli_of
 
 Free = str | Sequence[str] | None

@@ -10,11 +10,11 @@ from scipy.stats import norm
 from reafference.engine.protocol import Array
 from reafference.errors import InputError, check_names, check_share
 from reafference.inference.regression import regress
-from reafference.models.fusion import fuse
+from reafference.theory.fusion import fuse
 from reafference.trials.cells import label
 from reafference.trials.columns import kind_of, responses_of, stimuli_of
-from reafference.trials.door import admit
-from reafference.trials.people import counted
+from reafference.trials.person_arrays import counted
+from reafference.trials.reading.admission import admit
 from reafference.trials.validate import validate
 
 FEWEST, DRAWS = 10, 2000  # trials in a condition; draws that carry the uncertainty

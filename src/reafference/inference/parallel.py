@@ -14,7 +14,7 @@ from rich.progress import track
 from threadpoolctl import ThreadpoolController
 
 from reafference.errors import InputError
-from reafference.inference import journal
+from reafference.inference.storage import journal
 
 Result = TypeVar("Result")
 Task = tuple[Any, ...]

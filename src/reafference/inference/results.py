@@ -12,21 +12,21 @@ import pandas as pd
 from reafference.engine.engines import engine_for
 from reafference.engine.protocol import Array, Columns
 from reafference.errors import InputError, check_names, check_share, check_whole
+from reafference.inference.dataset import Sample, Targets
 from reafference.inference.evaluate import Given, Person, hidden_states, predictions
-from reafference.inference.groups import summaries
-from reafference.inference.groups.population import Population
+from reafference.inference.optimise.objective import Method, Problem, Settings
+from reafference.inference.optimise.person_fit import failure
 from reafference.inference.parallel import Jobs, for_each
-from reafference.inference.sample import Sample, Targets
-from reafference.inference.search.person import failure
-from reafference.inference.search.problem import Method, Problem, Settings
-from reafference.inference.uncertainty import checks, identifiability
+from reafference.inference.parameter_values import STATISTICS, as_full_matrix
+from reafference.inference.population import summaries
+from reafference.inference.population.population_estimates import Population
+from reafference.inference.storage.verification import verify
+from reafference.inference.uncertainty import identifiability, predictive_checks
 from reafference.inference.uncertainty.intervals import Way, intervals
-from reafference.inference.values import STATISTICS, as_full_matrix
-from reafference.inference.verification import verify
 from reafference.models.catalogue import MODELS
-from reafference.models.edits import Uses
-from reafference.models.model import Model
 from reafference.options import checked
+from reafference.spec.edit_detection import Uses
+from reafference.spec.model import Model
 
 Found = TypeVar("Found")
 
@@ -148,7 +148,7 @@ class Fit:
     @checked
     def checks(self, jobs: Jobs = None) -> pd.DataFrame:
         """Whether the responses look like those that the fitted model simulates."""
-        return self.remembered(checks.checks, jobs=jobs).copy()
+        return self.remembered(predictive_checks.checks, jobs=jobs).copy()
 
     def predict(self) -> pd.DataFrame:
         """As `rf.predict`. Least squares fits no noise, so it predicts its curve and has no SD."""

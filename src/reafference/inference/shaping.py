@@ -8,14 +8,14 @@ import pandas as pd
 
 from reafference.errors import InputError
 from reafference.models.catalogue import USUAL
-from reafference.models.generalisation import generalised
-from reafference.models.learner import Learner
-from reafference.models.model import Cue, Design, Model
-from reafference.models.observer import Observer
-from reafference.models.senses import BLANK
+from reafference.spec.generalisation import generalised
+from reafference.spec.learner import Learner
+from reafference.spec.model import Cue, Design, Model
+from reafference.spec.observer import Observer
+from reafference.spec.senses import BLANK
 from reafference.trials.cells import label
 from reafference.trials.columns import kind_of, responses_of, stimuli_of
-from reafference.trials.people import counted
+from reafference.trials.person_arrays import counted
 
 MOST_CUES, MOST_LEVELS, MOST_BUTTONS = 12, 20, 100
 HOLDS = {

@@ -9,13 +9,20 @@ import pandas as pd
 from reafference.engine.protocol import Array, Bound
 from reafference.errors import InputError, check_names, check_seed
 from reafference.files import READ_WITH
-from reafference.inference.sample import Sample, Targets
-from reafference.inference.values import Params, as_matrix, as_table, completed, matters, require
-from reafference.models.model import Model
-from reafference.models.observer import CausalObserver
+from reafference.inference.dataset import Sample, Targets
+from reafference.inference.parameter_values import (
+    Params,
+    as_matrix,
+    as_table,
+    completed,
+    matters,
+    require,
+)
+from reafference.spec.model import Model
+from reafference.spec.observer import CausalObserver
 from reafference.trials.columns import kind_of, responses_of, stimuli_of
-from reafference.trials.door import admit, vouch_for
-from reafference.trials.lasting import numbering
+from reafference.trials.reading.admission import admit, vouch_for
+from reafference.trials.reading.remembered_settings import numbering
 from reafference.trials.schedules import without_responses
 from reafference.trials.validate import validate
 

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 from reafference.errors import InputError
-from reafference.inference.conditions import between_people, factors, level_of, named
-from reafference.inference.sample import Sample
-from reafference.models import conditions
-from reafference.models.conditions import crossed
-from reafference.models.model import Model
-from reafference.models.parameters import stem_of
+from reafference.inference.dataset import Sample
+from reafference.inference.factor_levels import between_people, factors, level_of, named
+from reafference.spec import varying_parameters
+from reafference.spec.model import Model
+from reafference.spec.parameters import stem_of
+from reafference.spec.varying_parameters import crossed
 
 Vary = str | Mapping[str, str | Sequence[str]]
 
@@ -39,6 +39,6 @@ def varied(sample: Sample, vary: Vary) -> tuple[Sample, dict[str, str]]:
         return {name: crossed(name, columns) for name, columns in found.items()}
 
     if (within := columns_of(plain, between=False)) != sample.model.vary:
-        model = conditions.vary(plain.declared, **within)
+        model = varying_parameters.vary(plain.declared, **within)
         sample = Sample(model, table, sample.responses, sample.targets)
     return sample, columns_of(sample.model, between=True)

@@ -1,1 +1,1 @@
-"""The science: one short file for each model. Nothing here knows of pandas, fitting or plots."""
+"""The published models: their equations, parameters and presets."""

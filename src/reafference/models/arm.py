@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reafference.errors import InputError
-from reafference.models.integration import CHAPTER
-from reafference.models.model import Design, Model, Number, Preset, Values
-from reafference.models.parameters import Parameter, Regime, anywhere, offset, sd
+from reafference.models.cues.integration import CHAPTER
+from reafference.spec.model import Design, Model, Number, Preset, Values
+from reafference.spec.parameters import Parameter, Regime, anywhere, offset, sd
 
 Errors = Callable[[Number, Number, Values], tuple[Number, Number]]
 

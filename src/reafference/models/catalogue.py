@@ -1,19 +1,19 @@
 """The built-in models, by name."""
 
 from reafference.errors import InputError, check_names
+from reafference.models.adaptation.bayesian_across_targets import bayesian
+from reafference.models.adaptation.many_timescales import many_timescales
+from reafference.models.adaptation.memory_of_errors import memory_of_errors
+from reafference.models.adaptation.mle import mle
+from reafference.models.adaptation.one_state import one_state
+from reafference.models.adaptation.pea import pea
+from reafference.models.adaptation.premo import premo
+from reafference.models.adaptation.relevance import relevance
+from reafference.models.adaptation.two_state import two_state, two_state_aim
 from reafference.models.arm import ARMS
-from reafference.models.bayesian_maps import bayesian
-from reafference.models.many_timescales import many_timescales
-from reafference.models.memory_of_errors import memory_of_errors
-from reafference.models.mle import mle
-from reafference.models.model import Model
-from reafference.models.observer import INTEGRATORS, OBSERVERS
-from reafference.models.one_state import one_state
-from reafference.models.pea import pea
-from reafference.models.premo import premo
-from reafference.models.recalibration import RECALIBRATORS
-from reafference.models.relevance import relevance
-from reafference.models.two_state import two_state, two_state_aim
+from reafference.models.cues.recalibration import RECALIBRATORS
+from reafference.spec.model import Model
+from reafference.spec.observer import INTEGRATORS, OBSERVERS
 
 LEARNERS = bayesian, mle, one_state, two_state
 RIVALS = two_state_aim, many_timescales, relevance, memory_of_errors, premo, pea

@@ -8,7 +8,7 @@ from matplotlib.figure import FigureBase
 
 import reafference as rf
 from reafference.papers.claims import Claim, Experiment
-from reafference.report.panels import Panel, Section, legend
+from reafference.report.figures.panels import Panel, Section, legend
 
 SEEDS, GOOD = 10, 0.95
 SIDES = ["first", "second"]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from reafference.report.panels import Section
+from reafference.report.figures.panels import Section
 
 Basis = Literal["equations", "calibrated", "our formula", "paper is wrong", "untestable"]
 

@@ -8,8 +8,8 @@ from matplotlib.figure import FigureBase
 
 import reafference as rf
 from reafference.papers.claims import Claim, Experiment, near
-from reafference.report.arm import bias_and_variance
-from reafference.report.panels import FAINT, GREY, Panel, Section, band, legend
+from reafference.report.figures.arm_errors import bias_and_variance
+from reafference.report.figures.panels import FAINT, GREY, Panel, Section, band, legend
 
 FORCES = {"resistive": 1.3, "null": 1.5, "assistive": 1.9}  # calibrated, in newtons
 DURATIONS = np.linspace(0.5, 3.1, 53)

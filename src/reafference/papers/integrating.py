@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 import reafference as rf
 from reafference.papers.claims import Claim, Experiment, near
-from reafference.report.panels import Panel, Section, legend
+from reafference.report.figures.panels import Panel, Section, legend
 
 RULES = "minimum-variance", "competitive", "stochastic"
 AZIMUTHS = np.linspace(-30, 30, 9)

@@ -7,11 +7,11 @@ import pandas as pd
 from matplotlib.figure import FigureBase
 
 import reafference as rf
-from reafference.models.learner import Noise, Update
-from reafference.models.model import Model, Values
-from reafference.models.reaching import Trial
 from reafference.papers.claims import Claim, Experiment, near
-from reafference.report.panels import FAINT, GREY, Panel, Section, legend
+from reafference.report.figures.panels import FAINT, GREY, Panel, Section, legend
+from reafference.spec.learner import Noise, Update
+from reafference.spec.model import Model, Values
+from reafference.spec.reaching import Trial
 
 ROTATION, CYCLES = 30, 33
 # The cursor's error and the three estimates after 32 updates, computed independently.

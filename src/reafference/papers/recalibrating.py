@@ -10,7 +10,7 @@ from matplotlib.figure import FigureBase
 import reafference as rf
 from reafference.papers.claims import Claim, Experiment, near
 from reafference.papers.integrating import AZIMUTHS, SENSES
-from reafference.report.panels import FAINT, Panel, Section, legend
+from reafference.report.figures.panels import FAINT, Panel, Section, legend
 
 SHIFT, RAMP = 15, (105, 140)
 # Calibrated: the chapter prints no session length, width or rate. These give its 40%.

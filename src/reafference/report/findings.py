@@ -11,13 +11,13 @@ import pandas as pd
 
 from reafference.errors import InputError, check_names
 from reafference.inference.analysis import Analysis
-from reafference.inference.choice.comparison import labelled
+from reafference.inference.comparison.criteria import labelled
+from reafference.inference.dataset import evenly
 from reafference.inference.parallel import Jobs
 from reafference.inference.results import Fit
-from reafference.inference.sample import evenly
-from reafference.inference.uncertainty import checks, intervals
+from reafference.inference.uncertainty import intervals, predictive_checks
 from reafference.inference.uncertainty.intervals import Way
-from reafference.report.names import MOST_PEOPLE
+from reafference.report.text.wording import MOST_PEOPLE
 
 # Unless they are asked for, people's own intervals get this many seconds of one core for a model.
 BUDGET, LIKELIHOODS_PER_PARAMETER = 180, 200
@@ -73,7 +73,7 @@ class Findings:
 
     def _checks(self, fit: Fit) -> pd.DataFrame:
         if fit.method == "lsq":
-            return pd.DataFrame(columns=checks.COLUMNS)
+            return pd.DataFrame(columns=predictive_checks.COLUMNS)
         return fit.checks(self.jobs)
 
     def _intervals(self, fit: Fit) -> pd.DataFrame:

@@ -9,12 +9,12 @@ from reafference.errors import check_names
 from reafference.files import Content, PathLike, as_csv
 from reafference.inference.analysis import Result, as_analysis
 from reafference.inference.parallel import Jobs
-from reafference.inference.storage import sources, to_json
+from reafference.inference.storage.result_files import sources, to_json
 from reafference.outputs import Outputs
-from reafference.report.figures import ORDER, sections
+from reafference.report.figures.figure_sections import ORDER, sections
+from reafference.report.figures.panels import Section, as_bytes, as_figure
 from reafference.report.findings import Findings, check_way
 from reafference.report.page import report
-from reafference.report.panels import Section, as_bytes, as_figure
 
 FINDINGS = ("intervals", "population", "contrasts", "identifiability", "checks")
 FILES = ["report.html", "fits.csv", "comparison.csv", "result.json"]

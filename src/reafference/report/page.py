@@ -6,17 +6,17 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from reafference.inference.optimise.diagnosis import doubts
 from reafference.inference.results import Fit
-from reafference.inference.search.diagnosis import doubts
-from reafference.inference.uncertainty.checks import MEANINGS
-from reafference.report import prose
-from reafference.report.answers import answers, whom
+from reafference.inference.uncertainty.predictive_checks import MEANINGS
+from reafference.report.figures.panels import Panel, Section, as_bytes, as_figure
 from reafference.report.findings import Findings, of_model
-from reafference.report.methods import methods
-from reafference.report.names import colours, listed, most_drawn, spoken
-from reafference.report.panels import Panel, Section, as_bytes, as_figure
+from reafference.report.text import prose
+from reafference.report.text.answers import answers, whom
+from reafference.report.text.methods import methods
+from reafference.report.text.wording import colours, listed, most_drawn, spoken
 from reafference.trials.columns import responses_of, unit
-from reafference.trials.people import counted
+from reafference.trials.person_arrays import counted
 from reafference.trials.runs import count
 
 

@@ -5,8 +5,8 @@ import pandas as pd
 from reafference.errors import InputError
 from reafference.files import READ_WITH
 from reafference.trials.columns import kind_of, responses_of, stimuli_of
-from reafference.trials.door import admit, vouch_for
-from reafference.trials.people import counted
+from reafference.trials.person_arrays import counted
+from reafference.trials.reading.admission import admit, vouch_for
 from reafference.trials.validate import Checked, validate
 
 

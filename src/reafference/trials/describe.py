@@ -16,8 +16,8 @@ from reafference.trials.columns import (
     stimuli_of,
     unit,
 )
-from reafference.trials.draft import contents
-from reafference.trials.people import counted
+from reafference.trials.person_arrays import counted
+from reafference.trials.reading.draft import contents
 from reafference.trials.runs import (
     Array,
     Runs,

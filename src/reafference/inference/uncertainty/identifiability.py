@@ -11,16 +11,16 @@ import pandas as pd
 
 from reafference.engine.protocol import Array
 from reafference.errors import InputError
+from reafference.inference.dataset import Sample
+from reafference.inference.optimise.local_optimisation import Peak
+from reafference.inference.optimise.objective import Problem
+from reafference.inference.optimise.ridges import Ridge, ridges
 from reafference.inference.parallel import Jobs
-from reafference.inference.sample import Sample
-from reafference.inference.search.climbing import Peak
-from reafference.inference.search.problem import Problem
-from reafference.inference.search.ridges import Ridge, ridges
+from reafference.inference.parameter_values import generic
 from reafference.inference.simulation import simulate
-from reafference.inference.uncertainty.information import Expected
-from reafference.inference.values import generic
+from reafference.inference.uncertainty.fisher_information import Expected
 from reafference.trials.additions import additions
-from reafference.trials.door import vouch_for
+from reafference.trials.reading.admission import vouch_for
 
 if TYPE_CHECKING:
     from reafference.inference.results import Fit

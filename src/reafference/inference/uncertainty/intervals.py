@@ -12,20 +12,20 @@ from scipy.special import ndtri
 
 from reafference.engine.protocol import Array
 from reafference.errors import InputError
-from reafference.inference.groups.hierarchy import link_of, priors_of
-from reafference.inference.groups.individual import Link, Prior, first_proposal, weigh
-from reafference.inference.groups.resampling import Refitted
+from reafference.inference.optimise.diagnosis import naming
+from reafference.inference.optimise.local_optimisation import Peak
+from reafference.inference.optimise.objective import Problem
+from reafference.inference.optimise.person_fit import near_best
+from reafference.inference.optimise.ridges import standard_errors, unidentified
+from reafference.inference.optimise.unit_cube import Range
 from reafference.inference.parallel import Jobs
-from reafference.inference.search.climbing import Peak
-from reafference.inference.search.diagnosis import naming
-from reafference.inference.search.person import near_best
-from reafference.inference.search.problem import Problem
-from reafference.inference.search.ridges import standard_errors, unidentified
-from reafference.inference.search.space import Range
-from reafference.inference.uncertainty.posterior import posterior
-from reafference.inference.uncertainty.profiles import Profile
+from reafference.inference.population.hierarchy import link_of, priors_of
+from reafference.inference.population.importance_sampling import Link, Prior, first_proposal, weigh
+from reafference.inference.population.resampling import Refitted
+from reafference.inference.uncertainty.posterior_sampling import posterior
+from reafference.inference.uncertainty.profile_likelihood import Profile
 from reafference.inference.uncertainty.sandwich import widening
-from reafference.models.learner import Learner
+from reafference.spec.learner import Learner
 
 if TYPE_CHECKING:
     from reafference.inference.results import Fit

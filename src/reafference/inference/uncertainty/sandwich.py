@@ -8,10 +8,10 @@ from the trials before it.
 import numpy as np
 from scipy import stats
 
-from reafference.engine.learners import BoundLearner
 from reafference.engine.protocol import Array
-from reafference.inference.search.problem import Problem
-from reafference.inference.uncertainty.information import FLAT
+from reafference.engine.state_space.learner_engine import BoundLearner
+from reafference.inference.optimise.objective import Problem
+from reafference.inference.uncertainty.fisher_information import FLAT
 
 STEP, FEWEST = 1e-6, 20
 UNEVEN, HEAVY = 0.1, 0.02  # the tests' levels. A false alarm costs little, and a miss costs much.

@@ -10,7 +10,7 @@ import pandas as pd
 from reafference.errors import InputError
 from reafference.trials.cells import EMPTY, NUMBER, label, tidy
 from reafference.trials.formats.request import Request
-from reafference.trials.limits import NoTrials
+from reafference.trials.reading.limits import NoTrials
 
 SAMPLE = 100  # rows that are looked at
 Rows = Sequence[Sequence[str]]

@@ -17,8 +17,8 @@ from reafference.trials.formats.json import load_json
 from reafference.trials.formats.nested import rows_of
 from reafference.trials.formats.request import Request, chosen, several
 from reafference.trials.formats.text import read_text
-from reafference.trials.limits import check_shape, check_unpacked, unpacked_limit
-from reafference.trials.patterns import in_natural_order
+from reafference.trials.reading.limits import check_shape, check_unpacked, unpacked_limit
+from reafference.trials.reading.patterns import in_natural_order
 
 TEXT = (".csv", ".tsv", ".txt", ".dat")
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")

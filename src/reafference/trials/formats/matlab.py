@@ -14,7 +14,7 @@ from scipy.io import loadmat
 
 from reafference.errors import InputError
 from reafference.trials.formats.nested import Node, as_table, is_single
-from reafference.trials.limits import check_unpacked
+from reafference.trials.reading.limits import check_unpacked
 
 HEADER_BYTES, COMPRESSED = 128, 15  # from MathWorks' "MAT-File Format"
 

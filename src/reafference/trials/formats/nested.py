@@ -9,8 +9,8 @@ import pandas as pd
 from reafference.errors import InputError
 from reafference.trials.formats.grid import from_cells
 from reafference.trials.formats.request import Request, chosen, several
-from reafference.trials.limits import check_shape
-from reafference.trials.patterns import matching
+from reafference.trials.reading.limits import check_shape
+from reafference.trials.reading.patterns import matching
 
 # The column that counts the elements of a cell or struct array, or a matrix's people, from 1.
 INDEX = "array index"

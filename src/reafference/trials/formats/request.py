@@ -6,7 +6,7 @@ from functools import cached_property
 
 from reafference.errors import InputError, unknown
 from reafference.trials.columns import letters, ours, responses_of, stimuli_of
-from reafference.trials.patterns import Captured, matching
+from reafference.trials.reading.patterns import Captured, matching
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from reafference.errors import InputError
 from reafference.trials.cells import EMPTY, NUMBER, has_decimal_commas
 from reafference.trials.formats.grid import SAMPLE, Header, Rows, find_header, with_names
 from reafference.trials.formats.request import Request
-from reafference.trials.limits import check_shape
+from reafference.trials.reading.limits import check_shape
 
 # A comma comes after the others because it may be a decimal one.
 SEPARATORS = ("\t", ";", "|", ",", " ")

@@ -10,7 +10,7 @@ from python_calamine import CalamineWorkbook, CellError
 from reafference.errors import InputError
 from reafference.trials.formats.grid import from_cells
 from reafference.trials.formats.request import Request
-from reafference.trials.limits import check_shape
+from reafference.trials.reading.limits import check_shape
 
 # A formula whose result is empty text is saved with t="str", and is an empty cell.
 UNSAVED = re.compile(

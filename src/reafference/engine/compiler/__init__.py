@@ -1,0 +1,1 @@
+"""From a model's step to a graph of operations, and from that to machine code."""

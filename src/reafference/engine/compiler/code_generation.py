@@ -1,0 +1,67 @@
+"""Blocks as machine code: Python source for Numba, cached on disk by its content."""
+
+import hashlib
+import sys
+import types
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from reafference.engine.compiler import intrinsics
+from reafference.engine.compiler.intrinsics import ARITHMETIC, LANES
+from reafference.engine.compiler.program import OPCODES, Instruction, Program
+from reafference.engine.compiler.symbols import OPERATIONS
+from reafference.machine_code import c_function, digest_of
+
+HEADER = "import numpy as np\nfrom numpy import inf, nan\n\n\ndef block(r, inputs, tape):\n"
+SIGNATURE = "void(CPointer(float64), CPointer(float64), CPointer(int64))"
+
+
+def straight_line(program: Program, block: Sequence[Instruction]) -> str:
+    """Source that does one block's work and nothing else."""
+
+    def name(register: int) -> str:
+        if register >= program.scratch:
+            return f"t{register - program.scratch}"
+        if register in program.literals:
+            return f"({program.literals[register]!r})"
+        return f"r[{register * LANES} + lane]"
+
+    before, within = [], []
+    for i in block:
+        if i.operation == "input":
+            before.append(f"u{i.a} = inputs[{i.a}]")
+            within.append(f"{name(i.target)} = u{i.a}")
+        else:
+            value = OPERATIONS[i.operation].source.format(a=name(i.a), b=name(i.b))
+            within.append(f"{name(i.target)} = {value}")
+    lines = [*before, f"for lane in range({LANES}):", *(f"    {line}" for line in within)]
+    return HEADER + "".join(f"    {line}\n" for line in lines)
+
+
+def interpreter() -> str:
+    """Source that does any block's work by reading its tape. It is slower, but compiles once."""
+    lines = ["for at in range(1, 4 * tape[0], 4):"]
+    lines += ["    code, to, a, b = tape[at], tape[at + 1], tape[at + 2], tape[at + 3]"]
+    for name, code in OPCODES.items():
+        lines += [f"    {'elif' if code else 'if'} code == {code}:"]
+        if name in ARITHMETIC:
+            lines += [f"        {name}(r, to, a, b)"]
+        else:
+            to, a, b = (f"r[{register} * {LANES} + lane]" for register in ("to", "a", "b"))
+            value = "inputs[a]" if name == "input" else OPERATIONS[name].source.format(a=a, b=b)
+            lines += [f"        for lane in range({LANES}):", f"            {to} = {value}"]
+    return HEADER + "".join(f"    {line}\n" for line in lines)
+
+
+@cache
+def compiled(source: str) -> Any:
+    """The source's `block` as a C function."""
+    name = "reafference_" + hashlib.sha256(source.encode()).hexdigest()[:24]
+    module = types.ModuleType(name)
+    sys.modules[name] = module  # where Numba looks for cached code's globals
+    vars(module).update(ARITHMETIC)
+    exec(compile(source, f"<{name}>", "exec"), vars(module))
+    options = {"error_model": "numpy", "fastmath": {"contract"}}
+    return c_function(module.block, SIGNATURE, options, name, digest_of(Path(intrinsics.__file__)))

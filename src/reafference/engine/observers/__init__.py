@@ -1,0 +1,1 @@
+"""The engine of cue observers: closed forms, or quadrature over the sensations."""

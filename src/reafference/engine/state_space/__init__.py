@@ -1,0 +1,1 @@
+"""The engine of learners: a Kalman filter and its relatives, over hidden states."""

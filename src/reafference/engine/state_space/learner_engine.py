@@ -1,0 +1,208 @@
+"""Learners behind the protocol that inference uses."""
+
+from collections.abc import Sequence
+from functools import cached_property, partial
+
+import numpy as np
+from scipy.special import ndtr
+
+from reafference.engine.compiler.graphs import ancestry
+from reafference.engine.compiler.interpreter import Machine, Run
+from reafference.engine.compiler.tracing import Traced
+from reafference.engine.protocol import Array, Columns, Moments, States, Track
+from reafference.engine.state_space.blocks import Blocks
+from reafference.engine.state_space.programs import Programs
+from reafference.engine.state_space.smoother import informed, look_back
+from reafference.engine.state_space.steady_state import resting
+from reafference.errors import InputError, unknown
+from reafference.spec.edit_detection import until_edited
+from reafference.spec.learner import Learner, Task
+from reafference.spec.reach_events import tracks, with_modelled_feedback
+
+START = -1  # the case of the event that resets the state
+FEW_STATES = 12
+
+
+class LearnerEngine:
+    """A traced learner. Each of its machines is built when it is first needed."""
+
+    def __init__(self, learner: Learner, at_rest: bool = False) -> None:
+        self.learner, self.traced = learner, Traced(learner, at_rest)
+        self._resting = resting(self.traced)
+        self.responses, self.exact = self.traced.responses, self.traced.exact
+        self.traced.check_constants()
+        self.blocks = Blocks(self.traced)
+        self.programs = Programs(self.traced, self.blocks)
+        self._machines: dict[str, tuple[set[int], Machine]] = {}
+
+        # Which columns each case reads. The last row is START's.
+        transitions = self.traced.transitions
+        self.reads = np.zeros((len(transitions) + 1, len(self.traced.columns)), bool)
+        for case, t in enumerate(transitions):
+            used = set(ancestry([*t.results, *t.chances.values()]))
+            self.reads[case] = [column in used for column in self.traced.columns.values()]
+
+    def check(self, columns: Columns) -> object:
+        return self.learner.task.events(with_modelled_feedback(columns, self.traced.columns))
+
+    def bind(self, columns: Columns, responses: Sequence[str], separate: bool) -> "BoundLearner":
+        columns = with_modelled_feedback(columns, self.traced.columns)
+        own = learner_engine(self.learner.for_person(columns)) if self.learner.for_person else self
+        if own._resting.any() and own._resting[own.learner.task.events(columns)[0]].all():
+            own = own._at_rest
+        return BoundLearner(own, columns, responses, separate)
+
+    @cached_property
+    def _at_rest(self) -> "LearnerEngine":
+        return LearnerEngine(self.learner, at_rest=True)
+
+    def load(self, program: str, blocks: Array, inputs: Array) -> Run:
+        """Prepare one of `Programs` to run these blocks.
+
+        A small model has all of its usual blocks built at once, so that its compiled code is the
+        same for any data. A large one has only those that are used, since each takes a second.
+        """
+        small = len(self.traced.start) <= FEW_STATES
+        built, machine = self._machines.get(program, (set(), None))
+        used = np.flatnonzero(np.bincount(blocks)).tolist()
+        if machine is None or not built.issuperset(used):
+            built = built.union(used, self.blocks.usual if small else ())
+            native = small and program in ("likelihood", "curve")
+            machine = Machine(getattr(self.programs, program)(built), native)
+            self._machines[program] = built, machine
+        return machine.load(blocks, inputs)
+
+
+learner_engine = until_edited(LearnerEngine)
+
+
+class BoundLearner:
+    """A learner and one person's events. `blocks` and `inputs` have a row for each of `cases`.
+
+    `exact` is whether the likelihood of this person's own responses involves no approximation.
+    """
+
+    def __init__(
+        self, engine: LearnerEngine, columns: Columns, responses: Sequence[str], separate: bool
+    ) -> None:
+        self.engine, self._task, self._columns = engine, engine.learner.task, columns
+        self.cases, rows, self._event_of_row = _timeline(self._task, columns, separate)
+
+        read, readable = len(engine.traced.columns), self._task.inputs(columns)
+        self.inputs = np.full((len(rows), read + len(engine.responses)), np.nan)
+        for k, name in enumerate(engine.traced.columns):
+            self.inputs[:, k] = _column(readable, name, rows, engine.reads[self.cases, k])
+        blocks = engine.blocks.first[self.cases]
+        for k, name in enumerate(engine.responses):
+            if name in responses and name in columns:
+                values = columns[name][rows]
+                bits = engine.blocks.bits[self.cases, k] * ~np.isnan(values)
+                self.inputs[:, read + k] = np.where(bits, values, np.nan)
+                blocks += bits
+        self.blocks, self._mixing, self.exact = engine.blocks.route(blocks)
+        self.observed = self.inputs[self._event_of_row, read:]
+        self.constant = float(-np.log(2 * np.pi) / 2 * np.count_nonzero(~np.isnan(self.observed)))
+        self._supply = engine.traced.supply
+
+    @property
+    def names(self) -> list[tuple[str, float]]:
+        """Each state's name, and its place if it is part of a map."""
+        return list(self.engine.traced.shown.values())
+
+    @cached_property
+    def scales(self) -> dict[str, float]:
+        # Responses that are not scored must not sway the search.
+        stimuli = {k: v for k, v in self._columns.items() if k not in self._task.responses}
+        scored = dict(zip(self.engine.responses, self.observed.T, strict=True))
+        return self._task.scales(stimuli | scored)
+
+    @cached_property
+    def _likelihood(self) -> Run:
+        return self.engine.load("likelihood", self._mixing, self.inputs)
+
+    @cached_property
+    def _curve(self) -> Run:
+        return self.engine.load("curve", self.engine.blocks.first[self.cases], self.inputs)
+
+    @cached_property
+    def _prediction(self) -> Run:
+        return self.engine.load("prediction", self.blocks, self.inputs)
+
+    @cached_property
+    def _tracking(self) -> Run:
+        return self.engine.load("tracking", self.blocks, self.inputs)
+
+    def loglik(self, parameters: Array) -> Array:
+        return self._likelihood.log_density(self._supply(parameters), self.constant)
+
+    def curve(self, parameters: Array) -> Array:
+        return self._curve.outputs(self._supply(parameters))[self._event_of_row]
+
+    def simulate(self, parameters: Array, random: np.random.Generator) -> Array:
+        normal, uniform = len(self.engine.traced.draws), len(self.engine.programs.uniforms)
+        draws = random.standard_normal((len(parameters), len(self.cases), normal + uniform))
+        draws[..., normal:] = ndtr(draws[..., normal:])
+        run = self.engine.load("simulation", self.engine.blocks.first[self.cases], self.inputs)
+        return run.outputs(self._supply(parameters), draws)[self._event_of_row]
+
+    def ahead(self, parameters: Array) -> tuple[Array, Array]:
+        """The responses and the states, given earlier rows: [mean or variance, row, item, set]."""
+        out = self._prediction.outputs(self._supply(parameters))[self._event_of_row]
+        moments, split = np.array([out[:, 0::2], out[:, 1::2]]), len(self.engine.responses)
+        return moments[:, :, :split], moments[:, :, split:]
+
+    def filtered(self, parameters: Array) -> dict[str, Array]:
+        """The parts of `kalman.Filtered` for each event, with the belief that enters it."""
+        out = self._tracking.outputs(self._supply(parameters[None]))[..., 0]
+        return {name: out.take(place, 1) for name, place in self.engine.programs.places.items()}
+
+    def states(self, parameters: Array, given: str) -> Moments:
+        """For one parameter set. Only "smoothed" states need the pass back through the trials."""
+        if given == "predicted":
+            mean, variance = self.ahead(parameters[None])[1][..., 0]
+            return Moments(mean, variance.clip(0))
+        part, traced = self.filtered(parameters), self.engine.traced
+        evidence = part["score"], part["information"]
+        if given == "smoothed":
+            evidence = look_back(*evidence, part["carry"])
+        shift, spread = informed(part["covariance"], *evidence)
+
+        unsure = set(traced.noisy)
+        noisy = np.array([variable in unsure for variable in traced.shown], bool)
+        shown = np.array([variable in traced.shown for variable in traced.noisy], bool)
+        mean, variance = part["mean"], np.zeros_like(part["mean"])
+        mean[:, noisy] += shift[:, shown]
+        variance[:, noisy] = np.diagonal(spread, axis1=1, axis2=2)[:, shown].clip(0)
+        return Moments(mean[self._event_of_row], variance[self._event_of_row])
+
+    def track(self, parameters: Array) -> Track:
+        responses = Moments(*self.ahead(parameters[None])[0][..., 0].copy())
+        return Track(responses, self.names, States(partial(self.states, parameters)))
+
+
+def _timeline(task: Task, columns: Columns, separate: bool) -> tuple[Array, Array, Array]:
+    """Each event's case and row, and each row's own event. Separate targets run in turn."""
+    cases, rows = task.events(columns)
+    own = np.append(rows[:-1] != rows[1:], True)  # a gap shares its row with the event after it
+    runs = tracks(columns, rows, cases) if separate else [slice(None)]
+
+    def in_turn(at_start: object, values: Array) -> Array:
+        return np.concatenate([part for run in runs for part in ([at_start], values[run])])
+
+    cases, rows, own = in_turn(START, cases), in_turn(0, rows), in_turn(False, own)
+    event_of_row = np.empty(len(columns["trial"]), int)
+    event_of_row[rows[own]] = np.flatnonzero(own)
+    return cases, rows, event_of_row
+
+
+def _column(columns: Columns, name: str, rows: Array, needed: Array) -> Array:
+    if name not in columns:
+        raise InputError(
+            unknown("numeric column in the model's step", name, [*columns, "seen", "clamped"])
+            + " For where the movement went, write hand, cursor = trial.reach(command)."
+        )
+    values = columns[name][rows]
+    if (empty := needed & np.isnan(values)).any():
+        trial = columns["trial"][rows[empty.argmax()]]
+        raise InputError(f"trial {trial}, column {name!r}: the model needs it. Fill the cell.")
+    return values

@@ -1,1 +1,0 @@
-"""Which model: criteria, random effects and held-out prediction."""

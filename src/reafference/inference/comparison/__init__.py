@@ -1,0 +1,1 @@
+"""Model comparison: information criteria, cross-fitting and held-out prediction."""

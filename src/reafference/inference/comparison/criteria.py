@@ -1,0 +1,136 @@
+"""Compare fits of the same observations."""
+
+from collections.abc import Iterator, Sequence, ValuesView
+
+import numpy as np
+import pandas as pd
+
+from reafference.errors import InputError
+from reafference.inference.comparison import held_out as heldout
+from reafference.inference.comparison.random_effects import random_effects
+from reafference.inference.comparison.verdict import verdict
+from reafference.inference.parallel import Jobs
+from reafference.inference.results import Fit
+
+
+def compare(fits: Sequence[Fit], held_out: bool = False, jobs: Jobs = None) -> pd.DataFrame:
+    """A row for each model, in order of BIC, summed over the people whom every model could fit.
+
+    `ruled_out` is true for a model that did worse against some rival than people simulated from its
+    own fit would plausibly do, and `p` is that test's. The other columns support that verdict.
+
+    `delta_aic` and `delta_bic` are distances from the best model, and `wins_aic` and `wins_bic`
+    count the people for whom each model is best. `frequency` and `protected` are those of
+    `rf.random_effects`, on BIC. Least squares has no likelihood to penalise, so its fits are
+    ranked by `mse` alone.
+
+    With `held_out`, each model is also refitted five times to predict later trials from earlier
+    ones. `error_held_out` is the standard error, across people, of its distance from the best,
+    and `tenths` is how many tenths of a person's trials could be scored.
+    """
+    fits = list(fits) if isinstance(fits, Sequence | Iterator | ValuesView) else []
+    _check_comparable(fits)
+    return compare_round(fits, 1, held_out, jobs)
+
+
+def compare_round(fits: Sequence[Fit], rounds: int, held_out: bool, jobs: Jobs) -> pd.DataFrame:
+    """`compare`, as one of so many `rounds`, among which the chance of an error is divided."""
+    criteria = ["mse"] if fits[0].method == "lsq" else ["aic", "bic"]
+    people = by_person(fits, "mse").index
+    table = pd.DataFrame(
+        {
+            "responses": "+".join(fits[0].responses),
+            "people": len(people),
+            "n": fits[0].table.loc[people, "n"].sum(),
+            "parameters": [_parameters(fit, people) for fit in fits],
+            "mse": by_person(fits, "mse").mean().array,
+        },
+        index=pd.Index(list(labelled(fits)), name="model"),
+    )
+    if fits[0].method != "lsq":
+        for column in "loglik", *criteria:
+            table[column] = by_person(fits, column).sum()
+    for criterion in criteria:
+        table[f"delta_{criterion}"] = table[criterion] - table[criterion].min()
+        table[f"wins_{criterion}"] = _wins(-by_person(fits, criterion))
+    if fits[0].method != "lsq":
+        evidence = -by_person(fits, "bic") / 2
+        chosen = random_effects(evidence[np.isfinite(evidence.max(axis=1))])
+        table[["frequency", "protected"]] = chosen[["frequency", "protected"]]
+    tests = verdict(labelled(fits), table[criteria[-1]].fillna(np.inf).idxmin(), rounds, jobs)
+    table[["ruled_out", "p"]] = tests[["ruled_out", "p"]]
+    if held_out:
+        each = {k: fit.remembered(heldout.held_out, jobs=jobs) for k, fit in labelled(fits).items()}
+        folds = pd.DataFrame(each).dropna()
+        scores = folds.groupby("subject", observed=True).sum()
+        table["held_out"] = scores.sum(min_count=1)
+        behind = scores.rsub(scores.iloc[:, scores.sum().argmax()], axis=0)
+        table["delta_held_out"] = behind.sum(min_count=1)
+        table["error_held_out"] = behind.sem() * len(behind)
+        table["wins_held_out"], table["tenths"] = _wins(scores), len(folds) / max(len(people), 1)
+    return table.sort_values(criteria[-1], kind="stable")
+
+
+def _parameters(fit: Fit, people: pd.Index) -> float:
+    """For each person. Those that were fitted to everyone are spread over them."""
+    together = fit.joint.cells["parameter"] if fit.joint else []
+    own = fit.estimates.drop(columns=together).loc[people].count(axis=1).mean()
+    return own + (fit.joint.parameters / len(fit.estimates) if fit.joint else 0)
+
+
+def _wins(scores: pd.DataFrame) -> pd.Series:
+    return scores.idxmax(axis=1).value_counts().reindex(scores.columns, fill_value=0)
+
+
+def by_person(fits: Sequence[Fit], column: str) -> pd.DataFrame:
+    """[subject, model], for the people whom every model could fit."""
+    columns = {
+        label: fit.table.loc[fit.informative, column] for label, fit in labelled(fits).items()
+    }
+    return pd.DataFrame(columns).dropna()
+
+
+def labelled(fits: Sequence[Fit]) -> dict[str, Fit]:
+    """The fits by model. Those of one model are told apart by their settings, or else by number."""
+    ways = [
+        (
+            fit.targets,
+            ", ".join(f"{name} by {column}" for name, column in fit.model.vary.items()),
+            f"shared {', '.join(fit.settings.share)}" * bool(fit.settings.share),
+        )
+        for fit in fits
+    ]
+    names = []
+    for fit, own in zip(fits, ways, strict=True):
+        alike = [
+            way for other, way in zip(fits, ways, strict=True) if other.model.name == fit.model.name
+        ]
+        telling = [
+            mine for mine, *every in zip(own, *alike, strict=True) if mine and len({*every}) > 1
+        ]
+        names.append(f"{fit.model.name} ({'; '.join(telling)})" if telling else fit.model.name)
+    return {
+        f"{name} #{names[: place + 1].count(name)}" if names.count(name) > 1 else name: fit
+        for place, (name, fit) in enumerate(zip(names, fits, strict=True))
+    }
+
+
+def _check_comparable(fits: Sequence[Fit]) -> None:
+    if not fits or not all(isinstance(fit, Fit) for fit in fits):
+        raise InputError("compare takes a list of fits. An analysis has its own `comparison`.")
+    first = fits[0]
+    for other in fits[1:]:
+        pair = f"{first.model.name} and {other.model.name}"
+        if set(other.responses) != set(first.responses):
+            shared = [response for response in first.responses if response in other.responses]
+            raise InputError(
+                f"{pair} were scored on different responses ({'+'.join(first.responses)} against "
+                f"{'+'.join(other.responses)}). Refit both with responses={shared}."
+            )
+        if other.settings.footing != first.settings.footing:
+            raise InputError(f"{pair} were fitted by different methods. Refit both by one.")
+        if other.observations != first.observations:
+            raise InputError(
+                f"{pair} were scored on different observations. Refit both to one table, with the "
+                "same people, masks and averaging."
+            )

@@ -1,0 +1,93 @@
+"""Simulated copies of a fit's people, and other fits repeated on them."""
+
+from collections.abc import Hashable
+from copy import copy
+from dataclasses import replace
+from functools import cached_property
+from zlib import crc32
+
+import numpy as np
+import pandas as pd
+
+from reafference.engine.protocol import Array, Columns
+from reafference.errors import InputError
+from reafference.inference.fitting import fit_sample
+from reafference.inference.parallel import Jobs
+from reafference.inference.parameter_values import as_full_matrix
+from reafference.inference.population.hierarchy import link_of, priors_of
+from reafference.inference.population.importance_sampling import Prior
+from reafference.inference.results import Fit
+
+
+class Copies:
+    """A copy of each person, on their own trials and with their own lost responses.
+
+    Each is drawn when it is first needed, from a seed of its own, and each refit is made once.
+    """
+
+    def __init__(self, source: Fit, seed: tuple[int, ...]) -> None:
+        self._source, self._seed = source, seed
+        self._people: dict[Hashable, tuple[Columns, float]] = {}
+        self._refits: dict[Fit, Fit] = {}
+
+    def true_loglik(self, people: pd.Index) -> Array:
+        """At the parameters that generated them."""
+        return np.array([self._copy(who)[1] for who in people])
+
+    def loglik(self, fit: Fit, people: pd.Index, jobs: Jobs) -> Array:
+        """At the optimum of `fit`'s model and settings; NaN for anyone who cannot be fitted."""
+        try:
+            refit = self._refit(fit, people, jobs)
+        except InputError:  # too few of them inform some parameter for a joint fit
+            return np.full(len(people), np.nan)
+        return refit.table["loglik"][refit.informative].reindex(people).to_numpy()
+
+    def again(self, people: pd.Index, jobs: Jobs) -> "Copies":
+        """Copies of these copies, from the model's fit to them."""
+        return self._refit(self._source, people, jobs).remembered(Copies, (*self._seed, 1))
+
+    def _refit(self, fit: Fit, people: pd.Index, jobs: Jobs) -> Fit:
+        known = self._refits.get(fit)
+        if known and people.isin(known.table.index).all():
+            return known
+        known = None if fit.joint else known  # separate fits can be added to
+        new = people.difference(known.table.index, sort=False) if known else people
+        sample = copy(fit.sample)
+        sample.people = {who: {**sample.people[who], **self._copy(who)[0]} for who in new}
+        refit = fit_sample(sample, replace(fit.settings, method=fit.settings.footing), jobs)
+        if known:
+            table = pd.concat([known.table, refit.table])
+            refit = replace(refit, table=table, separated=known.separated + refit.separated)
+        self._refits[fit] = refit
+        return refit
+
+    def _copy(self, who: Hashable) -> tuple[Columns, float]:
+        """One person's simulated responses, and their log-likelihood."""
+        if who not in self._people:
+            source, sample = self._source, self._source.sample
+            name = crc32(f"{source.model.name} {who} {source.observations}".encode())
+            random, bound = np.random.default_rng([name, *self._seed]), sample.bind(who)
+            values = self._values(who, random)
+            drawn = bound.simulate(values, random)[..., 0]
+            drawn[np.isnan(bound.observed)] = np.nan
+            every = dict(zip(sample.engine.responses, drawn.T, strict=True))
+            responses = {name: every[name] for name in source.responses}
+            columns = {**sample.people[who], **responses}
+            bound = sample.engine.bind(columns, source.responses, who in sample.separated)
+            self._people[who] = responses, float(bound.loglik(values)[0])
+        return self._people[who]
+
+    def _values(self, who: Hashable, random: np.random.Generator) -> Array:
+        """[1, parameter]: the person's own estimates, or a new person from the population."""
+        source, model = self._source, self._source.sample.model
+        if source.joint and source.method == "hierarchical":
+            prior = self._priors[who]
+            own = prior.means[: len(prior.root)] + random.normal(size=len(prior.root)) @ prior.root
+            link = link_of(model, source.settings, source.joint.cells)
+            return link.values(prior.with_shared(own[None]))
+        return as_full_matrix(model, source.table, [who])
+
+    @cached_property
+    def _priors(self) -> dict[Hashable, Prior]:
+        assert self._source.joint
+        return priors_of(self._source.joint, self._source.trials)

@@ -1,0 +1,237 @@
+"""One person's fit, posed as a height to climb over a unit cube."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from copy import copy
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from reafference.engine.engines import engine_for
+from reafference.engine.protocol import Array, Columns
+from reafference.inference.optimise.least_squares import Squares
+from reafference.inference.optimise.local_optimisation import FAR, FINE, ROUGH, Peak, climb, highest
+from reafference.inference.optimise.multistart import Search, evolve
+from reafference.inference.optimise.nesting import (
+    allowed,
+    carried,
+    embedded,
+    special_cases,
+    unwidened,
+)
+from reafference.inference.optimise.unit_cube import Range, Space
+from reafference.inference.parameter_values import completed, matters
+from reafference.machine_code import jit
+from reafference.spec.model import Model, Nested
+
+Method = Literal["ml", "lsq", "em", "hierarchical"]
+Average = Literal["cycle", "group"]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Everything but the data that decides a fit."""
+
+    method: Method
+    responses: tuple[str, ...]
+    fix: Mapping[str, float] = field(default_factory=dict)
+    bounds: Mapping[str, Range] = field(default_factory=dict)
+    average: Average | None = None
+    effort: int = 1
+    generalise: bool = False
+    between: Mapping[str, str] = field(default_factory=dict)  # parameter: a column between people
+    share: tuple[str, ...] = ()
+    free: tuple[str, ...] = ()  # of the parameters that the model holds
+    demanded: Mapping[str, float] = field(default_factory=dict)  # extension: BIC saved a person
+
+    @property
+    def footing(self) -> Method:
+        """Fits can be compared only on one footing. EM is a way to the same maximum as ml."""
+        return "ml" if self.method == "em" else self.method
+
+    def given(self, model: Model) -> Array:
+        """Each parameter's value if it is fixed or held, and otherwise NaN."""
+        parameters, free = model.parameters.items(), {*self.bounds, *self.free}
+        standing = {k: p.default for k, p in parameters if p.held and k not in free}
+        return np.array([{**standing, **self.fix}.get(k, np.nan) for k in model.parameters], float)
+
+    def fixing(self, values: Mapping[str, float]) -> "Settings":
+        return replace(self, fix={**self.fix, **values})
+
+
+class Objective(ABC):
+    """Something to maximise over a model's parameters, and the search for its maximum."""
+
+    model: Model
+    settings: Settings
+    space: Space
+
+    @abstractmethod
+    def objective(self, values: Array) -> Array:
+        """[set], from values[set, parameter]."""
+
+    @abstractmethod
+    def _posed(self, model: Model, settings: Settings) -> "Objective":
+        """The same data, for another model or other settings."""
+
+    def height(self, points: Array) -> Array:
+        return self.objective(self.space.values(points))
+
+    def peaks(self) -> list[Peak]:
+        """The estimate, and then the other local maxima that were found, from the highest down."""
+        model, space, found = self.model, self.space, Search(self.height)
+        if not space.free:
+            return [found.start_at(np.empty(0))]
+        nested = [
+            self._optimum_of(case, case.model, carried(self.settings, model, case))
+            for case in model.nested
+            if case.model and allowed(case, self.settings)
+        ]
+        if usual := unwidened(self.settings, model, space):
+            nested.append(self._optimum_of(Nested({}), model, usual))
+        for point in nested:
+            found.start_at(point)
+        effort = self.settings.effort * (1 if model.smooth else 3)
+        found.multistart([(space.box(r.ranges), r.starts * effort) for r in model.regimes])
+        for values in special_cases(model, space):
+            # A whole search is spared where the data are decisively against the special case.
+            case, moving = Nested(values), ~np.isin(space.free, list(values))
+            near = embedded(space, case, space, found.best.point)
+            if found.start_at(near, moving).height > found.best.height - FAR:
+                nested.append(self._optimum_of(case, model, self.settings.fixing(values)))
+                found.start_at(nested[-1])
+        # A curve that cannot follow the data has many compromises. Where noise takes up the
+        # misfit there are fewer, and a signed offset or gain is found from afar.
+        rugged = self.settings.method == "lsq"
+        declared = [model.parameters[name] for name in space.free]
+        hopping = [p.bounds[0] >= 0 for p in declared]
+        found.hop(np.array(hopping) | rugged, self.settings.effort, rugged)
+        peaks = found.finished()
+        peaks = peaks if model.smooth else [evolve(self.height, peaks), *peaks]
+        return self._no_worse(peaks, nested)
+
+    def _no_worse(self, peaks: list[Peak], nested: list[Array]) -> list[Peak]:
+        """`peaks`, led by one that scores no less than any of these points."""
+        return peaks
+
+    def _optimum_of(self, case: Nested, model: Model, settings: Settings) -> Array:
+        simpler = self._posed(model, settings)
+        return embedded(self.space, case, simpler.space, simpler.peaks()[0].point)
+
+
+class Problem(Objective):
+    """Parameters that these trials cannot inform are held at harmless values, as `idle`.
+
+    So are those that the model holds at their defaults.
+    """
+
+    def __init__(self, model: Model, settings: Settings, columns: Columns, separate: bool) -> None:
+        self.model, self.settings, self._separate = model, settings, separate
+        self._engine = engine_for(model)
+        self.responses = self._engine.responses
+        self._bind(columns)
+        self.exact = getattr(self.bound, "exact", self._engine.exact)
+
+        given = settings.given(model)
+        free = matters(model, self.bound.scales, self.score, given) if self.squares.n else []
+        standing = zip(model.parameters, completed(model, given), strict=True)
+        held = {name: value for name, value in standing if name not in free}
+        self.idle = [name for name in held if name not in settings.fix]
+        # An idle parameter's value is arbitrary, so it must not cap another or be capped.
+        parameters = {
+            name: p.but(at_most=None) if p.at_most and {name, p.at_most} & {*self.idle} else p
+            for name, p in model.parameters.items()
+        }
+        ranges = {**settings.bounds, **{name: (value, value) for name, value in held.items()}}
+        # An offset that people share cannot meet each one's first response.
+        self._spikes, offsets = [], {*free} - {*settings.share} if settings.method != "lsq" else ()
+        for place, (name, p) in enumerate(parameters.items()):
+            if p.spike and name in free and p.spike[0] in offsets:
+                size = p.size(self.bound.scales)
+                low, high = ranges.get(name, (0, p.bounds[1] * size))
+                if low == 0:  # which leaves the likelihood without a maximum
+                    ranges[name] = min(p.bounds[0] * size, high / 2), high
+                    self._spikes.append((place, p.spike[1] * size))
+        self.space = Space(parameters, self.bound.scales, ranges)
+
+    def _bind(self, columns: Columns) -> None:
+        self.columns, by_cycle = columns, self.settings.average is not None
+        self.bound = self._engine.bind(columns, self.settings.responses, self._separate)
+        self.squares = Squares(self.bound, self.responses, columns, by_cycle)
+        self.score = self.squares.height if self.settings.method == "lsq" else self.bound.loglik
+
+    def on(self, columns: Columns) -> "Problem":
+        """The same search, of other responses to the same trials."""
+        other = copy(self)
+        other._bind(columns)
+        return other
+
+    def replicates(self, values: Array, random: np.random.Generator) -> Iterator["Problem"]:
+        """For each of values[set, parameter], these trials with their responses simulated."""
+        scored = ~np.isnan(self.bound.observed)
+        for first in range(0, len(values), 64):
+            batch = self.bound.simulate(values[first : first + 64], random)
+            for drawn in np.moveaxis(batch, -1, 0):
+                responses = zip(self.responses, np.where(scored, drawn, np.nan).T, strict=True)
+                yield self.on({**self.columns, **dict(responses)})
+
+    def objective(self, values: Array) -> Array:
+        """The score, less what any spike adds to it."""
+        heights = self.score(values)
+        for place, level in self._spikes:
+            _discount(heights, values, place, level)
+        return heights
+
+    def _no_worse(self, peaks: list[Peak], nested: list[Array]) -> list[Peak]:
+        """A nested fit that is lower only by its penalty would be reported as the likelier.
+
+        It then becomes the estimate, optimised with the penalty as it is.
+        """
+        points = np.array([peaks[0].point, *nested])
+        scores = self.score(self.space.values(points))
+        if not (self._spikes and scores.max() > scores[0] + ROUGH):
+            return peaks
+        moving = ~np.isin(self.space.places(self.space.free), [place for place, _ in self._spikes])
+        return [climb(self.height, points[scores.argmax()], FINE, moving), *peaks]
+
+    def curve_information(self, point: Array, mse: float | None = None) -> Array:
+        """Least squares' curvature by Gauss and Newton, which is exactly 0 along a ridge."""
+        step = 1e-5
+        centre, steps = point.clip(step, 1 - step), step * np.eye(len(point))
+        errors = self.squares.errors(
+            self.space.values(np.vstack([centre + steps, centre - steps, centre]))
+        )
+        with np.errstate(all="ignore"):
+            slopes = np.subtract(*np.split(errors[:, :-1], 2, axis=1)) / (2 * step)
+            mse = np.mean(errors[:, -1] ** 2) if mse is None else mse
+            return slopes.T @ slopes / (mse + 1e-8 * self.squares.size**2)
+
+    def _posed(self, model: Model, settings: Settings) -> "Problem":
+        return Problem(model, settings, self.columns, self._separate)
+
+    @staticmethod
+    def rivals(peaks: list[Peak]) -> list[Array]:
+        """The different peaks that other responses could well make the highest."""
+        near = [peak for peak in peaks if peak.height > peaks[0].height - 5]
+        return list({round(peak.height, 1): peak.point for peak in reversed(near)}.values())
+
+    def best_from(self, starts: list[Array]) -> Array:
+        """The highest point that a climb from any of these reaches."""
+        return highest(climb(self.height, start, ROUGH) for start in starts).point
+
+    def fingerprint(self) -> str:
+        """Equal for two problems only if they score the same observations."""
+        digest = hashlib.sha256(repr(self.settings.average).encode())
+        for name, values in sorted(zip(self.responses, self.bound.observed.T, strict=True)):
+            scored = values[~np.isnan(values)]
+            digest.update(name.encode() + scored.tobytes() if scored.size else b"")
+        return digest.hexdigest()
+
+
+@jit()
+def _discount(heights: Any, values: Any, place: int, level: float) -> None:
+    for i in range(len(heights)):
+        if values[i, place] < level:
+            heights[i] += np.log(values[i, place] / level)

@@ -1,0 +1,68 @@
+"""One person's fit, as a row of the table."""
+
+from typing import Any
+
+import numpy as np
+
+from reafference.engine.protocol import Array, Columns
+from reafference.errors import InputError
+from reafference.inference.optimise.diagnosis import status
+from reafference.inference.optimise.em import expectation_maximisation
+from reafference.inference.optimise.local_optimisation import FAR, Peak
+from reafference.inference.optimise.objective import Problem, Settings
+from reafference.spec.model import Model
+
+Row = dict[str, Any]
+
+
+def fit_person(model: Model, settings: Settings, columns: Columns, separate: bool) -> Row:
+    """Besides the table's columns, a row has what intervals and joint fits start from."""
+    problem = Problem(model, settings, columns, separate)
+    n, space = problem.squares.n, problem.space
+    row: Row = {"n": n, "fingerprint": problem.fingerprint(), "exact": problem.exact}
+    if n <= len(space.free):
+        return row | {"status": "too few responses" if n else "no responses"}
+
+    try:
+        return row | _searched(problem)
+    except InputError:
+        raise
+    except Exception as error:  # one person's failure must not cost the others
+        return row | {"status": failure(error)}
+
+
+def failure(error: Exception) -> str:
+    reason = " ".join(str(error).replace(";", ",").split())  # a semicolon ends a trouble
+    return f"failed: {type(error).__name__} ({reason[:200]})"
+
+
+def _searched(problem: Problem) -> Row:
+    model, method, space = problem.model, problem.settings.method, problem.space
+    best, *others = [expectation_maximisation(problem)] if method == "em" else problem.peaks()
+    values = space.values(best.point[None])[0]
+    row = estimates(problem, values) | {"status": status(problem, best)}
+    if method == "ml":
+        row["peaks"] = near_best(problem, [best, *others])
+    if method != "lsq":
+        k = len(space.free)
+        row |= criteria(float(problem.score(values[None])[0]), k, k * np.log(problem.squares.n))
+    if np.isfinite(best.height) and not row["status"].endswith("responses"):
+        sizes = {name: model.parameters[name].size(problem.bound.scales) for name in space.free}
+        row["ranges"] = {name: (*space.bounds[name], sizes[name]) for name in space.free}
+    return row
+
+
+def near_best(problem: Problem, peaks: list[Peak]) -> Array:
+    """[peak, parameter], for the first peak and those that come near it."""
+    near = peaks[:1] + [peak for peak in peaks[1:] if peak.height > peaks[0].height - FAR]
+    return problem.space.values(np.array([peak.point for peak in near]))
+
+
+def estimates(problem: Problem, values: Array) -> Row:
+    named = zip(problem.model.parameters, values.tolist(), strict=True)
+    row = {name: value for name, value in named if name not in problem.idle}
+    return row | {"mse": float(problem.squares.mse(values[None])[0])}
+
+
+def criteria(loglik: float, parameters: float, bic_penalty: float) -> Row:
+    return {"loglik": loglik, "aic": 2 * parameters - 2 * loglik, "bic": bic_penalty - 2 * loglik}

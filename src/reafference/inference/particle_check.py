@@ -1,0 +1,50 @@
+"""A learner's likelihood by simulation, to check the filter's where that is approximate."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from reafference.engine.state_space.learner_engine import BoundLearner
+from reafference.engine.state_space.particle_filter import estimate
+from reafference.errors import InputError, check_seed, check_whole
+from reafference.inference.dataset import Sample, Targets
+from reafference.inference.evaluate import density, each_person
+from reafference.inference.parameter_values import Params
+from reafference.spec.model import Model
+
+FEWEST, MOST = 100, 1_000_000
+
+
+def particle_loglik(
+    model: str | Model,
+    trials: pd.DataFrame,
+    params: Params,
+    *,
+    particles: int = 4000,
+    seed: int | None = 0,
+    responses: str | Sequence[str] | None = None,
+    targets: Targets | None = None,
+) -> pd.DataFrame:
+    """Each subject's log-likelihood by a particle filter, beside the one that fits use.
+
+    `loglik` is the estimate and `se` its Monte Carlo standard error, from ten independent runs that
+    share the `particles`. Trust neither until `se` is below about 0.3. `error` is `rf.loglik` less
+    the estimate, and `exact` says whether `rf.loglik` is known to be exact for that person.
+    """
+    check_whole("particles", particles, FEWEST, MOST)
+    check_seed(seed)
+    sample = Sample.admitting(model, trials, responses, targets)
+    sample.require_responses()
+    random, rows = np.random.default_rng(seed), {}
+    for subject, bound, values in each_person(sample, params, density):
+        if not isinstance(bound, BoundLearner):
+            raise InputError(
+                f"{sample.model.name} treats each trial alone, so it has no hidden state for "
+                "particles to follow. Use rf.loglik."
+            )
+        loglik, se = estimate(bound, values, particles, random)
+        error = float(bound.loglik(values[None])[0]) - float(loglik)
+        rows[subject] = loglik, se, error, bound.exact
+    columns = ["loglik", "se", "error", "exact"]
+    return pd.DataFrame.from_dict(rows, "index", columns=columns).rename_axis("subject")

@@ -1,0 +1,96 @@
+"""Models with known parameters, from which to simulate: given by the user, or fitted."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from reafference.errors import InputError, check_names
+from reafference.inference.analysis import Analysis, known_names
+from reafference.inference.comparison.criteria import labelled
+from reafference.inference.dataset import Sample
+from reafference.inference.factor_levels import level_of
+from reafference.inference.freeing import departing
+from reafference.inference.parameter_values import as_table, by_level, check_value
+from reafference.spec.model import Model
+from reafference.spec.parameters import stem_of
+
+
+@dataclass(frozen=True)
+class Truth:
+    """`people` has a row of parameters for each person. `options` are how to fit the model, and
+    `levels` has each person's label in the columns that those name."""
+
+    model: Model
+    people: pd.DataFrame
+    options: Mapping[str, Any] = field(default_factory=dict)
+    levels: Mapping[str, pd.Series] = field(default_factory=dict)
+
+    def refitting(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """The options with these changes. What is fixed or bounded adds to what was."""
+        named = {*changes.get("fix", ()), *changes.get("bounds", ())}
+        options = {**self.options, **changes}
+        for key in "fix", "bounds":
+            kept = {k: v for k, v in self.options.get(key, {}).items() if k not in named}
+            options[key] = kept | dict(changes.get(key, {}))
+        kept_free = [
+            name for name in self.options.get("free", ()) if not named & {name, stem_of(name)}
+        ]
+        return options | {"free": [*kept_free, *changes.get("free", ())]}
+
+    @property
+    def typical(self) -> dict[str, float]:
+        return dict(self.people.median().dropna())
+
+
+def fitted(analysis: Analysis, values: Mapping[str, Any]) -> dict[str, Truth]:
+    """Each model's fullest fit, without the people whose responses say nothing of noise.
+
+    Each of `values` replaces the estimates of the models that have it.
+    """
+    truths, names = {}, [known_names(fit.sample.model) for fit in analysis.fullest]
+    check_names("parameter", values, sorted(set().union(*names)))
+    for name, fit in labelled(analysis.fullest).items():
+        if fit.method == "lsq":
+            raise InputError(
+                "Least squares fits no noise to simulate. Fit by ml, or give parameters."
+            )
+        usable = fit.estimates.loc[fit.usable]
+        if usable.empty:
+            raise InputError(f"Nobody could be fitted by {name}, so there is nobody to simulate.")
+        levels = {
+            column: level_of(fit.trials, column) for column in {*fit.settings.between.values()}
+        }
+        own = by_level(fit.model, values)
+        own = {k: check_value(fit.model, k, own[k]) for k in own.keys() & fit.model.parameters}
+        truths[name] = Truth(
+            fit.model, usable.assign(**{**fit.settings.fix, **own}), fit.options, levels
+        )
+    return truths
+
+
+def given(
+    models: Sequence[Model], schedule: pd.DataFrame, params: Sequence[Any], targets: Any
+) -> dict[str, Truth]:
+    """From each model's dict or table. A name need only be a parameter of one of the models."""
+    names = [known_names(Sample(model, schedule, targets=targets).model) for model in models]
+    tables = [
+        as_table(p) if isinstance(p, pd.DataFrame) else pd.DataFrame([dict(p)]) for p in params
+    ]
+    check_names("parameter", [k for table in tables for k in table], sorted(set().union(*names)))
+    truths = {}
+    for model, table, own in zip(models, tables, names, strict=True):
+        varied = ", ".join(f"{name} by {column}" for name, column in model.vary.items())
+        label = f"{model.name} ({varied})" if varied else model.name
+        if label in truths:
+            raise InputError(
+                f"Two of the models are called {label!r}. Leave one out, or rename it."
+            )
+        try:
+            people = table[[k for k in table if k in own]].astype(float)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"The parameters of {label} must be numbers: {error}.") from None
+        free = departing(Sample(model, schedule, targets=targets).model, people)
+        truths[label] = Truth(model, people, {"free": free})
+    return truths

@@ -1,0 +1,155 @@
+"""Simulate people from each model, fit every model to them, and see what comes back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import cycle, islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reafference.errors import InputError, check_whole
+from reafference.inference.analysis import options_for, response_sets
+from reafference.inference.fitting import fit
+from reafference.inference.optimise.diagnosis import doubts
+from reafference.inference.parameter_values import by_level
+from reafference.inference.planning.generating_models import Truth
+from reafference.inference.results import Fit
+from reafference.inference.simulation import simulate
+from reafference.trials.columns import responses_of
+from reafference.trials.person_arrays import counted
+from reafference.trials.reading.admission import vouch_for
+from reafference.trials.validate import validate
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Recovery:
+    """`estimates` has each simulated person's true and fitted values. `choices` has the model that
+    each was fitted best by, on each set of responses; `candidates` lists those that were tried."""
+
+    estimates: pd.DataFrame
+    choices: pd.DataFrame
+    candidates: Mapping[str, list[str]]
+
+    @property
+    def parameters(self) -> pd.DataFrame:
+        """For each model and parameter, how near the estimates came to the truth."""
+        table = self.estimates.assign(error=self.estimates["fitted"] - self.estimates["true"])
+        by = table.groupby(["model", "parameter"], sort=False)
+        varies = (by["true"].nunique() > 2) & (by["fitted"].nunique() > 2)
+        ranked = by[["true", "fitted"]].corr("spearman")["fitted"].xs("true", level=-1)
+        return pd.DataFrame(
+            {
+                "true": by["true"].median(),
+                "bias": by["error"].mean(),
+                "rmse": by["error"].agg(lambda errors: np.sqrt(np.mean(errors**2))),
+                "median_error": by["error"].agg(lambda errors: errors.abs().median()),
+                "correlation": ranked.where(varies),
+                "flagged": by["flagged"].mean(),
+            }
+        ).reset_index()
+
+    @property
+    def confusion(self) -> pd.DataFrame:
+        """For each set of responses and true model, the share of people whom each model won."""
+        chosen = self.choices.groupby(["responses", "true"], sort=False)["chosen"]
+        shares = chosen.value_counts(normalize=True)
+        models = list(dict.fromkeys(self.choices["true"]))
+        rows = [(r, true) for r, tried in self.candidates.items() for true in tried]
+        table = shares.unstack().reindex(rows, columns=models).fillna(0.0)
+        tried = [[model in self.candidates[responses] for model in models] for responses, _ in rows]
+        return table.where(np.array(tried))
+
+    def __repr__(self) -> str:
+        parameters = self.parameters.round(4).to_string(index=False)
+        return f"{self.confusion.to_string(na_rep='')}\n\n{parameters}"
+
+
+def recover(
+    truths: Mapping[str, Truth], trials: pd.DataFrame, subjects: int, seed: int, **options: Any
+) -> Recovery:
+    check_whole("subjects", subjects, 2, 100_000)
+    check_whole("seed", seed, 0, 2**32)
+    trials, models = validate(trials, "The schedule"), [truth.model for truth in truths.values()]
+    if options.get("average") == "group":
+        raise InputError("Recovery is of individuals. Leave out average='group'.")
+    own_options = dict(zip(truths, options_for(models, trials, options), strict=True))
+    estimates, choices, candidates = [], [], {}
+    for place, (name, truth) in enumerate(truths.items()):
+        targets = options.get("targets") or truth.options.get("targets")
+        people, table = _simulated(truth, trials, subjects, len(truths) * seed + place, targets)
+        vouch_for(table)
+        for responses, able in response_sets(models, table, options.get("responses"), targets):
+            if truth.model not in able:
+                continue
+            fits = {
+                k: fit(t.model, table, **t.refitting(own_options[k] | {"responses": responses}))
+                for k, t in truths.items()
+                if t.model in able
+            }
+            scored = "+".join(fits[name].responses)
+            scores = pd.DataFrame(
+                {k: f.table["mse" if f.method == "lsq" else "bic"] for k, f in fits.items()}
+            )
+            chosen = scores.dropna().idxmin(axis=1).rename("chosen").reset_index()
+            choices.append(chosen.assign(responses=scored, true=name))
+            candidates[scored], fullest = list(fits), fits[name]
+        if fullest.table["status"].isin(["noiseless responses", "constant responses"]).all():
+            raise InputError(
+                f"At these values {name} responds without noise, so it would be recovered far too "
+                "well. Give each noise its size, as in --set motor_sd=3."
+            )
+        estimates.append(_beside(people, fullest).assign(model=name))
+    columns = ["model", "subject", "parameter", "true", "fitted", "flagged"]
+    return Recovery(
+        pd.concat(estimates, ignore_index=True)[columns],
+        pd.concat(choices, ignore_index=True)[["responses", "true", "subject", "chosen"]],
+        candidates,
+    )
+
+
+def _simulated(
+    truth: Truth, trials: pd.DataFrame, subjects: int, seed: int, targets: Any
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The true people in turn, each on their own schedule and with their own lost responses."""
+    rows_of, names = (
+        trials.groupby("subject", sort=False, observed=True).indices,
+        np.arange(1, subjects + 1),
+    )
+    count = len(truth.people)  # a few are taken from all through the table, and so from every group
+    taken = (names - 1) * max(count, subjects) // subjects % count
+    people = truth.people.fillna(truth.typical).iloc[taken]
+    own = count > 1 and people.index.isin(list(rows_of)).all()
+    rows = [rows_of[who] for who in (people.index if own else islice(cycle(rows_of), subjects))]
+    plan = trials.iloc[np.concatenate(rows)].reset_index(drop=True)
+    plan["subject"] = names.repeat(list(map(len, rows)))
+    for column, labels in truth.levels.items():
+        plan[column] = labels[people.index].array.repeat(list(map(len, rows)))
+    table = simulate(
+        truth.model, vouch_for(plan), people.set_axis(names), seed=seed, targets=targets
+    )
+    for name in table.columns.intersection(responses_of(plan)):
+        if plan[name].notna().any():
+            table[name] = table[name].where(counted(plan, name).notna())
+    return people.set_axis(names), table
+
+
+def _beside(people: pd.DataFrame, result: Fit) -> pd.DataFrame:
+    true: dict[Any, Any] = by_level(result.model, dict(people.items()))
+    parts = [
+        pd.DataFrame(
+            {
+                "parameter": name,
+                "true": true.get(name, true.get(default, default)),
+                "fitted": fitted,
+                "flagged": doubts(result.table, name),
+            }
+        )
+        for name, fitted in result.estimates.items()
+        for default in [result.model.parameters[name].default]
+    ]
+    if not parts:
+        raise InputError(
+            f"This schedule is too short to fit {result.model.name}, or nothing is free."
+        )
+    return pd.concat(parts).dropna().astype({"true": float}).reset_index(names="subject")

@@ -1,0 +1,250 @@
+"""Judge schedules before anyone has run them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from itertools import permutations, product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+from scipy.optimize import brentq
+
+from reafference.engine.protocol import Array
+from reafference.errors import InputError, check_names, check_share, check_whole
+from reafference.inference.analysis import options_for, response_sets
+from reafference.inference.dataset import Sample
+from reafference.inference.freeing import freed
+from reafference.inference.optimise.multistart import search
+from reafference.inference.optimise.objective import Problem, Settings
+from reafference.inference.parallel import Jobs, for_each
+from reafference.inference.parameter_values import as_full_matrix, constraints
+from reafference.inference.planning.generating_models import Truth
+from reafference.inference.simulation import simulate
+from reafference.inference.uncertainty.fisher_information import Expected
+from reafference.spec.model import Model
+from reafference.trials.reading.admission import vouch_for
+from reafference.trials.validate import validate
+
+FOR_PRECISION, FOR_SEPARATION = 1024, 32  # simulated people
+ALPHA, MOST_PEOPLE = 0.05, 1e6
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Plan:
+    """What each schedule can be expected to give.
+
+    `precision` has one person's standard error for each model and parameter. `separation` has the
+    log-likelihood by which one person of the true model beats its rival's best imitation, with
+    that estimate's `error`. Its `margin` is what is left once both are fitted and BIC's penalty is
+    paid, so the true model wins where that is well above 0. `people` is how many, in each of two
+    groups, detect a difference.
+    """
+
+    trials: pd.Series
+    precision: pd.DataFrame
+    separation: pd.DataFrame
+    people: pd.DataFrame
+
+    @property
+    def ranking(self) -> pd.DataFrame:
+        """Best first: by the least margin between two models, or with one model by precision.
+
+        `relative_error` is the geometric mean of the standard errors, each as a multiple of the
+        best schedule's, over the parameters that every schedule involves. `open` counts those that
+        one leaves undetermined, and each of them counts as at least ten times the best.
+        """
+        errors = self.precision.pivot(
+            index="schedule", columns=["model", "parameter"], values="error"
+        )
+        errors = errors.reindex(self.trials.index).dropna(axis=1)
+        ratios = (errors / errors.min()).dropna(axis=1)
+        ratios = ratios.replace(np.inf, np.nan)
+        ratios = ratios.fillna(ratios.max().clip(lower=10))
+        table = self.trials.to_frame("trials").assign(
+            relative_error=np.exp(np.log(ratios).mean(axis=1)), open=np.isinf(errors).sum(axis=1)
+        )
+        table = table.sort_values("relative_error", kind="stable")
+        if len(self.people):
+            table["people"] = self.people.groupby("schedule")["people"].max()
+        if len(self.separation):
+            pairs = self.separation.groupby("schedule")
+            table = table.assign(
+                separation=pairs["separation"].mean(), margin=pairs["margin"].min()
+            )
+            return table.sort_values("margin", ascending=False, kind="stable")
+        return table
+
+    def __repr__(self) -> str:
+        return self.ranking.round(2).to_string()
+
+
+def design(
+    truths: Mapping[str, Truth],
+    schedules: Mapping[str, pd.DataFrame],
+    difference: Mapping[str, float],
+    spread: Mapping[str, float],
+    power: float,
+    seed: int,
+    jobs: Jobs = None,
+    **options: Any,
+) -> Plan:
+    check_share("power", power)
+    check_whole("seed", seed, 0, 2**32)
+    check_names("option", options, ["fix", "bounds", "free", "targets"])
+    plans = {name: _first_person(table, name) for name, table in schedules.items()}
+    models, targets = [truth.model for truth in truths.values()], options.get("targets")
+    every_trial = pd.concat(plans.values(), ignore_index=True).drop(columns="trial")
+    asked = options_for(models, every_trial, options)
+    fitting = {k: t.refitting(own) for (k, t), own in zip(truths.items(), asked, strict=True)}
+    effects = _effects(truths, difference, spread)
+
+    cases = list(product(plans, truths))
+    tasks = [(plans[s], truths[m].model, truths[m].typical, fitting[m]) for s, m in cases]
+    each_case = for_each(partial(_errors, seed), tasks, jobs, "precision", keep=True)
+    errors = dict(zip(cases, each_case, strict=True))
+    precision = [
+        (s, m, name, truths[m].typical.get(name, np.nan), error)
+        for (s, m), own in errors.items()
+        for name, error in own.items()
+    ]
+
+    pairs = [(s, *pair) for s in plans for pair in permutations(truths, 2)]
+    rivalries = [
+        (plans[s], truths[a], fitting[a], truths[b].model, fitting[b]) for s, a, b in pairs
+    ]
+    found = for_each(partial(_separation, seed, targets), rivalries, jobs, "separation", keep=True)
+
+    people = []
+    for s, (m, name, change, sd) in product(plans, effects):
+        other = truths[m].typical | {name: truths[m].typical[name] + change}
+        both = errors[s, m], _errors(seed, plans[s], truths[m].model, other, fitting[m])
+        variance = sd**2 + np.mean([own.get(name, np.inf) ** 2 for own in both])
+        needed = people_needed(abs(change) / np.sqrt(variance), power)
+        people.append((s, m, name, change, sd, needed))
+    return Plan(
+        pd.Series({name: len(plan) for name, plan in plans.items()}).rename_axis("schedule"),
+        pd.DataFrame(precision, columns=["schedule", "model", "parameter", "value", "error"]),
+        pd.DataFrame(
+            [(*pair, *each) for pair, each in zip(pairs, found, strict=True)],
+            columns=["schedule", "true", "rival", "responses", "separation", "error", "margin"],
+        ),
+        pd.DataFrame(
+            people, columns=["schedule", "model", "parameter", "difference", "spread", "people"]
+        ),
+    )
+
+
+def people_needed(effect: float, power: float) -> float:
+    """In each of two groups, for a two-sided t test of a difference of so many SDs."""
+
+    def shortfall(people: float) -> float:
+        freedom = 2 * people - 2
+        critical = stats.t.isf(ALPHA / 2, freedom)
+        return stats.nct.sf(critical, freedom, effect * np.sqrt(people / 2)) - power
+
+    if shortfall(3) >= 0:
+        return 3
+    errors = stats.norm.isf(ALPHA / 2) + abs(stats.norm.ppf(power))
+    roughly = 2 * errors**2 / (effect**2 + 1e-300)
+    return np.ceil(brentq(shortfall, 3, 2 * roughly + 10)) if roughly < MOST_PEOPLE else np.inf
+
+
+def _first_person(schedule: pd.DataFrame, name: str) -> pd.DataFrame:
+    table = validate(schedule, f"The schedule {name!r}")
+    return table[table["subject"] == table["subject"].iloc[0]].drop(columns="subject")
+
+
+def _effects(
+    truths: Mapping[str, Truth], difference: Mapping[str, float], spread: Mapping[str, float]
+) -> list[tuple[str, str, float, float]]:
+    """Each model that has a parameter in `difference`, its change, and its SD between people."""
+    valued = sorted({name for truth in truths.values() for name in truth.typical})
+    check_names("parameter with a value", difference, valued)
+    check_names("parameter with a difference", spread, difference)
+    effects = []
+    for (label, truth), name in product(truths.items(), difference):
+        if name in truth.typical:
+            if name not in spread and truth.people[name].nunique() < 3:
+                raise InputError(
+                    f"How much people differ in {name} decides how many are needed. Give their SD "
+                    f"as spread={{{name!r}: SD}} or --spread {name}=SD, or plan from fits."
+                )
+            try:
+                change = float(difference[name])
+                sd = float(spread.get(name, truth.people[name].std()))
+            except (TypeError, ValueError):
+                raise InputError(
+                    f"The difference and the spread of {name} must be numbers."
+                ) from None
+            if not (0 < abs(change) < np.inf and 0 <= sd < np.inf):
+                raise InputError(f"{name} needs a difference other than 0, and a spread from 0 up.")
+            effects.append((label, name, change, sd))
+    return effects
+
+
+def _settings(sample: Sample, options: Mapping[str, Any]) -> Settings:
+    fix, bounds = constraints(sample.model, options.get("fix", {}), options.get("bounds", {}))
+    return Settings(
+        "ml", sample.responses, fix, bounds, free=freed(sample, options.get("free"), fix)
+    )
+
+
+def _posed(sample: Sample, options: Mapping[str, Any]) -> Problem:
+    settings = _settings(sample, options)
+    return Problem(sample.model, settings, sample.people[1], 1 in sample.separated)
+
+
+def _errors(
+    seed: int,
+    schedule: pd.DataFrame,
+    model: Model,
+    params: Mapping[str, float],
+    options: Mapping[str, Any],
+) -> dict[str, float]:
+    targets = options.get("targets")
+    person = simulate(model, vouch_for(schedule), params, seed=seed, targets=targets)
+    sample = Sample(model, person, targets=targets)
+    expected = Expected(sample, params, _settings(sample, options), FOR_PRECISION, seed)
+    return expected.standard_errors().to_dict()
+
+
+def _separation(
+    seed: int,
+    targets: Any,
+    schedule: pd.DataFrame,
+    truth: Truth,
+    fitting: Mapping[str, Any],
+    rival: Model,
+    options: Mapping[str, Any],
+) -> tuple[str, float, float, float]:
+    """The Kullback-Leibler divergence to the nearest rival, which is one fit to many people.
+
+    It is scored on other people, so that it gains nothing by fitting their noise.
+    """
+    targets = targets or truth.options.get("targets")
+    table = simulate(
+        truth.model, vouch_for(schedule), truth.typical, 8 * FOR_SEPARATION, seed, targets=targets
+    )
+    responses, _ = response_sets([truth.model, rival], table, None, targets)[0]
+    own, other = (Sample(model, table, responses, targets) for model in (truth.model, rival))
+    problem = _posed(other, options)
+    everyone = [other.bind(who) for who in other.people]
+
+    def height(points: Array) -> Array:
+        values = problem.space.values(points)
+        return np.mean([bound.loglik(values) for bound in everyone[:FOR_SEPARATION]], 0)
+
+    regions = [(problem.space.box(r.ranges), r.starts) for r in other.model.regimes]
+    nearest = problem.space.values(search(height, regions)[0].point[None])
+    true = as_full_matrix(own.model, truth.typical, [1])
+    leads = [
+        own.bind(who).loglik(true)[0] - bound.loglik(nearest)[0]
+        for who, bound in list(zip(own.people, everyone, strict=True))[FOR_SEPARATION:]
+    ]
+    separation = max(0.0, float(np.mean(leads)))
+    # Each parameter gains a half by fitting noise, and costs half the logarithm of n.
+    extra = len(problem.space.free) - len(_posed(own, fitting).space.free)
+    margin = separation + extra * (np.log(problem.squares.n) - 1) / 2
+    return "+".join(own.responses), separation, float(stats.sem(leads)), margin

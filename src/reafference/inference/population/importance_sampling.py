@@ -1,0 +1,239 @@
+"""A hierarchical fit's E-step: one person's parameters, given their trials and the population.
+
+Each parameter has a score, the logit of its place in its range, and scores are Gaussian across
+people. They are integrated out by importance sampling on Sobol points, from a Student's t that
+adapts to the person. A Gaussian at the peak would miss the long tails of weak parameters.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+from zlib import crc32
+
+import numpy as np
+from scipy import stats
+from scipy.special import expit, logit, logsumexp, ndtri, softmax
+
+from reafference.engine.protocol import Array, Bound
+from reafference.inference.optimise.local_optimisation import (
+    ROUGH,
+    climb,
+    curvature,
+    derivatives,
+    highest,
+    stencil,
+)
+from reafference.inference.optimise.multistart import sobol
+
+FREEDOM = 8  # of the t
+SEQUENCES = 16
+FARTHEST = 9.2  # the score of a value at its bound
+STEP = 1e-3  # in a shared score, for its slopes
+
+
+@dataclass(frozen=True)
+class Link:
+    """From scores to a model's parameter sets.
+
+    `held` has every parameter's value, and those at `places` are replaced. `caps` pairs an
+    ordered parameter's place with the other's.
+    """
+
+    held: Array
+    places: Array
+    lowest: Array
+    highest: Array
+    caps: tuple[tuple[int, int], ...]
+
+    def values(self, scores: Array) -> Array:
+        values = np.tile(self.held, (len(scores), 1))
+        values[:, self.places] = self.lowest + (self.highest - self.lowest) * expit(scores)
+        for place, cap in self.caps:
+            if place in self.places:
+                np.minimum(values[:, place], values[:, cap], out=values[:, place])
+            else:
+                np.maximum(values[:, place], values[:, cap], out=values[:, cap])
+        return values
+
+    def scores(self, values: Array) -> Array:
+        """From [..., linked parameter]. A bound is taken a little way in."""
+        shares = (values - self.lowest) / (self.highest - self.lowest)
+        return logit(shares.clip(0, 1)).clip(-FARTHEST, FARTHEST)
+
+
+@dataclass(frozen=True)
+class Prior:
+    """The population that one person comes from.
+
+    The first scores differ between people: `rotation` turns them into independent ones, whose SDs
+    are `spreads`. The rest are shared.
+    """
+
+    means: Array
+    rotation: Array
+    spreads: Array
+
+    @cached_property
+    def root(self) -> Array:
+        """R such that standard normals @ R have the scores' covariance."""
+        return self.spreads[:, None] * self.rotation
+
+    @cached_property
+    def precision(self) -> Array:
+        return self.rotation.T / self.spreads**2 @ self.rotation
+
+    def standardised(self, own: Array) -> Array:
+        return (own - self.means[: len(self.spreads)]) @ self.rotation.T / self.spreads
+
+    def with_shared(self, own: Array) -> Array:
+        shared = self.means[len(self.spreads) :]
+        return np.hstack([own, np.broadcast_to(shared, (len(own), len(shared)))])
+
+
+class Proposal(NamedTuple):
+    """Each person has a `sequence` of points and a `turn` of it, so that errors do not add up."""
+
+    mean: Array
+    covariance: Array
+    sequence: int
+    turn: Array
+
+    def moved(self, old: Prior, new: Prior) -> "Proposal":
+        """The same Gaussian evidence from the person's trials, under another prior."""
+        size, whiten = len(self.mean), np.linalg.inv(old.root)
+        variances, axes = np.linalg.eigh(whiten.T @ self.covariance @ whiten)
+        root = whiten @ axes * np.sqrt((1 / variances - 1).clip(0))
+        before, after = root @ root.T + old.precision, root @ root.T + new.precision
+        pull = before @ self.mean - old.precision @ old.means[:size]
+        pull += new.precision @ new.means[:size]
+        return self._replace(mean=np.linalg.solve(after, pull), covariance=np.linalg.inv(after))
+
+
+class Weighted(NamedTuple):
+    """A person's own scores [set, score], with weights that sum to 1."""
+
+    scores: Array
+    weights: Array
+    evidence: float  # the log-likelihood with the scores integrated out
+    proposal: Proposal  # for next time
+
+
+class Expectation(NamedTuple):
+    """Derivatives of the evidence along the prior's means, then the logarithms of its spreads."""
+
+    evidence: float
+    slopes: Array
+    observed: Array  # minus the Hessian
+    complete: Array  # the same, were the person's scores known
+    proposal: Proposal
+    mean: Array
+    effective: float  # the number of equally weighted points that would do as well
+
+
+def first_proposal(bound: Bound, link: Link, prior: Prior, separate_fit: Array) -> Proposal:
+    """A Gaussian at the higher peak, of those above the population's mean and the person's own."""
+    size, width = len(prior.spreads), 16  # the cube spans so many SDs
+
+    def own(points: Array) -> Array:
+        return prior.means[:size] + width * (points - 0.5) @ prior.root
+
+    def height(points: Array) -> Array:
+        distances = ((width * (points - 0.5)) ** 2).sum(1)
+        return bound.loglik(link.values(prior.with_shared(own(points)))) - distances / 2
+
+    alone = np.where(np.isnan(separate_fit), prior.means, separate_fit)[:size]
+    starts = np.full(size, 0.5), (prior.standardised(alone) / width + 0.5).clip(0.2, 0.8)
+    peak = highest(climb(height, start, ROUGH) for start in starts)
+    bend = np.nan_to_num(curvature(height, peak.point, np.arange(size)), posinf=0, neginf=0)
+    strengths, directions = np.linalg.eigh(bend / width**2)
+    root = (directions / np.sqrt(strengths.clip(1))).T @ prior.root
+    seed = crc32(np.nan_to_num(bound.observed).tobytes())
+    turn, _ = np.linalg.qr(np.random.default_rng(seed).standard_normal((size, size)))
+    return Proposal(own(peak.point[None])[0], root.T @ root, seed % SEQUENCES, turn)
+
+
+def weigh(bound: Bound, link: Link, prior: Prior, proposal: Proposal, count: int) -> Weighted:
+    """Draw from the proposal, and again from a better one if few of the points carry the weight."""
+    size = len(prior.spreads)
+    standard, log_standard = _student(size, count, proposal.sequence)
+    for _ in range(3):
+        root = np.linalg.cholesky(proposal.covariance)
+        scores = proposal.mean + standard @ (proposal.turn @ root.T)
+        log_prior = -(prior.standardised(scores) ** 2).sum(1) / 2 - np.log(prior.spreads).sum()
+        logs = bound.loglik(link.values(prior.with_shared(scores))).clip(-1e100) + log_prior
+        logs += np.log(np.diag(root)).sum() - log_standard - size / 2 * np.log(2 * np.pi)
+        weights = np.exp(logs - logs.max())
+        evidence, weights = logs.max() + np.log(weights.mean()), weights / weights.sum()
+        proposal = _adapted(proposal, scores, weights)
+        if 1 / (weights @ weights) > count / 10:
+            break
+    return Weighted(scores, weights, float(evidence), proposal)
+
+
+def expect(bound: Bound, link: Link, prior: Prior, proposal: Proposal, count: int) -> Expectation:
+    """Louis's (1982) identities: the slope is the mean of the complete slopes, and their variance
+    is the information that is missing."""
+    scores, weights, evidence, proposal = weigh(bound, link, prior, proposal, count)
+    size, total = len(prior.spreads), len(prior.means)
+    e, inverse = prior.standardised(scores), prior.rotation / prior.spreads[:, None]
+    shared_slopes, shared_bend = _along_shared(
+        lambda points: bound.loglik(link.values(points)), prior.with_shared(scores), weights, size
+    )
+    slopes = np.hstack([e @ inverse, shared_slopes, e**2 - 1])
+    mean = weights @ slopes
+
+    complete = np.zeros((total + size, total + size))
+    complete[:size, :size] = inverse.T @ inverse
+    complete[size:total, size:total] = shared_bend
+    observed = complete - (slopes - mean).T * weights @ (slopes - mean)
+    complete[total:, total:] = 2 * np.eye(size)
+    observed[total:, total:] += 2 * np.diag(weights @ e**2)
+    observed[total:, :size] += (cross := 2 * (weights @ e)[:, None] * inverse)
+    observed[:size, total:] += cross.T
+    return Expectation(
+        evidence, mean, observed, complete, proposal, weights @ scores, 1 / (weights @ weights)
+    )
+
+
+def _along_shared(
+    loglik: Callable[[Array], Array], scores: Array, weights: Array, size: int
+) -> tuple[Array, Array]:
+    """The slopes [set, shared score], and the mean of minus the Hessian."""
+    shared = scores.shape[1] - size
+    if not shared:
+        return np.empty((len(scores), 0)), np.empty((0, 0))
+    steps = STEP * np.pad(stencil(shared), [(0, 0), (size, 0)])
+    slopes, hessians = derivatives(np.stack([loglik(scores + s) for s in steps], 1), shared, STEP)
+    finite = np.isfinite(hessians.sum((1, 2)))
+    return np.where(finite[:, None], slopes, 0), -np.tensordot(weights[finite], hessians[finite], 1)
+
+
+def _adapted(old: Proposal, scores: Array, weights: Array) -> Proposal:
+    """The weighted moments. A few heavy points must not collapse them, so those are tempered."""
+    for _ in range(30):
+        if 1 / (weights @ weights) > 4 * scores.shape[1]:
+            break
+        weights = weights**0.7 / (weights**0.7).sum()
+    mean = weights @ scores
+    covariance = (scores - mean).T * weights @ (scores - mean)
+    return old._replace(mean=mean, covariance=0.75 * covariance + 0.25 * old.covariance)
+
+
+@lru_cache(maxsize=4 * SEQUENCES)
+def _student(size: int, count: int, sequence: int) -> tuple[Array, Array]:
+    """Points of a standard t in mirrored pairs, and its log-density at each.
+
+    They are nudged until they weigh a Gaussian's mass and covariance exactly. What a person's
+    trials add to the prior may be a few per cent, which the sampling error must not hide.
+    """
+    uniform = sobol(size + 1, count // 2, sequence)
+    half = ndtri(uniform[:, 1:]) / np.sqrt(stats.chi2.ppf(uniform[:, :1], FREEDOM) / FREEDOM)
+    points = np.vstack([half, -half])
+    for _ in range(8):
+        squares = (points**2).sum(1)
+        density = -(FREEDOM + size) / 2 * np.log1p(squares / FREEDOM)
+        logs = -squares / 2 - size / 2 * np.log(2 * np.pi) - density
+        before, covariance = points, points.T * softmax(logs) @ points
+        points = np.linalg.solve(np.linalg.cholesky(covariance), points.T).T
+    return before, density + logsumexp(logs) - np.log(len(logs))

@@ -1,0 +1,268 @@
+"""Parameters that everyone shares, while each person keeps their own values of the rest."""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from reafference.engine.protocol import Array, Columns
+from reafference.errors import InputError
+from reafference.inference.dataset import Sample
+from reafference.inference.optimise.diagnosis import amended
+from reafference.inference.optimise.local_optimisation import (
+    FINE,
+    ROUGH,
+    STEP,
+    TOGETHER,
+    Peak,
+    climb,
+    summit,
+)
+from reafference.inference.optimise.objective import Problem, Settings
+from reafference.inference.optimise.person_fit import Row, fit_person
+from reafference.inference.optimise.ridges import LOOSE, on_edge
+from reafference.inference.parallel import Jobs, for_each
+from reafference.inference.population.complete_pooling import Pooled, part
+from reafference.inference.population.joint_fit import Joint
+from reafference.inference.population.population_estimates import Population
+from reafference.spec.model import Model
+
+MOST_ROUNDS = 4
+CLOSE = 1e-5  # a sum of many refits is too rough for a finer climb
+
+
+def fit_shared(joint: Joint, jobs: Jobs) -> tuple[Population, dict[Hashable, Row]]:
+    """The best of the optima that each of `Summed.starts` leads to."""
+    if not joint.names:
+        raise InputError(
+            f"This fit has no use for {', '.join(joint.settings.share)}, so there is nothing to "
+            "share. Leave `share` out, or name another parameter."
+        )
+    summed = Summed(joint, jobs)
+    peak, rows = max(map(summed.optimum_from, summed.starts()), key=lambda found: found[0].height)
+    summed.resume(rows)
+    covariance, flat = summed.jackknife(peak.point)
+    troubles = {"not identified": flat, "at bound": summed.at_bound(peak.point) & ~flat}
+
+    # Each person bears an equal part of the shared parameters' penalty.
+    borne, total = len(joint.cells) / len(rows), sum(row["n"] for row in rows)
+    for row, alone, cells in zip(rows, joint.rows, joint.cell_of, strict=True):
+        for name in set(joint.names).difference(alone):
+            del row[name]  # these trials are blind to it
+        own = {name: cell for name, cell in zip(joint.names, cells, strict=True) if name in row}
+        named = {key: [name for name in own if has[own[name]]] for key, has in troubles.items()}
+        row["status"] = amended(row["status"], peak.converged, named)
+        if "loglik" in row:
+            row["aic"] += 2 * borne
+            row["bic"] += borne * np.log(total)
+    declared = [joint.model.parameters[name] for name in joint.cells["parameter"]]
+    table = joint.cells.assign(
+        spacing=[p.spacing for p in declared],
+        knee=[p.knee for p in declared] * joint.sizes[joint.place_of],
+        centre=peak.point,
+        edge=0,
+        spread=0.0,
+        spread_error=0.0,
+    )
+    population = Population(table, covariance, len(table), peak.converged)
+    return population, dict(zip(joint.subjects, rows, strict=True))
+
+
+def refit_means(
+    sample: Sample, settings: Settings, fitted: pd.DataFrame, means: Iterable[Sequence[Columns]]
+) -> Array:
+    """[repeat, group, parameter]: the optimum near the `fitted` one, for each set of other means.
+
+    Groups are few, so their own parameters are optimised at once with the shared ones.
+    """
+    rows = {
+        who: fit_person(sample.model, settings, sample.people[who], who in sample.separated)
+        for who in fitted.index
+    }
+    names = list(sample.model.parameters)
+    apart = dict.fromkeys(set(names).difference(settings.share), "subject")
+    joint = Joint(sample, replace(settings, between={**settings.between, **apart}), rows, names, 1)
+    summed = Summed(joint, 1)
+    start, found = summed.locate(fitted[joint.names].to_numpy(float)), []
+    for columns in means:
+        summed.pooled = summed.pooled.on(columns)
+        found.append(summed.values(climb(summed.height, start, ROUGH).point[None])[:, 0])
+    return np.array(found)
+
+
+class Summed:
+    """Everyone's best height, as a function of the shared values."""
+
+    def __init__(self, joint: Joint, jobs: Jobs) -> None:
+        self._joint, self._jobs, self.space = joint, jobs, joint.space()
+        self.pooled = self._pooling(range(len(joint.tasks)))
+        self._places = self.pooled.space.places(joint.names)
+        self._all_shared = {*self.pooled.space.free} <= {*joint.names}
+        self.resume(joint.rows)
+
+    def _pooling(self, people: Iterable[int]) -> Pooled:
+        joint = self._joint
+        return Pooled(joint.model, joint.settings, [joint.tasks[person] for person in people])
+
+    def starts(self) -> Iterator[Array]:
+        """The best single set for everyone, that for each level, and the separate fits' medians."""
+        joint = self._joint
+        begun: list[Array] = []
+        kinds, kind_of = np.unique(joint.cell_of, axis=0, return_inverse=True)
+
+        def optimum(pooled: Pooled) -> Array:
+            return pooled.space.values(pooled.peaks()[0].point[None])[0, self._places]
+
+        starts = [np.broadcast_to(optimum(self.pooled), joint.estimates.shape)]
+        if len(kinds) > 1:
+            members = (np.flatnonzero(kind_of == kind) for kind in range(len(kinds)))
+            starts.append(np.array([optimum(self._pooling(each)) for each in members])[kind_of])
+        for point in map(self.locate, [*starts, joint.estimates]):
+            if all(np.abs(point - other).max(initial=0) > TOGETHER for other in begun):
+                begun.append(point)
+                yield point
+
+    def locate(self, values: Array) -> Array:
+        """The point nearest to the medians of values[person, shared parameter]."""
+        informed = np.where(np.isnan(self._joint.estimates), np.nan, values)
+        return self.space.locate(np.array([[*map(np.median, self._joint.by_cell(informed))]]))[0]
+
+    def optimum_from(self, start: Array) -> tuple[Peak, list[Row]]:
+        """Climb over the shared values, refitting each person nearby; then search each afresh.
+
+        That repeats until no fresh search finds a higher peak.
+        """
+        peak = Peak(start, -np.inf)
+        for _ in range(MOST_ROUNDS):
+            rows = self._search_afresh(peak.point)
+            if self.height(peak.point[None])[0] < peak.height + 10 * ROUGH:
+                return peak, rows
+            peak = summit(self.height, peak, FINE if self._all_shared else CLOSE)
+        return replace(peak, converged=False), self._search_afresh(peak.point)
+
+    def _shared(self, points: Array) -> Array:
+        """[person, set, shared parameter], in order where one caps another."""
+        joint = self._joint
+        values = self.space.values(points)[:, joint.cell_of].swapaxes(0, 1)
+        for place, name in enumerate(joint.names):
+            if (cap := joint.model.parameters[name].at_most) in joint.names:
+                values[..., place] = values[..., [place, joint.names.index(cap)]].min(-1)
+        return values
+
+    def at_bound(self, point: Array) -> Array:
+        """[cell]: whether it is at an end of its range, or at the value that caps it."""
+        joint, values, found = self._joint, self.values(point[None])[:, 0], on_edge(point)
+        for cells, name in zip(joint.cell_of.T, joint.names, strict=True):
+            if (cap := joint.model.parameters[name].at_most) in joint.names:
+                own, other = values[:, self.pooled.space.places([name, cap])].T
+                found[cells[np.isclose(own, other, 1e-6, 0)]] = True
+        return found
+
+    def values(self, points: Array) -> Array:
+        """[person, set, parameter], with each person's own values as they last were."""
+        values = self._own[:, None].repeat(len(points), 1)
+        values[..., self._places] = self._shared(points)
+        return values
+
+    def resume(self, rows: Sequence[Row]) -> None:
+        """Have later refits start from these fits."""
+        spaces = (problem.space for problem in self.pooled.problems)
+        self._own = np.array(
+            [
+                [row.get(name, low) for name, (low, _) in space.bounds.items()]
+                for row, space in zip(rows, spaces, strict=True)
+            ]
+        )
+
+    def _search_afresh(self, point: Array) -> list[Row]:
+        """Each person's own fit at these shared values."""
+        joint = self._joint
+        tasks = [
+            (joint.settings.fixing(dict(zip(joint.names, shared[0].tolist(), strict=True))), *task)
+            for shared, task in zip(self._shared(point[None]), joint.tasks, strict=True)
+        ]
+        rows = for_each(
+            partial(fit_person, joint.model), tasks, self._jobs, joint.model.name, keep=True
+        )
+        self.resume(rows)
+        return rows
+
+    def _parts(self, points: Array) -> Array:
+        """[person, set]"""
+        joint = self._joint
+        if self._all_shared:
+            return np.array([*map(part, self.pooled.problems, self.values(points))])
+        tasks = [
+            (*task, *rest)
+            for task, *rest in zip(joint.tasks, self._shared(points), self._own, strict=True)
+        ]
+        work = partial(_refitted_parts, joint.model, joint.settings, joint.names)
+        return np.array(for_each(work, tasks, self._jobs))
+
+    def height(self, points: Array) -> Array:
+        return self.pooled.total(self._parts(points))
+
+    def jackknife(self, point: Array) -> tuple[Array, Array]:
+        """The covariance of the shared values, from one Newton step without each person in turn;
+        and which of them the objective leaves open.
+
+        The likelihood's own curvature would be far too sure wherever people truly differ. And it
+        has kinks, where someone's fit meets a bound, so it is measured across two standard errors.
+        """
+        steps = np.full(len(point), 1e-4 if self._all_shared else 1e-3)
+        flat = np.zeros(len(point), bool)
+        for _ in range(2):  # only a small step keeps to a curved ridge
+            covariance, level = self._without_each(point, steps)
+            flat = level | flat
+            # Where nobody's fit changes along a ridge, the jackknife alone would see no error.
+            covariance += np.diag(1.0 * flat)
+            steps = (2 * np.sqrt(np.diag(covariance))).clip(1e-4, 0.1)
+        return covariance, flat
+
+    def _without_each(self, point: Array, steps: Array) -> tuple[Array, Array]:
+        axes, weight = np.eye(len(point)), self.pooled.weight(self._parts(point[None]))
+
+        def slopes(at: Array) -> Array:
+            inward = STEP * np.copysign(1, 0.5 - at)
+            heights = weight * self._parts(np.vstack([at, at + axes * inward]))
+            return (heights[:, 1:] - heights[:, :1]) / inward
+
+        spans = zip((point - steps * axes).clip(0), (point + steps * axes).clip(max=1), strict=True)
+        bends = np.stack([(slopes(a) - slopes(b)) / (b - a).sum() for a, b in spans], 1)
+        bends = (bends + bends.swapaxes(1, 2)) / 2
+        moves = np.einsum("pij,pj->pi", _inverse(bends.sum(0) - bends), slopes(point))
+        people = self._joint.cells["people"].to_numpy()
+        moves = (moves - moves.mean(0)) * np.sqrt((people - 1) / people)
+        return moves.T @ moves, np.diag(_inverse(bends.sum(0))) > LOOSE**2
+
+
+def _inverse(bends: Array) -> Array:
+    strengths, directions = np.linalg.eigh(bends)
+    return directions / np.abs(strengths).clip(0.01)[..., None, :] @ directions.swapaxes(-1, -2)
+
+
+def _refitted_parts(
+    model: Model,
+    settings: Settings,
+    names: Sequence[str],
+    columns: Columns,
+    separate: bool,
+    shared: Array,
+    own: Array,
+) -> Array:
+    """One person's `part` at each of shared[set, parameter], refitted at the first alone.
+
+    The others lie a small step away, and at a peak a small step needs no refit.
+    """
+    problem = Problem(model, settings, columns, separate)
+    kinds, first, kind_of = np.unique(shared, axis=0, return_index=True, return_inverse=True)
+    spaces = [problem.space.fixing(dict(zip(names, kind, strict=True))) for kind in kinds]
+    here = spaces[first.argmin()]
+    peak = climb(
+        lambda points: problem.objective(here.values(points)), here.locate(own[None])[0], FINE
+    )
+    best = here.values(peak.point[None])
+    values = [s.values(peak.point[None] if s.free == here.free else s.locate(best)) for s in spaces]
+    return part(problem, np.vstack(values))[kind_of]

@@ -1,0 +1,1 @@
+"""Results on disk: finished ones, and the journal of a run that is under way."""

@@ -1,0 +1,212 @@
+"""Results as versioned JSON. Loading reads data only: a model is named, never stored."""
+
+import json
+import re
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import asdict, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+import pandas as pd
+
+from reafference.engine.protocol import Array
+from reafference.errors import InputError, check_names
+from reafference.files import PathLike, check_outputs, write_files
+from reafference.inference.analysis import Analysis, Result, as_analysis
+from reafference.inference.factor_levels import conditioned
+from reafference.inference.freeing import estimated
+from reafference.inference.optimise.objective import Method, Settings
+from reafference.inference.population.population_estimates import Population
+from reafference.inference.results import Fit
+from reafference.inference.shaping import shaped
+from reafference.inference.storage.json_tables import decoded, encoded, pieces, read_table
+from reafference.models.catalogue import MODELS
+from reafference.spec.model import Model, Varying
+from reafference.spec.parameters import Parameter
+
+FORMAT, VERSION = "reafference result", 2
+OPENING = re.compile(rb'\s*\{\s*"format"\s*:\s*"%b"' % FORMAT.encode())
+# What earlier releases did not write.
+LATER_KEYS: dict[str, Any] = {"varying": [], "limits": {}}
+LATER_KEYS |= dict.fromkeys(["joint", "individuals", "optima", "conditional"])
+LARGEST_FILE = 2 * 1024**3
+DAMAGE = ValueError, LookupError, TypeError, AttributeError, RecursionError, ArithmeticError
+
+
+def save(result: Result, path: PathLike) -> None:
+    """Write a fit or an analysis, with its trials and settings, as JSON.
+
+    It replaces an earlier result, but no other file.
+    """
+    path = Path(path)
+    check_outputs([path], sources(as_analysis(result)))
+    if path.exists() and not (path.is_file() and _is_result_or_empty(path)):
+        raise InputError(
+            f"{path} is not a reafference result, and would be lost. Choose another name."
+        )
+    write_files({path: to_json(result)})
+
+
+def _is_result_or_empty(path: Path) -> bool:
+    with path.open("rb") as file:
+        opening = file.read(200)
+    return not opening or bool(OPENING.match(opening))
+
+
+def load(path: PathLike, models: Sequence[Model] = ()) -> Fit | Analysis:
+    """Read back what `save` or the command line wrote. Pass your own `models` to use them again."""
+    try:
+        if Path(path).stat().st_size > LARGEST_FILE:
+            raise InputError(f"{path} is over the limit of 2 GB for a result file.")
+        stored = decoded(Path(path).read_bytes())
+        if stored["format"] != FORMAT:
+            raise ValueError(stored["format"])
+        if stored["version"] > VERSION:
+            raise InputError(f"{path} was written by a later reafference. Upgrade to read it.")
+        tables = [read_table(table) for table in stored["trials"]]
+        fits = [_read_fit(one, tables, models) for one in stored["fits"]]
+        if stored["single"]:
+            return fits[0]
+        populations = [_read_fit(one, tables, models) for one in stored.get("populations", [])]
+        why = str(stored.get("why_pooled", ""))
+        return replace(as_analysis(fits), populations=populations, why_pooled=why)
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except DAMAGE as error:
+        raise InputError(
+            f"{path} is not a reafference result, or is damaged ({type(error).__name__}: {error}). "
+            "Give the result.json that a fit wrote."
+        ) from None
+
+
+def sources(analysis: Analysis) -> list[Path]:
+    """The files that the trials were read from."""
+    return [Path(path) for one in analysis.fits for path in one.trials.attrs.get("sources", [])]
+
+
+def to_json(result: Result) -> Iterator[str]:
+    tables: list[pd.DataFrame] = []
+    fits = []
+
+    def place(trials: pd.DataFrame) -> int:
+        found = next((i for i, table in enumerate(tables) if _same(table, trials)), len(tables))
+        tables.extend([trials] * (found == len(tables)))
+        return found
+
+    analysis = as_analysis(result)
+    for one in *analysis.fits, *analysis.populations:
+        fits.append(
+            {
+                "model": {
+                    key: getattr(one.model, key) for key in ("name", "description", "source")
+                },
+                "limits": {name: list(p.limits) for name, p in one.model.parameters.items()},
+                "built_in": MODELS.get(one.model.name) == one.model.declared,
+                "settings": _plain(one.settings),
+                "targets": one.targets,
+                "separated": np.flatnonzero(one.table.index.isin(one.separated)),
+                "observations": one.observations,
+                "exact": one.exact,
+                "table": one.table.reset_index(),
+                "trials": place(one.trials),
+                "varying": list(map(_plain, one.model.varying)),
+                "joint": one.joint and _written_population(one.joint),
+                "individuals": None if one.individuals is None else place(one.individuals),
+                "optima": _written_optima(one),
+                "conditional": np.array([one.conditional.get(k, np.nan) for k in one.table.index]),
+            }
+        )
+    header = {"format": FORMAT, "version": VERSION, "reafference": version("reafference")}
+    header |= {"single": isinstance(result, Fit), "why_pooled": analysis.why_pooled}
+    separate, populations = fits[: len(analysis.fits)], fits[len(analysis.fits) :]
+    return pieces(header | {"fits": separate, "populations": populations, "trials": tables})
+
+
+def _same(first: pd.DataFrame, second: pd.DataFrame) -> bool:
+    try:
+        return first.equals(second)
+    except (ValueError, TypeError):  # cells that cannot be compared
+        return False
+
+
+def _plain(record: Any) -> Any:
+    """A dataclass with lists for its tuples."""
+    return json.loads(json.dumps(asdict(record), default=encoded))
+
+
+def _written_population(joint: Population) -> dict[str, Any]:
+    parts = {"cells": joint.cells, "covariance": list(joint.covariance)}
+    return parts | {"parameters": joint.parameters, "converged": joint.converged}
+
+
+def _written_optima(fit: Fit) -> pd.DataFrame:
+    """A row for each optimum: its person's place in the table, and each parameter's value."""
+    names = list(fit.model.parameters)
+    each = [np.reshape(fit.peaks.get(who, []), (-1, len(names) or 1)) for who in fit.table.index]
+    optima = pd.DataFrame(np.vstack(each) if names else None, columns=names)
+    optima.insert(0, "", np.repeat(range(len(each)), list(map(len, each))))
+    return optima
+
+
+def _read_optima(optima: pd.DataFrame, model: Model, subjects: pd.Index) -> dict[Hashable, Array]:
+    """None for a model that has lost a parameter. One that it has gained is left empty."""
+    if not set(optima.columns.drop("")) <= set(model.parameters):
+        return {}
+    values = optima.reindex(columns=list(model.parameters)).to_numpy(float)
+    return {subjects[place]: values[rows] for place, rows in optima.groupby("").indices.items()}
+
+
+def _read_fit(stored: dict[str, Any], tables: list[pd.DataFrame], models: Sequence[Model]) -> Fit:
+    stored = LATER_KEYS | stored
+    settings = Settings(**stored["settings"])
+    check_names("method", [settings.method], get_args(Method))
+    settings = replace(
+        settings,
+        responses=tuple(settings.responses),
+        bounds={key: (low, high) for key, (low, high) in settings.bounds.items()},
+        effort=int(settings.effort),
+        share=tuple(settings.share),
+    )
+    table, trials = read_table(stored["table"]).set_index("subject"), tables[stored["trials"]]
+    model, optima = _read_model(stored, settings, trials, models), stored["optima"]
+    if joint := stored["joint"]:
+        cells, covariance = read_table(joint["cells"]), np.array(joint["covariance"], float)
+        joint = Population(**joint | {"cells": cells, "covariance": covariance})
+    conditional = pd.Series(np.array(stored["conditional"] or np.nan, float), table.index)
+    free = tuple(settings.free) or estimated(model, table, {*settings.fix, *settings.bounds})
+    return Fit(
+        model=model,
+        settings=replace(settings, free=free),
+        table=table,
+        trials=trials,
+        separated=tuple(table.index[stored["separated"]].tolist()),
+        observations=stored["observations"],
+        exact=stored["exact"],
+        joint=joint,
+        individuals=None if stored["individuals"] is None else tables[stored["individuals"]],
+        peaks=_read_optima(read_table(optima), model, table.index) if optima else {},
+        conditional=conditional.dropna().to_dict(),
+        _verified=[],
+    )
+
+
+def _read_model(
+    stored: dict[str, Any], settings: Settings, trials: pd.DataFrame, models: Sequence[Model]
+) -> Model:
+    """The model of that name, shaped for the trials. Whether it has changed is found on its use."""
+    known = (MODELS if stored["built_in"] else {}) | {model.name: model for model in models}
+    varying = tuple(Varying(**v | {"labels": tuple(v["labels"])}) for v in stored["varying"])
+    vary, name = {v.parameter: v.column for v in varying}, stored["model"]["name"]
+    if name not in known:  # it has no equations
+        limits = {key: (low, high) for key, (low, high) in stored["limits"].items()}
+        parameters = {key: Parameter("", ends, limits=ends) for key, ends in limits.items()}
+        return Model(**stored["model"], parameters=parameters, vary=vary, varying=varying)
+    try:
+        targets = stored["targets"] if settings.generalise else None
+        return conditioned(shaped(known[name], trials, settings.responses, targets), trials, vary)
+    except InputError:  # its first use will say why, and the tables still open
+        return replace(known[name], vary=vary, varying=varying, made_from=known[name].declared)

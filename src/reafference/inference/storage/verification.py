@@ -1,0 +1,82 @@
+"""Whether a model is still the one that was fitted, by working out again what its fit found.
+
+This asks nothing of the model's code, so a rule may be rewritten as long as it computes the same.
+"""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from reafference.engine.protocol import Array
+from reafference.errors import InputError
+from reafference.inference.dataset import Sample, evenly
+from reafference.inference.optimise.objective import Problem
+from reafference.inference.parameter_values import STATISTICS, as_full_matrix
+from reafference.inference.population.hierarchy import link_of, priors_of
+from reafference.inference.population.importance_sampling import first_proposal, weigh
+from reafference.spec.learner import Learner
+
+if TYPE_CHECKING:
+    from reafference.inference.results import Fit
+
+# The error allowed in a person's mean squared error, as a share of it, and in their log-likelihood.
+ROUNDING, QUADRATURE = (1e-6, 1e-4), (1e-3, 0.02)
+SAMPLING = 0.1  # in the median person's marginal likelihood
+MOST_SAMPLED = 9
+
+
+def verify(fit: "Fit", sample: Sample) -> None:
+    """Raise an InputError that says how the sample's model differs from the fit's."""
+    model, table = sample.model, fit.table
+    if gone := [k for k in table.columns.drop(list(STATISTICS)) if k not in model.parameters]:
+        raise InputError(f"It has no parameter {gone[0]!r}.")
+    subjects, usable = list(fit.estimates.index), set(fit.usable)
+    share, most = ROUNDING if isinstance(model, Learner) else QUADRATURE
+    # A hierarchical fit's table holds marginal likelihoods, which are not of one parameter set.
+    logliks = fit.conditional if fit.method == "hierarchical" else table["loglik"].dropna()
+    logliks, errors = dict(logliks), dict(table["mse"])
+    for who, values in zip(subjects, _values(fit, sample, subjects), strict=True):
+        problem = Problem(model, fit.settings, sample.people[who], who in sample.separated)
+        if added := [name for name in problem.space.free if name not in table]:
+            raise InputError(f"It has a parameter {added[0]!r} that was not fitted.")
+        if who not in usable:
+            continue
+        if who in logliks:
+            now = problem.bound.loglik(values[None])[0]
+            _compare(who, "log-likelihood", logliks[who], now, most)
+        allowed = share * (errors[who] + 1e-4 * problem.squares.size**2)
+        now = problem.squares.mse(values[None])[0]
+        _compare(who, "mean squared error", errors[who], now, allowed)
+
+    # Earlier releases stored no conditional likelihoods.
+    if fit.method == "hierarchical" and not logliks and usable:
+        change = np.median(np.abs(list(_changes_in_evidence(fit, sample))))
+        if not change <= SAMPLING:
+            raise InputError(f"A typical person's log-likelihood differs by {change:.3g}.")
+
+
+def _values(fit: "Fit", sample: Sample, subjects: list[Hashable]) -> Array:
+    return as_full_matrix(sample.model, fit.table, subjects)
+
+
+def _compare(subject: Hashable, what: str, then: float, now: float, allowed: float) -> None:
+    if not np.isclose(now, then, rtol=1e-9, atol=allowed):
+        raise InputError(
+            f"At the same estimates, subject {subject}'s {what} is {now:.8g}, and was {then:.8g}."
+        )
+
+
+def _changes_in_evidence(fit: "Fit", sample: Sample) -> Iterator[float]:
+    """For a few people, the marginal likelihood under the stored population, less the table's."""
+    assert fit.joint
+    priors = priors_of(replace(fit.joint, covariance=0 * fit.joint.covariance), fit.trials)
+    link = link_of(sample.model, fit.settings, fit.joint.cells)
+    subjects = list(evenly(fit.usable, MOST_SAMPLED))
+    for who, values in zip(subjects, _values(fit, sample, subjects), strict=True):
+        bound, prior = sample.bind(who), priors[who]
+        proposal = first_proposal(bound, link, prior, link.scores(values[link.places]))
+        for count in 512, 2048:
+            *_, evidence, proposal = weigh(bound, link, prior, proposal, count)
+        yield evidence - fit.table["loglik"][who]

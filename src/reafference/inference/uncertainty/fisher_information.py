@@ -1,0 +1,82 @@
+"""How well a schedule would determine a model's parameters, before anyone has run it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from reafference.engine.protocol import Array
+from reafference.errors import InputError
+from reafference.inference.dataset import Sample
+from reafference.inference.optimise.local_optimisation import STEP
+from reafference.inference.optimise.objective import Problem, Settings
+from reafference.inference.optimise.unit_cube import Space
+from reafference.inference.parameter_values import as_full_matrix
+
+FLAT = 12  # the precision of a value that could lie anywhere on its axis
+
+
+class Expected:
+    """The Fisher information of one person with these parameters, on this schedule.
+
+    It is the mean outer product of the likelihood's slopes over simulated people. With least
+    squares, it is the information in the curve alone, about which responses scatter by `mse`.
+    """
+
+    def __init__(
+        self,
+        sample: Sample,
+        params: Mapping[str, float],
+        settings: Settings,
+        people: int,
+        seed: int = 0,
+        mse: float | None = None,
+    ) -> None:
+        """`sample` is one simulated person, who shows which responses are asked for."""
+        (subject, columns), model = next(iter(sample.people.items())), sample.model
+        settings = replace(settings, responses=sample.responses, average=None)
+        problem = Problem(model, settings, columns, subject in sample.separated)
+        truth = as_full_matrix(model, params, [subject])
+
+        # Each parameter on an axis of its own, which reaches its true value.
+        ranges = {k: (v, v) for k, v in zip(model.parameters, truth[0], strict=True)}
+        for name in problem.space.free:
+            ends = ranges[name] + problem.space.bounds[name]
+            ranges[name] = min(ends), max(ends)
+        unordered = {name: p.but(at_most=None) for name, p in model.parameters.items()}
+        self.space = problem.space = Space(unordered, problem.bound.scales, ranges)
+        self.point = self.space.locate(truth)[0]
+        if settings.method == "lsq":
+            information = problem.curve_information(self.point, mse)
+        else:
+            replicates = problem.replicates(truth.repeat(people, 0), np.random.default_rng(seed))
+            slopes = np.array([self._slopes(replicate) for replicate in replicates])
+            # The inverse of a sample's outer product is too large by this much.
+            information = slopes.T @ slopes / max(1, people - len(self.point) - 1)
+        self.covariance = np.linalg.inv(np.nan_to_num(information) + FLAT * np.eye(len(self.point)))
+
+    def _slopes(self, replicate: Problem) -> Array:
+        steps = STEP * np.copysign(1, 0.5 - self.point)
+        points = np.vstack([self.point, self.point + np.diag(steps)])
+        heights = replicate.score(self.space.values(points))
+        if not np.isfinite(heights).all():
+            raise InputError(
+                f"At these values {replicate.model.name} has no finite likelihood, as when a noise "
+                "is 0. Give each noise its size, as in --set motor_sd=3."
+            )
+        return (heights[1:] - heights[0]) / steps
+
+    def standard_errors(self) -> pd.Series:
+        """In the parameters' own units; infinite where the schedule leaves one all but open."""
+        errors = np.sqrt(np.diag(self.covariance))
+        ends = (self.point + np.outer([-1, 1], errors)).clip(0, 1)
+        low, high = self.space.values(ends)[:, self.space.places(self.space.free)]
+        natural = (high - low) * errors / (ends[1] - ends[0])
+        return pd.Series(np.where(errors**2 * FLAT > 0.3, np.inf, natural), self.space.free)
+
+    def vagueness(self, names: tuple[str, ...], directions: int) -> float:
+        """The mean standard error, on the axes, of these parameters' worst-known combinations."""
+        axes = [self.space.free.index(name) for name in names if name in self.space.free]
+        variances = np.linalg.eigvalsh(self.covariance[np.ix_(axes, axes)])[-directions:]
+        return float(np.exp(np.log(variances).mean() / 2)) if axes else FLAT**-0.5

@@ -1,0 +1,1 @@
+"""Models of how cues are combined and recalibrated."""

@@ -1,0 +1,53 @@
+"""Ghahramani, Wolpert & Jordan's (1997) three rules for combining any number of cues.
+
+A rule takes each cue's sensation and variance, and returns the estimate. `one_of(chances)` draws an
+option, as a 1 among 0s.
+"""
+
+from collections.abc import Callable, Sequence
+
+from reafference.spec.model import Number
+
+Signals = Sequence[Number]
+OneOf = Callable[[Signals], Signals]
+Rule = Callable[[Signals, Signals, OneOf], Number]
+
+CHAPTER = "Ghahramani, Wolpert & Jordan (1997)"
+
+
+def minimum_variance(x: Signals, variances: Signals, one_of: OneOf) -> Number:
+    """Each cue is weighted by its inverse variance.
+
+    estimate = sum of w_i x_i, with w_i = (1 / V_i) / sum of (1 / V_j)        (eq. 6)
+    """
+    return _weighted(x, weights(variances))
+
+
+def competitive(x: Signals, variances: Signals, one_of: OneOf) -> Number:
+    """The least variable cue takes all.
+
+    estimate = x_i, where V_i <= V_j for all j        (eq. 13)
+    """
+    dominant = [1.0] * len(x)
+    for i, own in enumerate(variances):
+        for j, other in enumerate(variances[:i]):
+            wins = 1.0 * (own < other)  # a tie goes to the earlier cue
+            dominant[i], dominant[j] = dominant[i] * wins, dominant[j] * (1 - wins)
+    return _weighted(x, dominant)
+
+
+def stochastic(x: Signals, variances: Signals, one_of: OneOf) -> Number:
+    """One cue is chosen on each trial, the more often the less variable it is.
+
+    estimate = x_i with probability w_i        (eq. 15)
+    """
+    return _weighted(x, one_of(weights(variances)))
+
+
+def weights(variances: Signals) -> list[Number]:
+    total = sum(1 / variance for variance in variances)
+    return [1 / variance / total for variance in variances]
+
+
+def _weighted(x: Signals, w: Signals) -> Number:
+    return sum(weight * signal for weight, signal in zip(w, x, strict=True))

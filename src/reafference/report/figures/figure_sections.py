@@ -1,0 +1,51 @@
+"""The report's figures, by name."""
+
+from matplotlib.figure import Figure
+
+from reafference.errors import InputError, check_names
+from reafference.inference.analysis import Analysis, Result, as_analysis
+from reafference.inference.dataset import evenly
+from reafference.report.figures import arm_errors, estimates, learning_curves, localisation_curves
+from reafference.report.figures.panels import Section, as_figure
+from reafference.report.findings import Findings
+from reafference.report.text.wording import most_drawn
+
+FAMILIES = {
+    "reach": learning_curves.sections,
+    "localisation": localisation_curves.sections,
+    "arm": arm_errors.sections,
+}
+ORDER = (
+    "comparison", "reaches", "probes", "generalisation", "accuracy", "bias", "variance", "capture",
+    "disparity", "unity", "optimality", "adaptation", "states", "parameters", "residuals", "people",
+)  # fmt: skip
+
+
+def sections(findings: Findings) -> dict[str, Section]:
+    """Those that have something to show, in the report's order."""
+    analysis, first = findings.analysis, findings.analysis.fits[0]
+    for fit in analysis.fits:
+        _ = fit.sample  # a model that lacks its equations, or has changed, is refused here
+        if fit.settings.footing != first.settings.footing or not fit.trials.equals(first.trials):
+            raise InputError(
+                "One report shows fits of one table, either all by least squares or all by "
+                "likelihood, and all hierarchical or none. Write the others to a folder of their "
+                "own."
+            )
+    people = evenly(first.table.index, most_drawn(first))
+    drawn = Analysis([fit.of(people) for fit in analysis.fits])
+    found = FAMILIES[first.model.table](drawn)
+    found["comparison"] = estimates.comparison(findings)
+    found["parameters"] = estimates.parameters(findings)
+    return {name: found[name] for name in ORDER if name in found and found[name].panels}
+
+
+def figure(result: Result, name: str | None = None) -> Figure:
+    """One of the report's figures, to change or to save as you like.
+
+    By default it is the data against each model. A wrong name's error lists the right ones.
+    """
+    available = sections(Findings(as_analysis(result)))
+    name = name or next((key for key in available if key != "comparison"), "")
+    check_names("figure for this result", [name], available)
+    return as_figure(available[name].panels)

@@ -1,0 +1,1 @@
+"""The report's sentences, and models described in words or LaTeX."""

@@ -1,0 +1,65 @@
+"""A model's equations for a methods section."""
+
+from collections.abc import Mapping, Sequence
+from textwrap import fill
+
+from reafference.engine.engines import engine_for
+from reafference.engine.equations.notation import escaped
+from reafference.engine.equations.writer import Passage, account
+from reafference.models.catalogue import get_model
+from reafference.spec.model import Model
+
+
+def latex(
+    model: str | Model,
+    *,
+    symbols: Mapping[str, str] | None = None,
+    cases: str | Sequence[str] | None = None,
+) -> str:
+    r"""The model's equations and a table of their symbols, as LaTeX that needs only amsmath.
+
+    They are derived from the code that is computed; anything that cannot be is marked. `symbols`
+    replaces the symbol of any name, as in {"retention": r"\alpha"}. `cases` keeps only some kinds
+    of event, such as rotated, clamped, none, channel, proprio_probe, night or pause.
+    """
+    model = get_model(model)
+    engine_for(model)  # a stored model without its equations is refused here
+    written = account(model, symbols, [cases] if isinstance(cases, str) else cases)
+    source = f" Source: {model.source.rstrip('.')}." if model.source else ""
+    heading = rf"\paragraph{{The {escaped(model.name)} model.}} {escaped(model.summary + source)}"
+    rows = (
+        f"{symbol and f'${symbol}$'} & {name and _typed(name)} & {escaped(meaning)} \\\\"
+        for symbol, name, meaning in written.glossary
+    )
+    table = [
+        r"\begin{center}\small",
+        r"\begin{tabular}{llp{0.45\linewidth}}",
+        r"\hline Symbol & Name & Meaning \\ \hline",
+        *rows,
+        r"\hline \end{tabular}",
+        r"\end{center}",
+    ]
+    return "\n\n".join([_wrapped(heading), *map(_passage, written.passages), "\n".join(table)])
+
+
+def _wrapped(text: str) -> str:
+    return fill(text, 100, break_long_words=False, break_on_hyphens=False)
+
+
+def _typed(text: str) -> str:
+    return rf"\texttt{{{escaped(text)}}}"
+
+
+def _passage(passage: Passage) -> str:
+    parts = [_wrapped(escaped(passage.words))]
+    if passage.rows:
+        parts += [
+            r"{\allowdisplaybreaks\begin{align*}",
+            " \\\\\n".join(passage.rows),
+            r"\end{align*}}",
+        ]
+    if passage.declared:
+        # Not verbatim, which a line of the text itself could end.
+        lines = (_typed(line) for line in passage.declared.splitlines() if line.strip())
+        parts += [r"\begin{flushleft}\small", " \\\\\n".join(lines), r"\end{flushleft}"]
+    return "\n".join(parts)

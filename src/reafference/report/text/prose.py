@@ -1,0 +1,44 @@
+"""The report's sentences: the answer and the troubles."""
+
+from collections import Counter
+
+from reafference.inference.analysis import Analysis
+from reafference.inference.comparison.criteria import labelled
+from reafference.inference.extensions import account
+from reafference.inference.results import Fit
+from reafference.report.text.answers import answers
+from reafference.report.text.wording import listed
+
+
+def summary(analysis: Analysis, held_out: bool = False) -> list[str]:
+    """The answer in plain text: each round with its table, the contrasts, and any troubles."""
+    parts = []
+    for found in answers(analysis, held_out, analysis.jobs):
+        if "bic" in found.table:
+            columns, number = "^(verdict|parameters|delta_|wins_bic|protected)", "{:.2f}"
+        else:
+            columns, number = "mse|parameters|delta_held", "{:.4g}"
+        shown = found.table.filter(regex=columns).rename_axis(None)
+        parts += [
+            f"{found.headline}. {found.evidence}",
+            shown.to_string(float_format=number.format),
+        ]
+    fits = analysis.fullest
+    parts += filter(None, [account(fits)])
+    for name, fit in labelled(fits).items():
+        if (fit.model.vary or fit.settings.between) and len(table := fit.contrasts()):
+            shown = table.loc[:, (table != "").any() & (table != "ok").any()]
+            text = shown.to_string(index=False, float_format="{:.3g}".format, max_rows=30)
+            parts.append(f"Differences in {name}:\n{text}")
+    counts = {name: (f.table["status"] != "ok").sum() for name, f in labelled(fits).items()}
+    if doubtful := [f"{name} ({number:,})" for name, number in counts.items() if number]:
+        parts.append(f"Some fits have a status to read in fits.csv: {listed(doubtful)}.")
+    return parts
+
+
+def troubles(fit: Fit) -> list[str]:
+    """Each trouble that a status names, with how many people have it."""
+    counts = Counter(part for status in fit.table["status"] for part in status.split("; "))
+    return [
+        f"{trouble} ({number:,})" for trouble, number in counts.most_common() if trouble != "ok"
+    ]

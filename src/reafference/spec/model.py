@@ -1,0 +1,147 @@
+"""What every model declares, whatever its family."""
+
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from numpy.typing import NDArray
+
+from reafference.errors import check_names
+from reafference.spec.parameters import Parameter, Regime
+from reafference.trials.columns import Kind
+
+# Equations run on arrays, or on symbols that behave as numbers do.
+Number = Any
+Values = Any  # numbers by name, as attributes or as items
+Columns = Mapping[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Preset:
+    """A published or calibrated parameter set. One step of a learner is one `time_unit`."""
+
+    values: Mapping[str, float]
+    source: str
+    time_unit: str = "trial"
+
+
+@dataclass(frozen=True)
+class Cue:
+    """A sense in a localisation table, and its reliability levels as (code, label)."""
+
+    name: str
+    levels: tuple[tuple[float, str], ...] = ()
+
+
+@dataclass(frozen=True)
+class Design:
+    """What a table decides about a model: its cues, its unit, and whether people pointed.
+
+    `loads` counts an arm table's different forces, if they are loads and not net forces.
+    `buttons` are the positions that a report was chosen from, if it was not free.
+    """
+
+    cues: tuple[Cue, ...] = (Cue("visual"), Cue("auditory"))
+    unit: str = ""
+    pointing: bool = True
+    loads: int = 0
+    buttons: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
+class Varying:
+    """A parameter that has a value for each level of a column."""
+
+    parameter: str
+    column: str
+    labels: tuple[str, ...]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(f"{self.parameter}[{label}]" for label in self.labels)
+
+    @property
+    def codes(self) -> str:
+        """The name, among a person's columns, of each row's place in `labels`."""
+        return f"level of {self.column}"
+
+
+@dataclass(frozen=True)
+class Nested:
+    """A special case of a model: a simpler `model`, or else the same one with some `values` fixed.
+
+    `values` give the fuller model's parameters in that case. Each is a number, which may be
+    infinite to mean a bound; or the name of a parameter of the simpler model, alone or with a
+    factor. Any other parameter is the simpler model's of the same name.
+    """
+
+    values: Mapping[str, float | str | tuple[str, float]]
+    model: "Model | None" = None
+
+    def source(self, name: str) -> tuple[str | None, float]:
+        """The simpler model's parameter and the factor on it, or else None and a number."""
+        given = self.values.get(name, name)
+        if isinstance(given, tuple):
+            return given
+        return (given, 1) if isinstance(given, str) else (None, given)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Model:
+    """What inference and the report read.
+
+    If its parameters depend on the table, `on_design` makes the model for that table. It is not
+    `smooth` if its likelihood jumps as a parameter changes. Its fit is never worse than that of
+    a model that is `nested` in it. `implausible` names the estimates that make no sense for a
+    person's trials.
+
+    `vary` names the column by which a parameter varies. Once a table has given the levels, they
+    are in `varying`, and `unvaried` is the model without them.
+    """
+
+    name: str
+    description: str
+    source: str = ""
+    table: Kind = "reach"
+    parameters: Mapping[str, Parameter] = field(default_factory=dict)
+    regimes: Sequence[Regime] = ()
+    nested: Sequence[Nested] = ()
+    presets: Mapping[str, Preset] = field(default_factory=dict)
+    smooth: bool = True
+    on_design: Callable[[Design], "Model"] | None = None
+    made_from: "Model | None" = None
+    implausible: Callable[[Mapping[str, float], Columns], list[str]] | None = None
+    vary: Mapping[str, str] = field(default_factory=dict)
+    varying: tuple[Varying, ...] = ()
+    unvaried: "Model | None" = None
+    # Identity that survives the trip to a worker process, so that its caches work too.
+    token: uuid.UUID = field(default_factory=uuid.uuid4, init=False)
+
+    def __post_init__(self) -> None:
+        caps = [parameter.at_most for parameter in self.parameters.values()]
+        check_names("parameter", filter(None, caps), self.parameters)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Model) and self.token == other.token
+
+    def __hash__(self) -> int:
+        return hash(self.token)
+
+    def __repr__(self) -> str:
+        return f"<model {self.name!r}: {self.summary}>"
+
+    @property
+    def declared(self) -> "Model":
+        """The model as it was written, before any table or setting shaped it."""
+        return self.made_from or self
+
+    @property
+    def summary(self) -> str:
+        """The description's first paragraph."""
+        return " ".join(self.description.partition("\n\n")[0].split())
+
+    @property
+    def equations(self) -> str:
+        """The rest of the description."""
+        return self.description.partition("\n\n")[2]

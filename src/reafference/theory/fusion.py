@@ -1,0 +1,49 @@
+"""The minimum-variance estimate as plain functions: for scalars, vectors and correlated noise."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from reafference.errors import InputError
+from reafference.models.cues.integration import weights as inverse_variance_weights
+
+
+class Fused(NamedTuple):
+    estimate: NDArray[Any]
+    variance: NDArray[Any]
+    weights: NDArray[Any]
+
+
+def fuse(signals: ArrayLike, variances: ArrayLike) -> Fused:
+    """Eqs. 6 and 7, for signals[..., cue] with independent noise of variances[..., cue]."""
+    x, V = np.asarray(signals, float), np.asarray(variances, float)
+    if not x.ndim or x.shape[-1:] != V.shape[-1:] or not (V > 0).all():
+        raise InputError("Give one variance above 0 for each signal.")
+    weights = np.stack(inverse_variance_weights(list(np.moveaxis(V, -1, 0))), -1)
+    return Fused((weights * x).sum(-1), 1 / (1 / V).sum(-1), weights)
+
+
+def fuse_correlated(signals: ArrayLike, covariance: ArrayLike) -> Fused:
+    """For signals[..., cue] whose noise has covariance[cue, cue]. A weight may be negative."""
+    x = np.asarray(signals, float)
+    shares = _precision(covariance, x.shape[-1:] * 2).sum(-1)
+    return Fused(x @ shares / shares.sum(), 1 / shares.sum(), shares / shares.sum())
+
+
+def fuse_vectors(signals: ArrayLike, covariances: ArrayLike) -> Fused:
+    """For signals[..., cue, axis] with covariances[cue, axis, axis]. Each weight is a matrix."""
+    x = np.atleast_2d(np.asarray(signals, float))
+    precisions = _precision(covariances, x.shape[-2:] + x.shape[-1:])
+    covariance = np.linalg.inv(precisions.sum(0))
+    weights = covariance @ precisions
+    return Fused(np.einsum("cij,...cj->...i", weights, x), covariance, weights)
+
+
+def _precision(covariance: ArrayLike, shape: tuple[int, ...]) -> NDArray[Any]:
+    C = np.asarray(covariance, float)
+    if not shape or C.shape != shape:
+        raise InputError(f"These signals need covariances of shape {shape}, not {C.shape}.")
+    if not np.allclose(C, C.mT) or np.linalg.eigvalsh(C).min() <= 0:
+        raise InputError("A covariance must be symmetric and positive definite.")
+    return np.linalg.inv(C)

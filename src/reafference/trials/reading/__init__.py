@@ -1,0 +1,1 @@
+"""From a lab's files, or a DataFrame, to a trial table."""

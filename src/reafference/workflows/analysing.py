@@ -1,0 +1,58 @@
+"""Whole jobs, from a file to a folder. Each command is one of these."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from reafference.files import PathLike
+from reafference.inference.analysis import Analysis, fit_models, pooled
+from reafference.inference.comparison.candidates import usual
+from reafference.inference.storage.journal import resumable
+from reafference.models.catalogue import get_model
+from reafference.report.findings import check_way
+from reafference.report.folder import check_folder, write
+from reafference.spec.model import Model
+from reafference.trials.reading.admission import admit, vouch_for
+from reafference.trials.reading.reader import read
+from reafference.trials.validate import validate
+
+
+def analyse(
+    source: PathLike | pd.DataFrame,
+    models: str | Model | Sequence[str | Model] | None = None,
+    out: PathLike | None = None,
+    *,
+    reading: Mapping[str, Any] | None = None,
+    figures: str | None = None,
+    intervals: str | None = None,
+    held_out: bool = False,
+    population: bool | None = None,
+    **settings: Any,
+) -> Analysis:
+    """Fit and compare `models`, by default the usual ones, and write the results to `out`.
+
+    The source goes through `rf.read`, with the settings in `reading`, unless there are none and it
+    is a table that `rf.read` or `rf.simulate` made. `figures`, `intervals` and `held_out` are as
+    for `rf.write`, and other `settings` are those of `rf.fit`. Models are compared as one
+    `population` if that is true; by default, if groups' schedules differ or sessions are short.
+    """
+    names = [models] if isinstance(models, str | Model) else models or []
+    chosen = [get_model(name) for name in names]
+    check_way(intervals, settings.get("method"))
+    trials = _trials(source, reading or {})
+    if out is not None:
+        check_folder(out, figures, map(Path, trials.attrs.get("sources", [])))
+    with resumable(out):
+        jobs = settings.get("jobs")
+        analysis = pooled(fit_models(chosen or usual(trials), trials, **settings), population, jobs)
+        if out is not None:
+            write(analysis, out, figures, intervals=intervals, held_out=held_out, jobs=jobs)
+    return analysis
+
+
+def _trials(source: PathLike | pd.DataFrame, reading: Mapping[str, Any]) -> pd.DataFrame:
+    table: pd.DataFrame = source if isinstance(source, pd.DataFrame) else pd.DataFrame()
+    ready = "preparation" in table.attrs or "simulated" in table
+    return vouch_for(validate(admit(table))) if ready and not reading else read(source, **reading)

@@ -1,0 +1,64 @@
+"""From a schedule's file and parameters to a file of simulated trials."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from reafference.errors import InputError
+from reafference.files import PathLike, as_csv, check_outputs
+from reafference.inference.dataset import Sample
+from reafference.inference.simulation import simulate
+from reafference.inference.varying import Vary, by_parameter
+from reafference.models import catalogue
+from reafference.options import check_options
+from reafference.outputs import Outputs
+from reafference.spec import varying_parameters
+from reafference.spec.model import Model
+from reafference.trials.reading.reader import read
+from reafference.trials.schedules import two_day_schedule
+from reafference.workflows.parameter_files import layered, targets_of
+
+
+def write_simulation(
+    model: str | Model,
+    schedule: PathLike | None,
+    out: PathLike,
+    *,
+    values: Mapping[str, Any] | None = None,
+    preset: str | None = None,
+    params: PathLike | None = None,
+    vary: Vary | None = None,
+    reading: Mapping[str, Any] | None = None,
+    **settings: Any,
+) -> Path:
+    """Simulate on the schedule in a file, or on the demo's, and return the path that was written.
+
+    Parameters come from a `preset`, then a file of `params` by subject, then `values`, each
+    overriding the one before. `vary` is as for `rf.fit`, and other `settings` as for `rf.simulate`.
+    """
+    check_options(simulate, settings)
+    model = catalogue.get_model(model)
+    path = Path(out) if Path(out).suffix.lower() == ".csv" else Path(out, "trials.csv")
+    plan = two_day_schedule() if schedule is None else read(schedule, **(reading or {}))
+    if "subject" in plan and (plan["subject"] == 1).all():  # as when a file names nobody
+        plan = plan.drop(columns="subject")
+    check_outputs([path], map(Path, [*plan.attrs.get("sources", []), *filter(None, [params])]))
+
+    spare_real_trials(path)
+    if vary:
+        model = varying_parameters.vary(model, **by_parameter(Sample(model, plan).model, vary))
+    given = layered(Sample(model, plan).model, preset, params, values or {})
+    settings["targets"] = settings.get("targets") or targets_of(given)
+    # Only the table itself can show that a file already there is the same, and it is quickly made.
+    Outputs(path.parent).write({path.name: as_csv(simulate(model, plan, given, **settings))})
+    return path
+
+
+def spare_real_trials(path: Path) -> None:
+    """A clean table of real people is ours too, but simulated people must not take its place."""
+    if path.is_file() and path.stat().st_size:
+        with path.open("rb") as file:
+            if b"simulated" not in file.readline(100_000).strip().split(b","):
+                raise InputError(
+                    f"{path} holds other data, which would be lost. Choose another --out."
+                )
