@@ -11,12 +11,11 @@ import pandas as pd
 from matplotlib.figure import Figure, FigureBase
 
 import reafference as rf
-from reafference.engine.engines import engine_for
-from reafference.engine.equations.writer import account
-from reafference.inference.shaping import HOLDS
+from reafference.engine.protocol import engine_for
 from reafference.report.figures.panels import Panel, as_bytes, as_figure, legend
 from reafference.report.text.description import limits
 from reafference.spec.model import Model
+from reafference.trials.columns import HOLDS
 
 ENTRIES = tomllib.loads(Path(__file__).with_name("entries.toml").read_text(encoding="utf-8"))
 
@@ -85,7 +84,7 @@ def _page(model: Model, entry: dict[str, Any]) -> Iterator[str]:
     design = inspect.getdoc(getattr(experiments, entry["experiment"]))
     yield f"{design} Simulated with {', '.join(given)}."
 
-    written = account(model)
+    written = engine_for(model).equations({}, [])
     yield "## Equations"
     for passage in written.passages:
         yield passage.words

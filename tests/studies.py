@@ -5,6 +5,8 @@ import pandas as pd
 from people import TYPICAL, rebound
 
 import reafference as rf
+from reafference.models.catalogue import models_for
+from reafference.trials.questions import questions
 
 CORE = list(TYPICAL)
 
@@ -59,3 +61,8 @@ def by_bic(analysis):
     """Each model's summed BIC less the lowest, lowest first, without simulating for a verdict."""
     totals = analysis.table.groupby("model")["bic"].sum().sort_values()
     return totals - totals.min()
+
+
+def usual(trials):
+    """The models that are fitted when none is named."""
+    return models_for(questions(trials))

@@ -138,7 +138,7 @@ def test_the_command_and_its_report_say_what_was_free(free, said, tmp_path):
 
 def test_results_that_do_not_list_what_was_free_open_whole():
     """The numbers here are from 0.3.0, which wrote the file."""
-    fits = rf.load(Path(__file__).with_name("simulated_observers_v2.json")).fits
+    fits = rf.load(Path(__file__).parent / "storage/simulated_observers_v2.json").fits
     for fit in fits:
         assert {"visual_gain", "visual_bias", "visual_growth"} <= {*fit.options["free"]}
     for fit, interval, total in [

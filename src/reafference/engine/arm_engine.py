@@ -1,23 +1,30 @@
 """Models of the arm in the dark behind the protocol that inference uses. Each error is Gaussian."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from types import SimpleNamespace
 
 import numpy as np
 
-from reafference.engine.protocol import Array, Columns, Moments, Track
+from reafference.engine.gaussian_noise import gaussian_sd, refuse_lapses
+from reafference.engine.protocol import Array, Bound, Columns, Engine, Moments
 from reafference.errors import InputError
-from reafference.models.arm import Arm
+from reafference.spec.arm_model import Arm
 from reafference.spec.parameters import size_of
 
 LONGEST = 60  # seconds; anything longer is in milliseconds
 
 
-class ArmEngine:
-    responses, exact = ("error",), True
+class ArmEngine(Engine):
+    model: Arm
+    responses = ("error",)
 
     def __init__(self, model: Arm) -> None:
-        self.model = model
+        refuse_lapses(model)
+        self.model, self.report_sd = model, gaussian_sd(model)
+
+    def methods(self, exact: bool) -> str:
+        return "was Gaussian, with its mean and variance in closed form"
 
     def check(self, columns: Columns) -> None:
         wrong = (columns["duration"] <= 0) | (columns["duration"] > LONGEST)
@@ -30,25 +37,30 @@ class ArmEngine:
 
     def bind(self, columns: Columns, responses: Sequence[str], separate: bool) -> "BoundArm":
         self.check(columns)
-        return BoundArm(self.model, columns, "error" in responses)
+        return BoundArm(self, columns, "error" in responses)
 
 
-class BoundArm:
-    def __init__(self, model: Arm, columns: Columns, scored: bool) -> None:
-        self._model, self._columns = model, columns
+class BoundArm(Bound):
+    model: Arm
+
+    def __init__(self, engine: ArmEngine, columns: Columns, scored: bool) -> None:
+        self.model, self._report_sd, self._columns = engine.model, engine.report_sd, columns
         self.observed = (columns["error"] if scored else np.nan * columns["duration"])[:, None]
-        self.scales = {"error": size_of({"error": self.observed[:, 0]}, "error")}
+
+    @cached_property
+    def scales(self) -> Mapping[str, float]:
+        return {"error": size_of({"error": self.observed[:, 0]}, "error")}
 
     def _moments(self, parameters: Array) -> Moments:
         """[row, 1, set]"""
         # What is the same in every set, as the arm's mechanics usually are, is worked out once.
-        named = zip(self._model.parameters, parameters.T, strict=True)
+        named = zip(self.model.parameters, parameters.T, strict=True)
         p = SimpleNamespace(**{k: v[:1] if (v == v[0]).all() else v for k, v in named})
         duration = self._columns["duration"][:, None]
         force = self._columns["force"][:, None] if "force" in self._columns else 0.0
-        bias, variance = self._model.errors(duration, force, p)
-        mean = bias * self._model.per_metre + p.bias
-        variance = variance.clip(0) * self._model.per_metre**2 + p.report_sd**2
+        bias, variance = self.model.errors(duration, force, p)
+        mean = bias * self.model.per_metre + p.bias
+        variance = variance.clip(0) * self.model.per_metre**2 + self._report_sd(vars(p)) ** 2
         shape = len(duration), 1, len(parameters)
         return Moments(*(np.broadcast_to(each[:, None], shape) for each in (mean, variance)))
 
@@ -65,6 +77,6 @@ class BoundArm:
         moments = self._moments(parameters)
         return random.normal(moments.mean.T, np.sqrt(moments.variance.T)).T
 
-    def track(self, parameters: Array) -> Track:
-        moments = self._moments(parameters[None])
-        return Track.without_states(Moments(moments.mean[..., 0], moments.variance[..., 0]))
+    def predict(self, parameters: Array) -> Array:
+        moments = self._moments(parameters)
+        return np.array([moments.mean, moments.variance])

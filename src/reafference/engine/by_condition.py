@@ -5,24 +5,33 @@ from functools import cached_property
 
 import numpy as np
 
-from reafference.engine.protocol import Array, Columns, Engine, Moments, Track
+from reafference.engine.protocol import Array, Bound, Columns, Engine, engine_for
 from reafference.spec.model import Model
 
 
-class CellsEngine:
-    def __init__(self, model: Model, plain: Engine) -> None:
-        self.model, self.plain = model, plain
-        self.responses, self.exact, self.check = plain.responses, plain.exact, plain.check
+class ConditionsEngine(Engine):
+    def __init__(self, model: Model) -> None:
+        assert model.unvaried
+        self.model, self.plain = model, engine_for(model.unvaried)
+        self.responses, self.exact = self.plain.responses, self.plain.exact
 
-    def bind(self, columns: Columns, responses: Sequence[str], separate: bool) -> "BoundCells":
-        return BoundCells(self, columns, responses)
+    def check(self, columns: Columns) -> None:
+        self.plain.check(columns)
+
+    def methods(self, exact: bool) -> str:
+        return self.plain.methods(exact)
+
+    def bind(self, columns: Columns, responses: Sequence[str], separate: bool) -> "BoundConditions":
+        return BoundConditions(self, columns, responses)
 
 
-class BoundCells:
-    def __init__(self, engine: CellsEngine, columns: Columns, responses: Sequence[str]) -> None:
+class BoundConditions(Bound):
+    def __init__(
+        self, engine: ConditionsEngine, columns: Columns, responses: Sequence[str]
+    ) -> None:
         model, self._whole = engine.model, engine.plain.bind(columns, responses, False)
         assert model.unvaried
-        self.observed = self._whole.observed
+        self.model, self.observed, self.exact = model, self._whole.observed, self._whole.exact
         codes = np.column_stack([columns[v.codes] for v in model.varying]).astype(int)
         cells, cell_of_row = np.unique(codes, axis=0, return_inverse=True)
         self._order = np.argsort(np.argsort(cell_of_row, kind="stable"))
@@ -46,10 +55,9 @@ class BoundCells:
     def simulate(self, parameters: Array, random: np.random.Generator) -> Array:
         return self._joined([c.simulate(parameters.take(own, 1), random) for c, own in self._cells])
 
-    def track(self, parameters: Array) -> Track:
-        parts = [cell.track(parameters[own]).responses for cell, own in self._cells]
-        mean, variance = [part.mean for part in parts], [part.variance for part in parts]
-        return Track.without_states(Moments(self._joined(mean), self._joined(variance)))
+    def predict(self, parameters: Array) -> Array:
+        parts = [cell.predict(parameters.take(own, 1)) for cell, own in self._cells]
+        return np.concatenate(parts, axis=1)[:, self._order]
 
     def _joined(self, parts: list[Array]) -> Array:
         return np.concatenate(parts)[self._order]

@@ -11,7 +11,7 @@ import pandas as pd
 from reafference.errors import InputError, check_names
 from reafference.inference.comparison.as_population import as_one_population, why_pool
 from reafference.inference.comparison.criteria import compare_round, labelled
-from reafference.inference.dataset import Sample, Targets
+from reafference.inference.dataset import Sample, Targets, admit_for
 from reafference.inference.extensions import account, demanded
 from reafference.inference.fitting import fit
 from reafference.inference.freeing import freeable, words
@@ -22,7 +22,6 @@ from reafference.models.catalogue import get_model
 from reafference.options import check_options
 from reafference.spec.model import Model
 from reafference.spec.parameters import stem_of
-from reafference.trials.reading.admission import admit
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -149,8 +148,8 @@ def fit_models(
     `free` is given, every model gets the extensions that the study demands.
     """
     check_settings(options | {"responses": responses})
-    trials = admit(trials)
     chosen = list(dict.fromkeys(map(get_model, models)))
+    trials = admit_for(chosen, trials)
     sets = response_sets(chosen, trials, responses, options.get("targets"))
     own = dict(zip(chosen, options_for(chosen, trials, options), strict=True))
     fullest, able = sets[-1]

@@ -8,16 +8,13 @@ from typing import Literal, Self, get_args
 import numpy as np
 import pandas as pd
 
-from reafference.engine.engines import engine_for
-from reafference.engine.protocol import Bound
-from reafference.engine.state_space.learner_engine import learner_engine
+from reafference.engine.protocol import Bound, engine_for
 from reafference.errors import InputError, check_names
 from reafference.inference.factor_levels import conditioned, factors, with_codes
 from reafference.inference.shaping import shaped
 from reafference.models.catalogue import get_model
-from reafference.spec.learner import Learner
 from reafference.spec.model import Model
-from reafference.spec.reach_events import shares_schedule
+from reafference.trials.columns import declaring
 from reafference.trials.guards.unmodelled import refuse_unmodelled
 from reafference.trials.person_arrays import people
 from reafference.trials.reading.admission import admit
@@ -42,16 +39,17 @@ class Sample:
     ) -> None:
         check_names("targets setting", filter(None, [targets]), get_args(Targets))
         asked = [responses] if isinstance(responses, str) else responses
-        model, ordered = get_model(model), validate_rows(trials)
+        model = get_model(model)
+        ordered = validate_rows(declaring(trials, model.columns))
         self.table, self.labels = ordered.reset_index(drop=True), ordered.index
         self.model = conditioned(shaped(model, self.table, asked, targets), self.table, model.vary)
         self.people, self.targets = people(with_codes(self.table, self.model)), targets
         self.engine = engine_for(self.model)
         self.responses = self._responses(asked)
         self.separated = set()
-        for subject, columns in self.people.items() if model.table == "reach" else ():
+        for subject, columns in self.people.items():
             with self.naming(subject):
-                if targets == "separate" or not (targets or shares_schedule(columns)):
+                if targets == "separate" or not (targets or self.engine.pools_targets(columns)):
                     self.separated.add(subject)
 
     @classmethod
@@ -64,11 +62,10 @@ class Sample:
         varied_by: Iterable[str] = (),
     ) -> Self:
         """From a user's table, which first meets the guards."""
-        sample = cls(model, admit(trials), responses, targets)
-        if isinstance(model := sample.model, Learner) and model.table == "reach":
-            varying = (factors(sample.table, by) for by in (*model.vary.values(), *varied_by))
-            used = set(learner_engine(model).traced.columns).union(*varying)
-            refuse_unmodelled(sample.table, model.name, used)
+        model = get_model(model)
+        sample = cls(model, admit_for([model], trials), responses, targets)
+        varying = (factors(sample.table, by) for by in (*sample.model.vary.values(), *varied_by))
+        refuse_unmodelled(sample.table, model.name, set(sample.engine.reads).union(*varying))
         return sample
 
     def _responses(self, asked: Sequence[str] | None) -> tuple[str, ...]:
@@ -114,6 +111,14 @@ class Sample:
         except InputError as error:
             source = "".join(f"{path}, " for path in self.table.attrs.get("sources", [])[:1])
             raise InputError(f"{source}subject {subject}, {error}") from None
+
+
+def admit_for(
+    models: Sequence[Model], trials: pd.DataFrame, source: str = "The table"
+) -> pd.DataFrame:
+    """A user's table once it has met the guards, knowing the columns that these models declare."""
+    declared = [model.columns for model in models]
+    return declaring(admit(declaring(trials, *declared), source), *declared)
 
 
 def evenly(subjects: pd.Index, most: int) -> pd.Index:

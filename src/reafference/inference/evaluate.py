@@ -9,8 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from reafference.engine.protocol import Array, Bound
-from reafference.engine.state_space.learner_engine import BoundLearner
-from reafference.errors import InputError, check_names
+from reafference.errors import check_names
 from reafference.inference.dataset import Sample, Targets
 from reafference.inference.parameter_values import (
     Params,
@@ -20,7 +19,6 @@ from reafference.inference.parameter_values import (
     matters,
     require,
 )
-from reafference.spec.learner import Learner
 from reafference.spec.model import Model
 
 Given = Literal["predicted", "filtered", "smoothed"]
@@ -113,16 +111,12 @@ def density(bound: Bound, sets: Array) -> Array:
 
 def _ahead(bound: Bound, sets: Array) -> Array:
     """Predictions depend on more than the likelihood does: a schedule has no responses at all."""
-    if isinstance(bound, BoundLearner):
-        return bound.ahead(sets)[0]
-    predicted = [bound.track(one).responses for one in sets]
-    return np.stack([np.stack([each.mean, each.variance]) for each in predicted], -1)
+    return bound.predict(sets)
 
 
 def _ahead_with_states(bound: Bound, sets: Array) -> Array:
     """A state may depend on a parameter that no response does."""
-    assert isinstance(bound, BoundLearner)
-    return np.concatenate(bound.ahead(sets), axis=2)
+    return np.concatenate([bound.predict(sets), bound.predict_states(sets)], axis=2)
 
 
 def each_person(
@@ -139,7 +133,7 @@ def each_person(
 def predictions(sample: Sample, people: Iterator[Person]) -> pd.DataFrame:
     parts = {}
     for subject, bound, values in people:
-        ahead = bound.track(values).responses
+        ahead = bound.prediction(values)
         parts[subject] = {
             "response": np.array(sample.engine.responses),
             "observed": bound.observed,
@@ -154,14 +148,10 @@ def predictions(sample: Sample, people: Iterator[Person]) -> pd.DataFrame:
 
 def hidden_states(sample: Sample, people: Iterator[Person], given: Given) -> pd.DataFrame:
     check_names("kind of state estimate", [given], get_args(Given))
-    if not isinstance(sample.model, Learner):
-        raise InputError(
-            f"{sample.model.name} treats each trial alone, so it has no hidden states."
-        )
     parts = {}
     for subject, bound, values in people:
-        assert isinstance(bound, BoundLearner)
-        (names, places), moments = zip(*bound.names, strict=True), bound.states(values, given)
+        names, places = zip(*bound.state_names, strict=True)
+        moments = bound.states(values, given)
         parts[subject] = {"state": np.array(names), "at": np.array(places)}
         parts[subject] |= {"mean": moments.mean, "sd": np.sqrt(moments.variance)}
     table = _long(sample, parts, ["state", "at", "mean", "sd"])

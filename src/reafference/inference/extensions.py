@@ -14,9 +14,10 @@ from reafference.inference.fitting import fit_sample
 from reafference.inference.freeing import centred, freeable, freed
 from reafference.inference.optimise.diagnosis import implausible
 from reafference.inference.optimise.local_optimisation import ROUGH, Peak, summit
-from reafference.inference.optimise.objective import Problem, Settings
+from reafference.inference.optimise.objective import Problem
 from reafference.inference.parameter_values import constraints
 from reafference.inference.results import Fit
+from reafference.inference.settings import Settings
 from reafference.inference.varying import varied
 from reafference.spec.model import Model
 

@@ -14,7 +14,6 @@ from reafference.errors import InputError, check_names, check_whole
 from reafference.inference.dataset import Sample, Targets
 from reafference.inference.factor_levels import level_of, named
 from reafference.inference.freeing import Free, freed
-from reafference.inference.optimise.objective import Average, Method, Settings
 from reafference.inference.optimise.person_fit import Row, fit_person
 from reafference.inference.optimise.unit_cube import Range
 from reafference.inference.parallel import Jobs, for_each
@@ -24,6 +23,7 @@ from reafference.inference.population.joint_fit import Joint
 from reafference.inference.population.population_estimates import Population
 from reafference.inference.population.shared_parameters import fit_shared
 from reafference.inference.results import Fit
+from reafference.inference.settings import Average, Method, Settings
 from reafference.inference.varying import Vary, varied
 from reafference.spec.model import Model
 from reafference.spec.varying_parameters import crossed
@@ -127,10 +127,12 @@ def fit_sample(sample: Sample, settings: Settings, jobs: Jobs) -> Fit:
 
     estimated = [name for name in model.parameters if any(name in row for row in rows.values())]
     subjects = pd.Index(list(rows), name="subject", tupleize_cols=False)
+    worded = [row | {"status": str(row["status"])} for row in rows.values()]
     return Fit(
         model=model,
         settings=settings,
-        table=pd.DataFrame(list(rows.values()), subjects, [*estimated, *STATISTICS]),
+        table=pd.DataFrame(worded, subjects, [*estimated, *STATISTICS]),
+        statuses={who: row["status"] for who, row in rows.items()},
         trials=sample.table,
         separated=tuple(who for who in sample.people if who in sample.separated),
         observations=hashlib.sha256(repr(scored).encode()).hexdigest(),
@@ -147,8 +149,6 @@ def _averaged(
     check_names("average", [average], ["cycle", "group"])
     if method != "lsq":
         raise InputError("Means have no trial-by-trial likelihood. Fit them with method lsq.")
-    if sample.model.table != "reach":
-        raise InputError("Only reaches have cycles. Leave out `average`.")
     table = with_cycles(sample.table)
     if average == "cycle":
         return Sample(sample.model, table, sample.responses, sample.targets)

@@ -5,9 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from reafference.engine.state_space.learner_engine import BoundLearner
-from reafference.engine.state_space.particle_filter import estimate
-from reafference.errors import InputError, check_seed, check_whole
+from reafference.errors import check_seed, check_whole
 from reafference.inference.dataset import Sample, Targets
 from reafference.inference.evaluate import density, each_person
 from reafference.inference.parameter_values import Params
@@ -38,12 +36,7 @@ def particle_loglik(
     sample.require_responses()
     random, rows = np.random.default_rng(seed), {}
     for subject, bound, values in each_person(sample, params, density):
-        if not isinstance(bound, BoundLearner):
-            raise InputError(
-                f"{sample.model.name} treats each trial alone, so it has no hidden state for "
-                "particles to follow. Use rf.loglik."
-            )
-        loglik, se = estimate(bound, values, particles, random)
+        loglik, se = bound.particle_loglik(values, particles, random)
         error = float(bound.loglik(values[None])[0]) - float(loglik)
         rows[subject] = loglik, se, error, bound.exact
     columns = ["loglik", "se", "error", "exact"]

@@ -1,15 +1,14 @@
 """Simulated people."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from itertools import chain
 
 import numpy as np
 import pandas as pd
 
 from reafference.engine.protocol import Array, Bound
-from reafference.errors import InputError, check_names, check_seed
+from reafference.errors import InputError, check_seed
 from reafference.files import READ_WITH
-from reafference.inference.dataset import Sample, Targets
+from reafference.inference.dataset import Sample, Targets, admit_for
 from reafference.inference.parameter_values import (
     Params,
     as_matrix,
@@ -18,10 +17,11 @@ from reafference.inference.parameter_values import (
     matters,
     require,
 )
+from reafference.models.catalogue import get_model
 from reafference.spec.model import Model
-from reafference.spec.observer import CausalObserver
-from reafference.trials.columns import kind_of, responses_of, stimuli_of
-from reafference.trials.reading.admission import admit, vouch_for
+from reafference.trials.columns import declaring
+from reafference.trials.cue_design import asked_on
+from reafference.trials.reading.admission import vouch_for
 from reafference.trials.reading.remembered_settings import numbering
 from reafference.trials.schedules import without_responses
 from reafference.trials.validate import validate
@@ -50,7 +50,8 @@ def simulate(
     under causal inference a report of each. Without `noise`, every draw is at its mean.
     """
     check_seed(seed)
-    plan = validate(admit(schedule, "The schedule"))
+    model = get_model(model)
+    plan = validate(admit_for([model], schedule, "The schedule"))
     sample = Sample.admitting(model, vouch_for(without_responses(plan)), targets=targets)
     own = list(sample.people)
     others = isinstance(params, pd.DataFrame) and own[0] not in as_table(params).index
@@ -73,39 +74,19 @@ def simulate(
         table = table.loc[np.tile(table.index, len(names))].reset_index(drop=True)
         table["subject"] = pd.Index(names).repeat(len(plan))
     for name, column in zip(sample.engine.responses, np.concatenate(batches).T, strict=True):
-        given = np.where(np.resize(_asked(sample.model, plan, name), len(column)), column, np.nan)
+        asked = asked_on(plan, name, sample.model.estimates_each_cue)
+        given = np.where(np.resize(asked, len(column)), column, np.nan)
         if not np.isnan(given).all():
             table[name] = given
     table["simulated"] = sample.model.name
     # Units still hold, in the table and in its file; notes on other responses do not.
     table.attrs = _units(plan.attrs) | {READ_WITH: _units(plan.attrs.get(READ_WITH, {}))}
     table.attrs |= numbering(table, {})
-    return vouch_for(table)
+    return vouch_for(declaring(table, model.columns))
 
 
 def _units(notes: Mapping[str, object]) -> dict[str, object]:
     return {key: notes[key] for key in ("unit", "time_unit") if key in notes}
-
-
-def _asked(model: Model, plan: pd.DataFrame, response: str) -> Array:
-    """The rows that ask for a response. A reach's kind says so; a localisation trial's does not."""
-    if kind_of(plan) != "localisation":
-        return np.ones(len(plan), bool)
-    if plan[responses_of(plan)].notna().any(axis=None):
-        return plan.reindex(columns=[response])[response].notna().to_numpy()
-    if "asked" in plan:
-        cues = ("cue", *stimuli_of(plan))
-        known = ["same", *(f"{kind}{cue[3:]}" for kind in ("report", "right") for cue in cues)]
-        lists = {
-            each: str(each).replace("+", " ").split() for each in plan["asked"].dropna().unique()
-        }
-        check_names("response in column 'asked'", chain(*lists.values()), known)
-        return plan["asked"].isin([each for each in lists if response in lists[each]]).to_numpy()
-    if isinstance(model, CausalObserver):
-        return np.full(len(plan), response.startswith("report_"))
-    shown = plan[stimuli_of(plan)].notna()
-    alone = "report" + shown.idxmax(axis=1).str.removeprefix("cue")
-    return (alone.where(shown.sum(axis=1) == 1, "report") == response).to_numpy(bool)
 
 
 def _names(params: Params, subjects: int | None, rows: int) -> Sequence[Hashable]:

@@ -1,11 +1,12 @@
 """What `vary` asks of a fit, sorted into what changes within people and what lies between them."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from reafference.errors import InputError
 from reafference.inference.dataset import Sample
 from reafference.inference.factor_levels import between_people, factors, level_of, named
-from reafference.spec import varying_parameters
+from reafference.models.catalogue import get_model
 from reafference.spec.model import Model
 from reafference.spec.parameters import stem_of
 from reafference.spec.varying_parameters import crossed
@@ -13,17 +14,29 @@ from reafference.spec.varying_parameters import crossed
 Vary = str | Mapping[str, str | Sequence[str]]
 
 
+def vary(model: str | Model, **columns: str | Sequence[str]) -> Model:
+    """`model` with each named parameter free to differ between the levels of a column.
+
+    With `vary("one-state", learning="session")`, `learning` becomes `learning[1]`, `learning[2]`
+    and so on. States carry over from one level to the next. With several columns, as a list or as
+    "drug:reward", each combination of their levels is a level.
+    """
+    model = get_model(model)
+    by = {name: crossed(name, given) for name, given in columns.items()}
+    return replace(model, vary={**model.vary, **by}, made_from=model.declared)
+
+
 def by_parameter(model: Model, vary: Vary) -> Mapping[str, str | Sequence[str]]:
     """A column alone serves every parameter."""
     return dict.fromkeys(map(stem_of, model.parameters), vary) if isinstance(vary, str) else vary
 
 
-def varied(sample: Sample, vary: Vary) -> tuple[Sample, dict[str, str]]:
+def varied(sample: Sample, wanted: Vary) -> tuple[Sample, dict[str, str]]:
     """The sample whose model varies within people, and each parameter's column between them."""
     table, plain = sample.table, sample.model.unvaried or sample.model
     asked = [
         (stem, column)
-        for stem, columns in (*sample.model.vary.items(), *by_parameter(plain, vary).items())
+        for stem, columns in (*sample.model.vary.items(), *by_parameter(plain, wanted).items())
         for column in factors(table, crossed(stem, columns))
     ]
     apart = {column for column in {column for _, column in asked} if between_people(table, column)}
@@ -39,6 +52,6 @@ def varied(sample: Sample, vary: Vary) -> tuple[Sample, dict[str, str]]:
         return {name: crossed(name, columns) for name, columns in found.items()}
 
     if (within := columns_of(plain, between=False)) != sample.model.vary:
-        model = varying_parameters.vary(plain.declared, **within)
+        model = vary(plain.declared, **within)
         sample = Sample(model, table, sample.responses, sample.targets)
     return sample, columns_of(sample.model, between=True)

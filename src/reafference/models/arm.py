@@ -4,20 +4,51 @@ The hand is a damped mass. A constant net force drives it, and is then reversed 
 still, at `duration`. The error is where the hand is then believed to be, less where it is.
 """
 
-import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reafference.errors import InputError
 from reafference.models.cues.integration import CHAPTER
-from reafference.spec.model import Design, Model, Number, Preset, Values
-from reafference.spec.parameters import Parameter, Regime, anywhere, offset, sd
+from reafference.spec.arm_model import Arm, Errors, arm_model
+from reafference.spec.model import Preset
+from reafference.spec.parameters import Parameter
+from reafference.spec.values import Number, Values
 
-Errors = Callable[[Number, Number, Values], tuple[Number, Number]]
 
-PER_METRE = {"m": 1, "cm": 100, "mm": 1000}
+def _positive(meaning: str, typical: tuple[float, float], bounds: tuple[float, float]) -> Parameter:
+    return Parameter(meaning, bounds, typical, (1e-12, np.inf), spacing="near_zero", knee=bounds[0])
+
+
+# Mass trades off with the gain, so it and the damping are measured and not fitted.
+FORWARD_MODEL = {
+    "internal_gain": Parameter("believed force per unit of true force", (-20, 20), (0.8, 2)),
+    "process_noise": _positive("Q, in SI units", (1e-5, 3e-3), (1e-8, 1)),
+    "own_force": Parameter(
+        "added to the force column, in N",
+        bounds=(0, 100),
+        typical=(0.5, 5),
+        limits=(0, np.inf),
+        spacing="near_zero",
+        knee=1,
+        default=0,
+        held=True,
+    ),
+    "mass": _positive("of the arm, in kg", (2, 6), (0.1, 100)).but(default=4, held=True),
+    "damping": _positive("in N s/m", (2, 6), (0.1, 100)).but(default=3.9, held=True),
+}
+SENSES = {"sensory_noise": _positive("R, in SI units", (1e-5, 1e-3), (1e-8, 1))}
+CALIBRATED = {"internal_gain": 1.4, "process_noise": 3.3e-4, "sensory_noise": 9.5e-5}
+CALIBRATED |= {"mass": 4, "damping": 3.9}
+
+
+def published(name: str, parameters: Mapping[str, Parameter]) -> Callable[[Errors], Arm]:
+    values = {key: value for key, value in CALIBRATED.items() if key in parameters}
+    preset = Preset(
+        values or {"report_sd": 1.4}, "calibrated to the chapter's results; it prints none"
+    )
+    return arm_model(
+        name, parameters, source=f"{CHAPTER}, section 4", presets={"calibrated": preset}
+    )
 
 
 def dynamics(p: Values) -> tuple[Number, Number]:
@@ -34,6 +65,7 @@ def braking_starts(duration: Number, p: Values) -> Number:
     return tau * (np.logaddexp(duration / tau, 0) - np.log(2))
 
 
+@published("arm-observer", FORWARD_MODEL | SENSES)
 def kalman(duration: Number, force: Number, p: Values) -> tuple[Number, Number]:
     """A Kalman filter whose forward model overestimates the force, corrected by the senses.
 
@@ -69,6 +101,7 @@ def kalman(duration: Number, force: Number, p: Values) -> tuple[Number, Number]:
     return (p.internal_gain - 1) * (p.own_force + force) * carried, P[..., 0, 0].real
 
 
+@published("dead-reckoning", FORWARD_MODEL)
 def dead_reckoning(duration: Number, force: Number, p: Values) -> tuple[Number, Number]:
     """The forward model alone, with no sensory correction.
 
@@ -80,6 +113,7 @@ def dead_reckoning(duration: Number, force: Number, p: Values) -> tuple[Number, 
     return (p.internal_gain - 1) * distance, p.process_noise * (duration + tau**2 * drifted)
 
 
+@published("sensing-alone", {})
 def sensing_alone(duration: Number, force: Number, p: Values) -> tuple[Number, Number]:
     """The senses alone, with no forward model: an error that neither time nor force changes.
 
@@ -87,79 +121,3 @@ def sensing_alone(duration: Number, force: Number, p: Values) -> tuple[Number, N
     """
     nothing = 0 * duration * p.bias
     return nothing, nothing
-
-
-def _positive(meaning: str, typical: tuple[float, float], bounds: tuple[float, float]) -> Parameter:
-    return Parameter(meaning, bounds, typical, (1e-12, np.inf), spacing="near_zero", knee=bounds[0])
-
-
-# Mass trades off with the gain, so it and the damping are measured and not fitted.
-FORWARD_MODEL = {
-    "internal_gain": Parameter("believed force per unit of true force", (-20, 20), (0.8, 2)),
-    "process_noise": _positive("Q, in SI units", (1e-5, 3e-3), (1e-8, 1)),
-    "own_force": Parameter(
-        "added to the force column, in N",
-        bounds=(0, 100),
-        typical=(0.5, 5),
-        limits=(0, np.inf),
-        spacing="near_zero",
-        knee=1,
-        default=0,
-        held=True,
-    ),
-    "mass": _positive("of the arm, in kg", (2, 6), (0.1, 100)).but(default=4, held=True),
-    "damping": _positive("in N s/m", (2, 6), (0.1, 100)).but(default=3.9, held=True),
-}
-SENSES = {"sensory_noise": _positive("R, in SI units", (1e-5, 1e-3), (1e-8, 1))}
-REPORT = {
-    "report_sd": sd("noise in the report", (0.05, 1), "error").but(default=0),
-    "bias": offset("constant error in the report", "error").but(default=0),
-}
-CALIBRATED = {"internal_gain": 1.4, "process_noise": 3.3e-4, "sensory_noise": 9.5e-5}
-CALIBRATED |= {"mass": 4, "damping": 3.9}
-
-
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Arm(Model):
-    """`errors` gives the bias and variance in metres; `per_metre` converts to the table's unit."""
-
-    errors: Errors
-    per_metre: float = 100
-
-
-def arm(name: str, errors: Errors, parameters: Mapping[str, Parameter]) -> Arm:
-    def on_design(design: Design) -> Arm:
-        # A table that names no length is in centimetres, as in the chapter.
-        unit = design.unit.lower().rstrip("s").replace("metre", "m").replace("meter", "m")
-        unit = unit.replace("centi", "c").replace("milli", "m").replace("degree", "") or "cm"
-        if unit not in PER_METRE:
-            raise InputError(f"The arm's errors must be in m, cm or mm, not {design.unit!r}.")
-        own = {}
-        if design.loads and "own_force" in parameters:  # only several loads reveal it
-            own["own_force"] = parameters["own_force"].but(default=1.5, held=design.loads == 1)
-        shaped = {**declared.parameters, **own}
-        return replace(declared, parameters=shaped, per_metre=PER_METRE[unit], made_from=declared)
-
-    values = {key: value for key, value in CALIBRATED.items() if key in parameters}
-    preset = Preset(
-        values or {"report_sd": 1.4}, "calibrated to the chapter's results; it prints none"
-    )
-    declared = Arm(
-        name=name,
-        description=f"{inspect.getdoc(errors)}\nerror = estimate - position + bias + N(report_sd)",
-        source=f"{CHAPTER}, section 4",
-        table="arm",
-        parameters={**parameters, **REPORT},
-        regimes=[Regime(3), anywhere({**parameters, **REPORT}, 3)],
-        presets={"calibrated": preset},
-        on_design=on_design,
-        errors=errors,
-    )
-    return declared
-
-
-ARMS = (
-    arm("arm-observer", kalman, FORWARD_MODEL | SENSES),
-    arm("dead-reckoning", dead_reckoning, FORWARD_MODEL),
-    arm("sensing-alone", sensing_alone, {}),
-)

@@ -1,6 +1,9 @@
 """The built-in models, by name."""
 
+from collections.abc import Collection
+
 from reafference.errors import InputError, check_names
+from reafference.models import arm
 from reafference.models.adaptation.bayesian_across_targets import bayesian
 from reafference.models.adaptation.many_timescales import many_timescales
 from reafference.models.adaptation.memory_of_errors import memory_of_errors
@@ -10,22 +13,42 @@ from reafference.models.adaptation.pea import pea
 from reafference.models.adaptation.premo import premo
 from reafference.models.adaptation.relevance import relevance
 from reafference.models.adaptation.two_state import two_state, two_state_aim
-from reafference.models.arm import ARMS
-from reafference.models.cues.recalibration import RECALIBRATORS
+from reafference.models.cues import causal_inference, integration, recalibration
 from reafference.spec.model import Model
-from reafference.spec.observer import INTEGRATORS, OBSERVERS
+from reafference.trials.design_records import Question
 
-LEARNERS = bayesian, mle, one_state, two_state
-RIVALS = two_state_aim, many_timescales, relevance, memory_of_errors, premo, pea
-SATURATING = relevance, premo, pea  # whose corrections level off as errors grow
-MODELS: dict[str, Model] = {
-    m.name: m for m in (*LEARNERS, *RIVALS, *OBSERVERS, *RECALIBRATORS, *ARMS)
+# Each model, and the question that brings it into an analysis for which no model was named.
+CATALOGUE: dict[Model, Question | None] = {
+    bayesian: "adaptation",
+    mle: "adaptation",
+    one_state: "adaptation",
+    two_state: "adaptation",
+    two_state_aim: "aiming",
+    many_timescales: None,
+    relevance: "error size",
+    memory_of_errors: None,
+    premo: "error size",
+    pea: "error size",
+    integration.minimum_variance: "integration",
+    integration.competitive: "integration",
+    integration.stochastic: "integration",
+    causal_inference.averaging: "causal inference",
+    causal_inference.selection: "causal inference",
+    causal_inference.matching: "causal inference",
+    recalibration.delta: "recalibration",
+    recalibration.weighted_delta: "recalibration",
+    recalibration.variance_weighted_delta: "recalibration",
+    recalibration.stochastic_delta: "recalibration",
+    arm.kalman: "forward model",
+    arm.dead_reckoning: "forward model",
+    arm.sensing_alone: "forward model",
 }
+MODELS = {model.name: model for model in CATALOGUE}
 
-# What is fitted to each kind of table when no model is named.
-USUAL = {
-    family[0].table: [model.name for model in family] for family in (LEARNERS, INTEGRATORS, ARMS)
-}
+
+def models_for(questions: Collection[Question]) -> list[str]:
+    """The names of those that are fitted by default to an experiment that asks these questions."""
+    return [model.name for model, question in CATALOGUE.items() if question in questions]
 
 
 def get_model(model: str | Model) -> Model:

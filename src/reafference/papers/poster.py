@@ -9,9 +9,11 @@ from matplotlib.figure import FigureBase
 import reafference as rf
 from reafference.papers.claims import Claim, Experiment, near
 from reafference.report.figures.panels import FAINT, GREY, Panel, Section, legend
-from reafference.spec.learner import Noise, Update
-from reafference.spec.model import Model, Values
+from reafference.spec.model import Model
 from reafference.spec.reaching import Trial
+from reafference.spec.response_noise import Noise
+from reafference.spec.sequential import Update
+from reafference.spec.values import Values
 
 ROTATION, CYCLES = 30, 33
 # The cursor's error and the three estimates after 32 updates, computed independently.

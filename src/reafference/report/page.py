@@ -6,15 +6,16 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from reafference.inference.optimise.diagnosis import doubts
 from reafference.inference.results import Fit
+from reafference.inference.status import NOT_CONVERGED, NOT_IDENTIFIED, OK
 from reafference.inference.uncertainty.predictive_checks import MEANINGS
+from reafference.report.figures.figure_sections import most_drawn
 from reafference.report.figures.panels import Panel, Section, as_bytes, as_figure
 from reafference.report.findings import Findings, of_model
 from reafference.report.text import prose
 from reafference.report.text.answers import answers, whom
 from reafference.report.text.methods import methods
-from reafference.report.text.wording import colours, listed, most_drawn, spoken
+from reafference.report.text.wording import colours, listed, spoken
 from reafference.trials.columns import responses_of, unit
 from reafference.trials.person_arrays import counted
 from reafference.trials.runs import count
@@ -29,6 +30,7 @@ def render(template: str, **values: Any) -> str:
         lstrip_blocks=True,
     )
     pages.filters |= {"image": _image, "number": _number}
+    pages.globals |= {"OK": OK, "UNUSABLE": (NOT_IDENTIFIED, NOT_CONVERGED)}
     return pages.get_template(template).render(**values)
 
 
@@ -64,14 +66,14 @@ def _model(name: str, fit: Fit, findings: Findings) -> dict[str, Any]:
         "summary": fit.model.summary,
         "equations": fit.model.equations,
         "data": spoken(fit.responses),
-        "ok": (fit.table["status"] == "ok").sum(),
+        "ok": fit.where(lambda status: status.ok).sum(),
         "people": len(fit.table),
         "troubles": prose.troubles(fit),
         "population": of_model(findings.population, name),
         "without_intervals": len(fit.usable) - intervals["subject"].nunique() if budgeted else 0,
         "shared": fit.settings.share,
         "medians": estimates.median(),
-        "flagged": {key: doubts(fit.table, key).sum() for key in estimates},
+        "flagged": {key: fit.flagged(key).sum() for key in estimates},
         "meanings": {key: fit.model.parameters[key].meaning for key in estimates},
     }
 

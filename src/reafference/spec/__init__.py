@@ -1,1 +1,1 @@
-"""What a model is: its columns, parameters, response noise and engine, and the tasks that it meets."""
+"""What a model is: its columns, parameters, response noise and engine."""

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from reafference.spec.learner import State, Update
-from reafference.spec.model import Columns, Values
+from reafference.spec.model import Columns
 from reafference.spec.parameters import Parameter
+from reafference.spec.sequential import Update
+from reafference.spec.states import State
+from reafference.spec.values import Values
 
 GAPS = ("night", "pause")  # the last two cases of every task
 

@@ -19,6 +19,7 @@ import numpy as np
 
 from reafference.spec.model import Model
 from reafference.spec.parameters import Parameter
+from reafference.trials.columns import REACH, Column
 
 Made = TypeVar("Made")
 Declared = TypeVar("Declared", bound=Model)
@@ -112,11 +113,13 @@ class Uses:
         match value:
             case tuple() | list() | set() | frozenset():
                 return value
+            case dict() if value is REACH:
+                return ()
             case dict():
                 return *value, *value.values()
             case Model():
                 return map(vars(value).get, ["task", "states"])
-            case Parameter():
+            case Parameter() | Column():
                 return ()
             case ModuleType():
                 self._note(value)

@@ -8,12 +8,14 @@ from types import SimpleNamespace
 import numpy as np
 
 from reafference.errors import InputError
-from reafference.spec.edit_detection import until_edited
-from reafference.spec.learner import Learner, Noise, State, Step, Update
-from reafference.spec.model import Columns, Nested, Number, Values
+from reafference.spec.model import Columns, Nested
 from reafference.spec.parameters import Parameter, Regime
 from reafference.spec.reach_events import current_targets
-from reafference.spec.reaching import Reaching, Trial, reaching
+from reafference.spec.reaching import Trial, reaching
+from reafference.spec.response_noise import Noise
+from reafference.spec.sequential import Learner, Step, Update
+from reafference.spec.states import State
+from reafference.spec.values import Number, Values
 
 Targets = tuple[float, ...]
 # For a person's targets: the states, and the step, of a learner that has a map over them.
@@ -27,11 +29,8 @@ def width(meaning: str) -> Parameter:
     return Parameter(meaning, (1, 3600), (15, 120), (1e-3, np.inf), spacing="near_zero", knee=10)
 
 
-@until_edited
 def generalised(learner: Learner) -> Learner:
     """`learner` with each state as a function of target direction."""
-    if learner.across_targets:
-        return learner.across_targets(learner)
     if any(state.covariance or state.numerical for state in learner.states.values()):
         raise InputError(f"{learner.name} keeps its own uncertainty, so it cannot generalise.")
     if any(np.ndim(state.start(Ones())) for state in learner.states.values()):
@@ -120,4 +119,8 @@ def _laid_over(general: Learner, mapped: Mapped, targets: Targets) -> Learner:
         local = at(indicator(targets, trial), states, state)
         return own_probe(local, p, trial, noise) if own_probe else {}
 
-    return replace(general, states=states, task=Reaching(states, step, probe))
+    return replace(
+        general,
+        states=states,
+        task=replace(reaching(general), states=states, step=step, probe=probe),
+    )

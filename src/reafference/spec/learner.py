@@ -1,105 +1,84 @@
-"""How a learner is declared: its states, its parameters and one plain step."""
+"""`rf.learner`: a model of reaching from one plain function."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol
+import inspect
+from collections.abc import Callable, Mapping, Sequence
 
-from numpy.typing import NDArray
-
-from reafference.errors import InputError, check_names
-from reafference.spec.edit_detection import send_whole
-from reafference.spec.model import Columns, Model, Number, Values
-
-
-class Noise(Protocol):
-    """A step's source of chance."""
-
-    def __call__(self, sd: Number) -> Number:
-        """A fresh Gaussian draw."""
-
-    def one_of(self, chances: Sequence[Number]) -> Sequence[Number]:
-        """A 1 for the option that is drawn, and a 0 for each other."""
+from reafference.errors import InputError
+from reafference.spec.generalisation import generalised
+from reafference.spec.model import Nested, Preset
+from reafference.spec.parameters import Parameter, Regime, anywhere
+from reafference.spec.reaching import MOTOR_NOISE, WORLD, Reaching
+from reafference.spec.response_noise import ResponseNoise
+from reafference.spec.sequential import Learner, Step
+from reafference.spec.states import State
+from reafference.trials.columns import REACH, Column, ours
 
 
-Update = Mapping[str, Number]
-Step = Callable[[Values, Values, Any, Noise], Update]
+def learner(
+    name: str,
+    *,
+    states: Mapping[str, State],
+    parameters: Mapping[str, Parameter],
+    columns: Mapping[str, Column] | None = None,
+    noise: ResponseNoise = MOTOR_NOISE,
+    probe: Step | None = None,
+    source: str = "",
+    presets: Mapping[str, Preset] | None = None,
+    starts: int = 6,
+    regimes: Sequence[Regime] = (),
+    nested: Sequence[Nested] = (),
+) -> Callable[[Step], Learner]:
+    """Turn `step(state, p, trial, noise)` into a model of reaching.
 
+    The step calls `trial.reach(command)` and returns the states that change, by name. `noise(sd)`
+    is a fresh Gaussian draw. `probe` has the same arguments and returns the report on a probe row.
+    The world's parameters, such as `motor_sd` and `overnight`, come with every learner.
 
-@dataclass(frozen=True)
-class State:
-    """A hidden state: a number, or an array if `start` returns one, or a map over `places`.
+    `columns` declares any columns of your own that the step reads or predicts, and `noise` says
+    how the hand scatters about its command.
 
-    `start` gives the first value from the parameters; the default is 0. If it is `numerical`, it
-    gets arrays of numbers, [set], and returns [set, ...], so it can use any of NumPy.
-
-    A pause decays the state by its `retention`: a parameter's name, or a function of the
-    parameters. A `covariance` is the learner's own uncertainty: it is symmetric, and neither a
-    night nor a pause changes it. Call it `steady` if it starts, for any parameters, exactly where
-    feedback keeps it; that makes fits quicker.
-
-    `labels` name an array's elements. The report leaves out a state that is not `drawn`, as one in
-    another unit than the responses should be.
+    A fit climbs from `starts` typical points, as many anywhere within the bounds, as many with
+    the least motor noise, from any further `regimes`, and from the fit of each `nested` model.
     """
+    for kind, given, example in (
+        (State, states, 'rf.State("adaptation")'),
+        (Parameter, parameters, 'rf.rate("its meaning")'),
+        (Column, columns or {}, 'rf.Column("its meaning")'),
+    ):
+        if not (isinstance(given, Mapping) and all(isinstance(v, kind) for v in given.values())):
+            what = f"{kind.__name__.lower()}s"
+            raise InputError(f'Declare {what} by name, as in {what}={{"name": {example}}}.')
+    for taken in filter(ours, columns or {}):
+        raise InputError(
+            f"{taken!r} is one of the trial table's own columns, so it needs no declaration. Leave "
+            "it out of `columns`, or give yours another name."
+        )
+    read = {**REACH, **columns} if columns else REACH
 
-    meaning: str
-    retention: str | Callable[[Values], Number] | None = None
-    start: Callable[[Values], Number] = lambda p: 0.0
-    numerical: bool = False
-    covariance: bool = False
-    places: tuple[float, ...] = ()
-    labels: tuple[str, ...] = ()
-    drawn: bool = True
-    steady: bool = False
+    def declare(step: Step) -> Learner:
+        for rule in filter(None, [step, probe]):
+            try:
+                inspect.signature(rule).bind(*range(4))
+            except TypeError:
+                raise InputError("A step takes four arguments: (state, p, trial, noise).") from None
+        world = {**MOTOR_NOISE.parameters, **noise.parameters, **WORLD}
+        every = {**parameters, **{key: p for key, p in world.items() if key not in parameters}}
+        # The hand's scatter may be motor noise, or all of it may come from noisy learning.
+        steady_hand = Regime(starts, {"motor_sd": (0, 0)})
+        return Learner(
+            name=name,
+            description=inspect.getdoc(step) or "",
+            source=source,
+            columns=read,
+            parameters=every,
+            noise=noise,
+            regimes=[Regime(starts), anywhere(every, starts), steady_hand, *regimes],
+            nested=nested,
+            presets=presets or {},
+            states=states,
+            confounded_noise=True,
+            across_targets=generalised,
+            task=Reaching(states, step, probe, noise, read),
+        )
 
-    def kept(self, p: Values) -> Number:
-        """The share that outlasts one trial's decay."""
-        if isinstance(self.retention, str):
-            return p[self.retention]
-        return self.retention(p) if self.retention else 1
-
-
-class Task(Protocol):
-    """A kind of experiment: what can happen in it, and how a learner's step meets each case."""
-
-    @property
-    def cases(self) -> Sequence[Hashable]: ...
-
-    @property
-    def responses(self) -> Sequence[str]: ...
-
-    def advance(self, case: Any, state: Values, p: Values, column: Values, noise: Noise) -> Update:
-        """The responses to one event, and the states that it changes."""
-
-    def events(self, columns: Columns) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Each event's place in `cases`, and its row."""
-
-    def inputs(self, columns: Columns) -> Columns:
-        """The columns that a step can read, with defaults filled in."""
-
-    def scales(self, columns: Columns) -> dict[str, float]:
-        """The size of each response, and of each unit that parameters are measured in."""
-
-
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Learner(Model):
-    """A model whose hidden state changes from trial to trial.
-
-    Where its states are maps, `for_person` makes the learner whose maps cover one person's trials.
-    `across_targets` is its own account of generalisation, if it has one.
-    """
-
-    states: Mapping[str, State]
-    task: Task
-    for_person: Callable[[Columns], "Learner"] | None = None
-    across_targets: Callable[["Learner"], "Learner"] | None = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        named = [s.retention for s in self.states.values() if isinstance(s.retention, str)]
-        check_names("parameter", named, self.parameters)
-        if clash := set(self.states) & set(self.parameters):
-            raise InputError(f"{clash.pop()!r} names both a state and a parameter. Rename one.")
-
-    def __getstate__(self) -> dict[str, Any]:
-        send_whole(self)
-        return vars(self)
+    return declare

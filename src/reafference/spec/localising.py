@@ -11,13 +11,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reafference.errors import InputError
-from reafference.models.cues.integration import CHAPTER, Rule, Signals, competitive
 from reafference.spec import senses
 from reafference.spec.breaks import FORGETTING, GAPS, forget, with_gaps
-from reafference.spec.learner import Learner, Noise, State, Update
-from reafference.spec.model import Columns, Cue, Design, Number, Values
+from reafference.spec.model import Columns
+from reafference.spec.observer import Integrator, Rule, Signals
 from reafference.spec.parameters import Parameter, retention
 from reafference.spec.plausibility import implausible
+from reafference.spec.response_noise import Noise, ResponseNoise
+from reafference.spec.sequential import Learner, Update
+from reafference.spec.states import State
+from reafference.spec.values import Number, Values
+from reafference.trials.design_records import Cue, Design
 
 Change = Callable[[Signals, Signals, Number], Signals]
 Places = tuple[float, ...]
@@ -53,6 +57,7 @@ class Localising:
     states: Mapping[str, State]
     integrate: Rule
     change: Change
+    noise: ResponseNoise
 
     @property
     def cases(self) -> Sequence[int | str]:
@@ -90,14 +95,17 @@ class Localising:
             changes = self.change(x, variances, estimate)
             for (name, spread), change in zip(spreads.items(), changes, strict=True):
                 maps[name] = maps[name] + spread * (p.learning * change)
-        reports = {name: estimate + noise(p.report_sd) for name in senses.asked("report", shown)}
-        return maps | reports
+        asked = senses.asked("report", shown)
+        return maps | {name: self.noise.scatter(estimate, p, column, noise) for name in asked}
 
     def events(self, columns: Columns) -> tuple[NDArray[Any], NDArray[Any]]:
         return with_gaps(senses.present(self.cues, columns), columns, night=2 ** len(self.cues))
 
     def inputs(self, columns: Columns) -> Columns:
         return senses.inputs(self.cues, columns)
+
+    def pools_targets(self, columns: Columns) -> bool:
+        return True
 
     def scales(self, columns: Columns) -> dict[str, float]:
         return senses.scales(self.cues, columns)
@@ -120,19 +128,21 @@ def places_for(positions: NDArray[Any]) -> Places:
     return tuple(used.tolist()) or (0.0,)
 
 
-def recalibrator(name: str, integrate: Rule, learning: Parameter) -> Callable[[Change], Learner]:
+def recalibrator(
+    name: str, integrator: Integrator, learning: Parameter, noise: ResponseNoise = senses.POINTING
+) -> Callable[[Change], Learner]:
     """Make a learner of a recalibration rule and the integration rule that it goes with."""
 
     def declare(change: Change) -> Learner:
         bare = Learner(
             name=name,
             description=f"{inspect.getdoc(change)}{ADAPTING}",
-            source=CHAPTER,
+            source=integrator.source,
             table="localisation",
             parameters={"learning": learning, **MAPS},
-            smooth=integrate is not competitive,
-            states={},
-            task=Localising((), {}, integrate, change),
+            noise=noise,
+            smooth=integrator.smooth,
+            task=Localising((), {}, integrator.rule, change, noise),
         )
 
         def on_design(design: Design) -> Learner:
@@ -146,13 +156,25 @@ def recalibrator(name: str, integrate: Rule, learning: Parameter) -> Callable[[C
 
 @lru_cache(maxsize=32)
 def _on_design(bare: Learner, design: Design, declared: Learner | None) -> Learner:
+    assert bare.noise
+    if design.buttons:
+        raise InputError(
+            f"{bare.name} has no account of buttons. To treat the reports as pointing, in every "
+            "model that you compare, drop the table's `buttons` column."
+        )
     if not 2 <= len(design.cues) <= MOST_CUES:
         raise InputError(
             f"{bare.name} needs from 2 to {MOST_CUES} cue_ columns, not {len(design.cues)}."
         )
     general = replace(
         bare,
-        parameters={**bare.parameters, **senses.parameters(design), **FORGETTING},
+        columns=senses.cue_columns(design),
+        parameters={
+            **bare.parameters,
+            **senses.parameters(design),
+            **bare.noise.parameters,
+            **FORGETTING,
+        },
         regimes=senses.regimes(design),
         implausible=partial(implausible, design.cues),
         made_from=declared,

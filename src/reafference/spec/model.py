@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from reafference.errors import check_names
 from reafference.spec.parameters import Parameter, Regime
-from reafference.trials.columns import Kind
+from reafference.spec.response_noise import ResponseNoise
+from reafference.spec.states import State
+from reafference.trials.columns import Column, Kind
+from reafference.trials.design_records import Design
 
-# Equations run on arrays, or on symbols that behave as numbers do.
-Number = Any
-Values = Any  # numbers by name, as attributes or as items
 Columns = Mapping[str, NDArray[Any]]
 
 
@@ -24,29 +24,6 @@ class Preset:
     values: Mapping[str, float]
     source: str
     time_unit: str = "trial"
-
-
-@dataclass(frozen=True)
-class Cue:
-    """A sense in a localisation table, and its reliability levels as (code, label)."""
-
-    name: str
-    levels: tuple[tuple[float, str], ...] = ()
-
-
-@dataclass(frozen=True)
-class Design:
-    """What a table decides about a model: its cues, its unit, and whether people pointed.
-
-    `loads` counts an arm table's different forces, if they are loads and not net forces.
-    `buttons` are the positions that a report was chosen from, if it was not free.
-    """
-
-    cues: tuple[Cue, ...] = (Cue("visual"), Cue("auditory"))
-    unit: str = ""
-    pointing: bool = True
-    loads: int = 0
-    buttons: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -89,7 +66,15 @@ class Nested:
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Model:
-    """What inference and the report read.
+    """What every model declares, whatever its family.
+
+    Four things decide how it is fitted: the `columns` that it reads and predicts, its `parameters`,
+    its response `noise`, and its `engine`. That is a function from the model to an `Engine`, or the
+    function's name as "module:name", so that declaring a model loads no compiler.
+
+    A `sequential` model carries `states` from one trial to the next. One with `confounded_noise`
+    has sources of noise that can stand in for each other, and `across_targets` gives the form of it
+    that generalises. One that `estimates_each_cue` locates the two cues of a pair separately.
 
     If its parameters depend on the table, `on_design` makes the model for that table. It is not
     `smooth` if its likelihood jumps as a parameter changes. Its fit is never worse than that of
@@ -104,7 +89,16 @@ class Model:
     description: str
     source: str = ""
     table: Kind = "reach"
+    columns: Mapping[str, Column] = field(default_factory=dict)
     parameters: Mapping[str, Parameter] = field(default_factory=dict)
+    noise: ResponseNoise | None = None
+    engine: str | Callable[[Any], Any] | None = None  # a stored result's model may have none
+
+    sequential: bool = False
+    states: Mapping[str, State] = field(default_factory=dict)
+    confounded_noise: bool = False
+    across_targets: Callable[[Any], "Model"] | None = None
+    estimates_each_cue: bool = False
     regimes: Sequence[Regime] = ()
     nested: Sequence[Nested] = ()
     presets: Mapping[str, Preset] = field(default_factory=dict)

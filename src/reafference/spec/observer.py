@@ -1,26 +1,28 @@
 """Observers: models in which each localisation trial stands alone."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 
-from reafference.models.cues import causal_inference
-from reafference.models.cues.causal_inference import Strategy
-from reafference.models.cues.integration import (
-    CHAPTER,
-    Rule,
-    competitive,
-    minimum_variance,
-    stochastic,
-)
 from reafference.spec import senses
-from reafference.spec.model import Cue, Design, Model, Nested, Number, Values
+from reafference.spec.model import Model
 from reafference.spec.parameters import Parameter, rate
 from reafference.spec.plausibility import implausible
+from reafference.spec.response_noise import ResponseNoise
+from reafference.spec.values import Number, Values
+from reafference.trials.columns import Kind
+from reafference.trials.design_records import Cue, Design
 
+Signals = Sequence[Number]
+OneOf = Callable[[Signals], Signals]  # draws an option by its chance, as a 1 among 0s
+Rule = Callable[[Signals, Signals, OneOf], Number]  # from sensations and variances to an estimate
+Strategy = Callable[[Number, OneOf], Number]  # from the chance of one source to its weight
+
+POINTING_WITH_LAPSES = replace(senses.POINTING, lapses=True)
 LAPSES = {
     "lapse": rate("chance of a response that ignores the cues", (0.001, 0.05)).but(
         bounds=(0, 0.5), limits=(0, 1), default=0
@@ -47,18 +49,31 @@ On a lapse, every response is a guess."""
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Observer(Model):
-    """An integration rule, between the senses and the response."""
+    """A rule between the senses and the response."""
 
-    rule: Rule = minimum_variance
+    engine: str = "reafference.engine.observers.observer_engine:ObserverEngine"
+    table: Kind = "localisation"
+    noise: ResponseNoise = POINTING_WITH_LAPSES
     cues: tuple[Cue, ...] = ()
     buttons: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Integrator(Observer):
+    """One who makes a single estimate from all the cues."""
+
+    rule: Rule
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class CausalObserver(Observer):
     """One who integrates only as far as the cues seem to have one source."""
 
+    estimates_each_cue: bool = True
     strategy: Strategy
+
+
+Family = TypeVar("Family", bound=Observer)
 
 
 def sensation(cue: Cue, column: Values, p: Values, paired: bool) -> tuple[Number, Number, Number]:
@@ -70,42 +85,36 @@ def sensation(cue: Cue, column: Values, p: Values, paired: bool) -> tuple[Number
     return rescale * mean, rescale**2 * variance, variance
 
 
-def observer(name: str, rule: Rule) -> Observer:
-    """The observer that applies `rule`. It takes its cues from whatever table it meets."""
-    description, smooth = f"{inspect.getdoc(rule)}{RESPONDING}", rule is not competitive
-    return _sensing(
-        Observer(name=name, description=description, source=CHAPTER, smooth=smooth, rule=rule)
-    )
+def observer(name: str, **declared: Any) -> Callable[[Rule], Integrator]:
+    """Turn `rule(x, variances, one_of)` into a model. It takes its cues from each table."""
+
+    def declare(rule: Rule) -> Integrator:
+        description = f"{inspect.getdoc(rule) or ''}{RESPONDING}"
+        return _sensing(Integrator(name=name, description=description, rule=rule, **declared))
+
+    return declare
 
 
-def causal_observer(strategy: Strategy) -> Observer:
-    """The observer that infers the number of sources, and acts on that by `strategy`."""
-    return _sensing(
-        CausalObserver(
-            name=f"causal-{strategy.__name__}",
-            description=f"{inspect.getdoc(strategy)}{causal_inference.INFERRING}{RESPONDING}",
-            source=causal_inference.KOERDING,
-            parameters=causal_inference.BELIEFS,
-            regimes=causal_inference.REGIMES,
-            nested=[
-                Nested({"p_common": 1, "prior_sd": np.inf}, INTEGRATORS[0]),
-                Nested({"p_common": 0}),
-                Nested({"p_common": 1}),
-            ],
-            strategy=strategy,
-        )
-    )
+def causal_observer(
+    name: str, equations: str, **declared: Any
+) -> Callable[[Strategy], CausalObserver]:
+    """Turn `strategy(posterior, one_of)` into a model that infers the number of sources."""
+
+    def declare(strategy: Strategy) -> CausalObserver:
+        text = f"{inspect.getdoc(strategy) or ''}{equations}{RESPONDING}"
+        return _sensing(CausalObserver(name=name, description=text, strategy=strategy, **declared))
+
+    return declare
 
 
-def _sensing(
-    bare: Observer, design: Design | None = None, declared: Model | None = None
-) -> Observer:
+def _sensing(bare: Family, design: Design | None = None, declared: Model | None = None) -> Family:
     """`bare`, with the senses and responses of a design."""
     design = design or Design()
-    made: Observer = replace(
+    noise = {**bare.noise.parameters, **(LAPSES if bare.noise.lapses else {})}
+    made: Family = replace(
         bare,
-        table="localisation",
-        parameters={**bare.parameters, **senses.parameters(design), **LAPSES, **_factors(design)},
+        columns=senses.cue_columns(design),
+        parameters={**bare.parameters, **senses.parameters(design), **noise, **_factors(design)},
         regimes=[*bare.regimes, *senses.blurred(design)]
         if bare.regimes
         else senses.regimes(design),
@@ -134,17 +143,3 @@ def _factors(design: Design) -> Mapping[str, Parameter]:
         for name, meaning in meanings.items()
         for cue in design.cues
     }
-
-
-INTEGRATORS = (
-    observer("minimum-variance", minimum_variance),
-    observer("competitive", competitive),
-    observer("stochastic", stochastic),
-)
-INFERRERS = tuple(
-    map(
-        causal_observer,
-        (causal_inference.averaging, causal_inference.selection, causal_inference.matching),
-    )
-)
-OBSERVERS = *INTEGRATORS, *INFERRERS

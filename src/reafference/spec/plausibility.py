@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from reafference.spec.model import Columns, Cue
+from reafference.spec.model import Columns
 from reafference.spec.parameters import stem_of
+from reafference.trials.design_records import Cue
 
 GAINS, CHANCES, MOST_LAPSES = (0.2, 3), (0.005, 0.995), 0.3
 

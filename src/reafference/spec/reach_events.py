@@ -110,7 +110,7 @@ def _targets(columns: Columns) -> NDArray[Any]:
     return np.round(columns["target_angle"], 3) % 360
 
 
-def shares_schedule(columns: Columns) -> bool:
+def shares_schedule(columns: Columns, perturbations: Collection[str]) -> bool:
     """Whether the perturbation is a matter of time rather than of target.
 
     Under one schedule, a reach is as like the last one to another target as it is like the last one
@@ -133,10 +133,10 @@ def shares_schedule(columns: Columns) -> bool:
         return True
 
     features = [1.0 * (cases == case) for case in (CLAMPED, UNSEEN, CHANNEL)]
-    felt = {"rotation": cases == ROTATED, "clamp": cases == CLAMPED, "force": 1, "proprio_shift": 1}
-    for name, where in felt.items():
+    acts = {"rotation": cases == ROTATED, "clamp": cases == CLAMPED}
+    for name in perturbations:
         if name in columns:
-            values = np.nan_to_num(columns[name][reaches]) * where
+            values = np.nan_to_num(columns[name][reaches]) * acts.get(name, 1)
             features.append(values / (np.abs(values).max() or 1))
     excess = np.sum([abs(f[now] - f[other[now]]) - abs(f[now] - f[own[now]]) for f in features], 0)
     return bool(excess.mean() <= max(0.02, 4 * excess.std() / np.sqrt(now.size)))

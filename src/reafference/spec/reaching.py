@@ -1,7 +1,6 @@
 """The reaching experiment: the world that every reach learner moves in."""
 
-import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,16 +9,33 @@ import numpy as np
 from reafference.errors import InputError
 from reafference.spec import reach_events
 from reafference.spec.breaks import FORGETTING, GAPS, forget
-from reafference.spec.learner import Learner, Noise, State, Step, Update
-from reafference.spec.model import Columns, Nested, Number, Preset, Values
-from reafference.spec.parameters import Parameter, Regime, anywhere, offset, sd, size_of
-from reafference.trials.columns import CURSOR, CURSOR_TURN, PERTURBATIONS, RESPONSES
+from reafference.spec.model import Columns
+from reafference.spec.parameters import Parameter, offset, sd, size_of
+from reafference.spec.response_noise import Noise, ResponseNoise
+from reafference.spec.sequential import Learner, Step, Update
+from reafference.spec.states import State
+from reafference.spec.values import Number, Values
+from reafference.trials.columns import (
+    CURSOR,
+    CURSOR_TURN,
+    REACH,
+    RESPONSES,
+    Column,
+    with_role,
+)
+
+
+def gaussian_hand(command: Number, p: Values, trial: "Trial", noise: Noise) -> Number:
+    return command + noise(p.motor_sd)
+
+
+# States start at exactly 0, so the first reach is `bias` plus motor noise and nothing else.
+MOTOR_SD = sd("noise in the hand's direction", (0.4, 1.6), "scatter").but(
+    bounds=(0.04, 400), knee=0.04, spike=("bias", 0.4)
+)
+MOTOR_NOISE = ResponseNoise(gaussian_hand, {"motor_sd": MOTOR_SD})
 
 WORLD = {
-    # States start at exactly 0, so the first reach is `bias` plus motor noise and nothing else.
-    "motor_sd": sd("noise in the hand's direction", (0.4, 1.6), "scatter").but(
-        bounds=(0.04, 400), knee=0.04, spike=("bias", 0.4)
-    ),
     "bias": offset("constant error in the recorded hand"),
     **FORGETTING,
     "force_gain": Parameter(
@@ -55,13 +71,21 @@ class Trial:
     other attribute is that numeric column of the trial table.
     """
 
-    def __init__(self, case: str, p: Values, column: Values, noise: Noise) -> None:
+    def __init__(
+        self,
+        case: str,
+        p: Values,
+        column: Values,
+        noise: Noise,
+        response_noise: ResponseNoise = MOTOR_NOISE,
+    ) -> None:
         self.kind = case if case in reach_events.PROBES else "reach"
         self.seen = case in ("rotated", "clamped", "channel")
         self.clamped = case == "clamped"
         self.channel = case == "channel"
         self.responses: dict[str, Number] = {}
         self._p, self._column, self._noise = p, column, noise
+        self._scatter = response_noise.scatter
 
     def __getattr__(self, name: str) -> Number:
         return getattr(self._column, name)
@@ -78,7 +102,7 @@ class Trial:
             pressed = p.compensation_gain * command + noise(p.compensation_sd)
             self.responses["compensation"] = pressed
             return np.float64(0), np.float64(0)  # which a rule may divide by without raising
-        hand = command + p.force_gain * self.force + noise(p.motor_sd)
+        hand = self._scatter(command + p.force_gain * self.force, p, self, noise)
         self.responses["hand_angle"] = hand + p.bias
         return hand, (self.clamp if self.clamped else hand + self.rotation)
 
@@ -90,15 +114,23 @@ class Reaching:
     states: Mapping[str, State]
     step: Step
     probe: Step | None
+    noise: ResponseNoise
+    columns: Mapping[str, Column]
 
     cases = reach_events.CASES
-    responses = RESPONSES
     events = staticmethod(reach_events.events)
+
+    @property
+    def responses(self) -> Sequence[str]:
+        return with_role("response", self.columns)
+
+    def pools_targets(self, columns: Columns) -> bool:
+        return reach_events.shares_schedule(columns, with_role("perturbation", self.columns))
 
     def advance(self, case: str, state: Values, p: Values, column: Values, noise: Noise) -> Update:
         if case in GAPS:
             return forget(case, self.states, state, p)
-        trial = Trial(case, p, column, noise)
+        trial = Trial(case, p, column, noise, self.noise)
         rule = self.probe if case in reach_events.PROBES else self.step
         if case == "idle" or rule is None:
             return {}
@@ -119,28 +151,35 @@ class Reaching:
             return {name: value for name, value in update.items() if name == "aim_report"}
         return update
 
-    @staticmethod
-    def inputs(columns: Columns) -> Columns:
-        none = np.zeros(len(columns["trial"]))
-        given = {name: columns.get(name, none) for name in (*PERTURBATIONS, "target_jump")}
+    def inputs(self, columns: Columns) -> Columns:
+        empty = np.full(len(columns["trial"]), np.nan)
+        given = {
+            name: np.where(np.isnan(values), column.default, values)
+            for name, column in self.columns.items()
+            if column.default is not None
+            for values in [columns.get(name, empty)]
+        }
         if CURSOR in columns:
             cursor, turn = columns[CURSOR], columns[CURSOR_TURN]
             given["rotation"] = np.where(np.isnan(turn), given["rotation"], turn)
             given["clamp"] = np.where(np.isnan(cursor), given["clamp"], cursor)
-        filled = {name: np.where(np.isnan(values), 0, values) for name, values in given.items()}
-        return {**columns, **filled, "target": reach_events.current_targets(columns)}
+        return {**columns, **given, "target": reach_events.current_targets(columns)}
 
-    @staticmethod
-    def scales(columns: Columns) -> dict[str, float]:
+    def scales(self, columns: Columns) -> dict[str, float]:
         size = partial(size_of, columns)
         hand = size("hand_angle", "hand_report", "visual_report", "rotation")
-        return dict.fromkeys(RESPONSES, hand) | {
-            "scatter": max(_scatter(columns), hand / 400),
-            "per_hand_angle": 1 / hand,
-            "compensation": size("compensation"),
-            "force_gain": hand / size("force"),
-            "compensation_gain": size("compensation") / hand,
-        }
+        added = {name: size(name) for name in self.columns if name not in REACH}
+        return (
+            added
+            | dict.fromkeys(RESPONSES, hand)
+            | {
+                "scatter": max(_scatter(columns), hand / 400),
+                "per_hand_angle": 1 / hand,
+                "compensation": size("compensation"),
+                "force_gain": hand / size("force"),
+                "compensation_gain": size("compensation") / hand,
+            }
+        )
 
 
 def reaching(learner: Learner) -> Reaching:
@@ -156,57 +195,3 @@ def _scatter(columns: Columns) -> float:
     if "force" in columns:
         steps = steps[np.diff(columns["force"][recorded]) == 0]
     return 1.4826 / np.sqrt(2) * float(np.median(steps)) if len(steps) > 4 else 0.0
-
-
-def learner(
-    name: str,
-    *,
-    states: Mapping[str, State],
-    parameters: Mapping[str, Parameter],
-    probe: Step | None = None,
-    source: str = "",
-    presets: Mapping[str, Preset] | None = None,
-    starts: int = 6,
-    regimes: Sequence[Regime] = (),
-    nested: Sequence[Nested] = (),
-) -> Callable[[Step], Learner]:
-    """Turn `step(state, p, trial, noise)` into a model of reaching.
-
-    The step calls `trial.reach(command)` and returns the states that change, by name. `noise(sd)`
-    is a fresh Gaussian draw. `probe` has the same arguments and returns the report on a probe row.
-    The world's parameters, such as `motor_sd` and `overnight`, come with every learner.
-
-    A fit climbs from `starts` typical points, as many anywhere within the bounds, as many with
-    the least motor noise, from any further `regimes`, and from the fit of each `nested` model.
-    """
-    for kind, given, example in (
-        (State, states, 'rf.State("adaptation")'),
-        (Parameter, parameters, 'rf.rate("its meaning")'),
-    ):
-        if not (isinstance(given, Mapping) and all(isinstance(v, kind) for v in given.values())):
-            what = f"{kind.__name__.lower()}s"
-            raise InputError(f'Declare {what} by name, as in {what}={{"name": {example}}}.')
-
-    def declare(step: Step) -> Learner:
-        for rule in filter(None, [step, probe]):
-            try:
-                inspect.signature(rule).bind(*range(4))
-            except TypeError:
-                raise InputError("A step takes four arguments: (state, p, trial, noise).") from None
-        world = {key: parameter for key, parameter in WORLD.items() if key not in parameters}
-        every = {**parameters, **world}
-        # The hand's scatter may be motor noise, or all of it may come from noisy learning.
-        steady_hand = Regime(starts, {"motor_sd": (0, 0)})
-        return Learner(
-            name=name,
-            description=inspect.getdoc(step) or "",
-            source=source,
-            parameters=every,
-            regimes=[Regime(starts), anywhere(every, starts), steady_hand, *regimes],
-            nested=nested,
-            presets=presets or {},
-            states=states,
-            task=Reaching(states, step, probe),
-        )
-
-    return declare

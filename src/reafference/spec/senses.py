@@ -7,10 +7,17 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from reafference.spec.model import Columns, Cue, Design, Number, Values
+from reafference.spec.model import Columns
 from reafference.spec.parameters import Parameter, Regime, offset, sd, size_of
+from reafference.spec.response_noise import ResponseNoise, noisy_report
+from reafference.spec.values import Number, Values
+from reafference.trials.columns import Column
+from reafference.trials.design_records import BLANK, Cue, Design
 
-BLANK = -1e300  # the code of a numeric reliability that was left empty
+POINTING = ResponseNoise(
+    noisy_report,
+    {"report_sd": sd("noise in pointing", (0.02, 0.4), "position", smallest=1e-3).but(default=0)},
+)
 
 
 def sd_names(cue: Cue) -> list[str]:
@@ -46,8 +53,12 @@ def parameters(design: Design) -> dict[str, Parameter]:
             held=True,
             extension="gain" if design.pointing else None,
         )
-    report_sd = sd("noise in pointing", (0.02, 0.4), "position", smallest=1e-3)
-    return declared | {"report_sd": report_sd.but(default=0)}
+    return declared
+
+
+def cue_columns(design: Design) -> dict[str, Column]:
+    cues = {f"cue_{cue.name}": Column(f"the {cue.name} stimulus", "cue") for cue in design.cues}
+    return cues | {name: Column(name, "response") for name in asked("report", design.cues)}
 
 
 def regimes(design: Design) -> list[Regime]:

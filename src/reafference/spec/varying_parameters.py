@@ -1,27 +1,16 @@
 """Parameters that take a value for each level of a column, such as `learning[1]`, `learning[2]`."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any
 
 from reafference.errors import InputError
-from reafference.models.catalogue import get_model
-from reafference.spec.learner import Learner, Noise, Task, Update
-from reafference.spec.model import Columns, Model, Nested, Number, Values, Varying
+from reafference.spec.model import Columns, Model, Nested, Varying
 from reafference.spec.parameters import Parameter, Regime
-
-
-def vary(model: str | Model, **columns: str | Sequence[str]) -> Model:
-    """`model` with each named parameter free to differ between the levels of a column.
-
-    With `vary("one-state", learning="session")`, `learning` becomes `learning[1]`, `learning[2]`
-    and so on. States carry over from one level to the next. With several columns, as a list or as
-    "drug:reward", each combination of their levels is a level.
-    """
-    model = get_model(model)
-    named = {name: crossed(name, given) for name, given in columns.items()}
-    return replace(model, vary={**model.vary, **named}, made_from=model.declared)
+from reafference.spec.response_noise import Noise
+from reafference.spec.sequential import Learner, Task, Update
+from reafference.spec.values import Number, Values
 
 
 def crossed(parameter: str, columns: object) -> str:
@@ -77,8 +66,10 @@ def by_levels(model: Model, varying: tuple[Varying, ...]) -> Model:
         "unvaried": model,
         "made_from": model.declared,
     }
+    if not model.sequential:
+        return replace(model, **changes, engine="reafference.engine.by_condition:ConditionsEngine")
     if not isinstance(model, Learner):
-        return replace(model, **changes)
+        raise InputError(f"The parameters of {model.name} cannot vary within a person.")
     general = _switching(replace(model, **changes, states={}), model, (0,) * len(varying))
     return replace(general, for_person=partial(_for_person, general, model))
 

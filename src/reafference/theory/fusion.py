@@ -1,12 +1,18 @@
 """The minimum-variance estimate as plain functions: for scalars, vectors and correlated noise."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from reafference.errors import InputError
-from reafference.models.cues.integration import weights as inverse_variance_weights
+from reafference.spec.values import Number
+
+
+def inverse_variance_weights(variances: Sequence[Number]) -> list[Number]:
+    total = sum(1 / variance for variance in variances)
+    return [1 / variance / total for variance in variances]
 
 
 class Fused(NamedTuple):

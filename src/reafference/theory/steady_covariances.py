@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from reafference.spec.model import Number
+from reafference.spec.values import Number
 
 
 def determinant(M: Number) -> Number:

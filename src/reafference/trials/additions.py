@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from reafference.trials.columns import FLAGS, LABELS, kind_of, responses_of, stimuli_of
+from reafference.trials.columns import FLAGS, LABELS, LOADS, kind_of, responses_of, stimuli_of
 from reafference.trials.schedules import block, probes, without_responses
 
 
@@ -48,7 +48,7 @@ def _joined(*parts: pd.DataFrame) -> pd.DataFrame:
     """New rows take the labels of the row before them, and nothing else."""
     table = pd.concat(parts, ignore_index=True).drop(columns=["trial", "cycle"], errors="ignore")
     for name in table:
-        if name in ("force", "proprio_shift"):
+        if name in LOADS:
             table[name] = table[name].fillna(0)
         elif name in FLAGS or name.startswith("outlier_"):
             table[name] = table[name].astype(object).fillna(False).astype(bool)

@@ -7,7 +7,11 @@ import pandas as pd
 
 from reafference.errors import InputError
 from reafference.trials.cohorts import alike, mirrored
-from reafference.trials.columns import PERTURBATIONS, RESPONSES
+from reafference.trials.columns import (
+    kind_of,
+    perturbations_of,
+    responses_of,
+)
 from reafference.trials.person_arrays import counted
 from reafference.trials.preparation.prepare import number_cycles
 from reafference.trials.runs import direction_of, felt
@@ -17,6 +21,8 @@ from reafference.trials.validate import Checked
 
 def with_cycles(table: pd.DataFrame) -> pd.DataFrame:
     """The table with a `cycle` column. Unless it has one, a cycle is one round of the targets."""
+    if kind_of(table) != "reach":
+        raise InputError("Only reaches have cycles. Leave out `average`.")
     if "cycle" in table:
         return table.assign(
             cycle=table.groupby("subject", observed=True)["cycle"].ffill().fillna(-1)
@@ -29,8 +35,7 @@ def with_cycles(table: pd.DataFrame) -> pd.DataFrame:
 
 def perturbations(table: pd.DataFrame) -> pd.DataFrame:
     """Each perturbation where it acts, and 0 elsewhere."""
-    acting = pd.DataFrame({name: felt(table, name) for name in PERTURBATIONS}, table.index)
-    return acting.assign(proprio_shift=table.get("proprio_shift", 0.0))  # on probes too
+    return pd.DataFrame({name: felt(table, name) for name in perturbations_of(table)}, table.index)
 
 
 def directions(table: pd.DataFrame) -> pd.Series:
@@ -89,7 +94,7 @@ def group_means(table: pd.DataFrame, by_target: bool) -> pd.DataFrame:
             )
         rows = table[table["subject"].isin(people)]
         mean = without_responses(rows[rows["subject"] == people[0]]).assign(subject=group)
-        for name in table.columns.intersection(RESPONSES):
+        for name in responses_of(table):
             by_trial = counted(rows, name).groupby(
                 rows.groupby("subject", observed=True).cumcount()
             )

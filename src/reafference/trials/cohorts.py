@@ -6,13 +6,14 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
-from reafference.trials.columns import SIGNED
+from reafference.trials.columns import CURSOR, reach_columns
 from reafference.trials.runs import Array, Runs, subject_codes
 
 
 def mirrored(table: pd.DataFrame, signs: Array | pd.Series) -> pd.DataFrame:
     """A table of reaches with its perturbations and responses times each row's sign."""
-    signed = table.columns.intersection(SIGNED)
+    declared = (name for name, column in reach_columns(table).items() if column.signed)
+    signed = table.columns.intersection([*declared, CURSOR])
     return table.assign(**{name: table[name] * signs + 0.0 for name in signed})
 
 

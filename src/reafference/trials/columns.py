@@ -2,14 +2,18 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, asdict, dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, get_args
+
+from reafference.errors import check_names
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Kind = Literal["reach", "localisation", "arm"]
+Role = Literal["perturbation", "response", "covariate", "cue"]
 Names = tuple[str, ...]
 
 WORDS = {
@@ -27,13 +31,78 @@ WORDS = {
 # A `missing` trial is a reach whose record was lost.
 MOVEMENTS = ("reach", "missing")
 
-PERTURBATIONS = ("rotation", "clamp", "force", "proprio_shift")
-RESPONSES = ("hand_angle", "hand_report", "visual_report", "aim_report", "compensation")
+HOLDS: dict[Kind, str] = {
+    "reach": "reaches",
+    "localisation": "localisation trials",
+    "arm": "arm movements in the dark",
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    """A numeric column of the trial table that a model reads or predicts.
+
+    Args:
+        meaning: What it holds, in a few words.
+        role: A "perturbation" is done to the person, and so is part of their schedule. A
+            "response" is given by them, and a "covariate" is anything else that a model reads.
+            A "cue" is the position of a stimulus that they judge.
+        default: Its value where a cell is empty or the column is absent. With None, that is an
+            error.
+        signed: Whether it is a direction, and so changes sign when a person who met the opposite
+            perturbation is mirrored to match the others.
+        feedback: The values of `fb_mode` under which a perturbation acts on a reach. With None, it
+            acts on every row, probes included.
+        drawn: Whether the report draws a perturbation behind the hand, and so in its unit.
+    """
+
+    meaning: str
+    role: Role = "perturbation"
+    _: KW_ONLY
+    default: float | None = None
+    signed: bool = False
+    feedback: Sequence[str] | None = None
+    drawn: bool = True
+
+    def __post_init__(self) -> None:
+        check_names("role of a column", [self.role], get_args(Role))
+        check_names("kind of feedback", self.feedback or (), WORDS["fb_mode"])
+
+
+def _perturbation(meaning: str, feedback: Names | None, drawn: bool = True) -> Column:
+    return Column(meaning, default=0.0, signed=True, feedback=feedback, drawn=drawn)
+
+
+_FREE = tuple(mode for mode in WORDS["fb_mode"] if mode != "channel")
+
+# To give every table of reaches a new column, add it here.
+REACH = {
+    "rotation": _perturbation("the cursor's turn from the hand", ("rotated",)),
+    "clamp": _perturbation("the cursor's direction, whatever the hand does", ("clamped",)),
+    "force": _perturbation("the sideways force on the hand", _FREE, drawn=False),
+    "proprio_shift": _perturbation("the shift of the felt hand", None, drawn=False),
+    "target_jump": _perturbation("the target's jump during the reach", WORDS["fb_mode"]),
+    "hand_angle": Column("the hand's direction", "response", signed=True),
+    "hand_report": Column("where the hand was felt", "response", signed=True),
+    "visual_report": Column("where a light was seen", "response", signed=True),
+    "aim_report": Column("the reported aim", "response", signed=True),
+    "compensation": Column("the force on a channel's wall", "response", signed=True),
+    "target_angle": Column("the target's direction", "covariate"),
+}
+DECLARED = "columns"  # a key of a table's attrs: the columns that its models add to those
+
+
+def with_role(role: Role, columns: Mapping[str, Column]) -> Names:
+    return tuple(name for name, column in columns.items() if column.role == role)
+
+
+PERTURBATIONS, RESPONSES = with_role("perturbation", REACH), with_role("response", REACH)
+OF_CURSOR = ("rotation", "clamp")  # empty where fb_mode says that they do not act
+LOADS = tuple(name for name in PERTURBATIONS if name not in OF_CURSOR)  # 0 where there is none
 # Where the cursor went, for a table in which that is not just the hand plus the rotation.
 CURSOR = "cursor_as_seen"
 CURSOR_TURN = "cursor less hand"  # among a person's arrays: the rotation that this amounts to
-SIGNED = (*PERTURBATIONS, "target_jump", *RESPONSES, CURSOR)
-NUMBERS = ("trial", "cycle", "target_angle", *SIGNED)
+NUMBERS = ("trial", "cycle", *REACH, CURSOR)
 FLAGS = ("break_before", "excluded_by_authors")
 LABELS = ("subject", "group", "session")
 CONDITIONS = ("block", "phase", "condition")
@@ -56,6 +125,32 @@ BOOKKEEPING = (ORIGIN, GIVEN, SCREENS, LEFT_OUT, ROW_LABEL)
 _ONLY_REACH = {*RESPONSES, "rotation", "clamp", "proprio_shift", "fb_mode", "trial_kind"}
 
 
+def declaring(table: "pd.DataFrame", *declared: Mapping[str, Column]) -> "pd.DataFrame":
+    """The table, knowing the columns that some models add to ours. It is not changed in place."""
+    added = {k: asdict(c) for columns in declared for k, c in columns.items() if not ours(k)}
+    if not added:
+        return table
+    table = table.copy(deep=False)
+    table.attrs = {**table.attrs, DECLARED: table.attrs.get(DECLARED, {}) | added}
+    return table
+
+
+def added_columns(table: object) -> dict[str, Column]:
+    """Those that `declaring` has made known to a table."""
+    stored = getattr(table, "attrs", {}).get(DECLARED, {})
+    return {name: Column(**fields) for name, fields in stored.items()}
+
+
+def reach_columns(table: object) -> dict[str, Column]:
+    """Every column that a table of reaches may hold: ours, then those of its models."""
+    return REACH | added_columns(table)
+
+
+def perturbations_of(table: "pd.DataFrame") -> list[str]:
+    """Those that a table of reaches holds, in the order of their declaration."""
+    return [name for name in with_role("perturbation", reach_columns(table)) if name in table]
+
+
 def kind_of(names: Iterable[str]) -> Kind:
     """The kind of a table, or of a list of column names."""
     names = set(map(str, names))
@@ -68,7 +163,8 @@ def kind_of(names: Iterable[str]) -> Kind:
 
 def responses_of(names: Iterable[str]) -> list[str]:
     """The response columns of a table."""
-    return _among(names, RESPONSES, (*PAIR_RESPONSES, *CUE_RESPONSES), ("error",))
+    of_reaches = with_role("response", reach_columns(names))
+    return _among(names, of_reaches, (*PAIR_RESPONSES, *CUE_RESPONSES), ("error",))
 
 
 def is_response(name: str) -> bool:
@@ -78,7 +174,8 @@ def is_response(name: str) -> bool:
 
 def stimuli_of(names: Iterable[str]) -> list[str]:
     """The numeric columns that say what was done to the person."""
-    return _among(names, PERTURBATIONS, ("cue_",), ("duration", "force"))
+    of_reaches = with_role("perturbation", reach_columns(names))
+    return _among(names, of_reaches, ("cue_",), ("duration", "force"))
 
 
 def _among(names: Iterable[str], reach: Names, localisation: Names, arm: Names) -> list[str]:
@@ -97,10 +194,9 @@ def unit(table: "pd.DataFrame") -> str:
 
 def numbers_of(names: Iterable[str]) -> list[str]:
     """The columns of a table that must hold numbers."""
-    names = list(map(str, names))
-    numbers = {"trial", "cycle", "target_angle", "target_jump", CURSOR}
+    numbers = {"trial", "cycle", "target_angle", "target_jump", CURSOR, *added_columns(names)}
     numbers |= {*stimuli_of(names), *responses_of(names)}
-    return [name for name in names if name in numbers]
+    return [name for name in map(str, names) if name in numbers]
 
 
 def outlier_column(response: str) -> str:

@@ -9,12 +9,14 @@ from reafference.trials.cells import label
 from reafference.trials.cohorts import alike, mirrored
 from reafference.trials.columns import (
     MOVEMENTS,
-    PERTURBATIONS,
     kind_of,
     ours,
+    perturbations_of,
+    reach_columns,
     responses_of,
     stimuli_of,
     unit,
+    with_role,
 )
 from reafference.trials.person_arrays import counted
 from reafference.trials.reading.draft import contents
@@ -96,7 +98,7 @@ def _blocked(reaches: pd.DataFrame, direction: Array) -> pd.DataFrame:
         clamped=is_word(reaches, "fb_mode", "clamped"),
         test_block=np.where(tests & ~_scattered(reaches), reaches["fb_mode"].cat.codes, -1),
     )
-    for name in reaches.columns.intersection(PERTURBATIONS):
+    for name in perturbations_of(reaches):
         # Nothing is felt on a test trial, but the file may state its block's perturbation.
         facts[name] = np.where(tests, reaches[name].fillna(0), felt(reaches, name)) * direction
     return facts
@@ -166,7 +168,8 @@ def _blocks(cohort: Cohort) -> list[str]:
     """A line for each block, with the mean hand over its second half."""
     schedule = cohort.schedule
     mode = schedule["fb_mode"].astype(str).to_numpy()
-    levels = np.column_stack([felt(schedule, name) for name in PERTURBATIONS])
+    names = with_role("perturbation", reach_columns(schedule))
+    levels = np.column_stack([felt(schedule, name) for name in names])
     scattered = _scattered(schedule)
     like = pd.Series(np.arange(len(mode))).mask(scattered).ffill().bfill().to_numpy(int)
     mode, levels = mode[like], levels[like]
@@ -183,7 +186,7 @@ def _blocks(cohort: Cohort) -> list[str]:
     lines = []
     for start, length in zip(blocks.starts[:MOST_BLOCKS], blocks.lengths, strict=False):
         block = slice(start, start + length)
-        words = _block_words(mode[start], levels[block])
+        words = _block_words(mode[start], dict(zip(names, levels[block].T, strict=True)))
         if scattered[block].any():
             words.append(f"with {count(scattered[block].sum(), 'test trial')}")
         line = f"  {f'{start + 1}-{start + length}':>11}  {', '.join(words):<44}"
@@ -194,11 +197,11 @@ def _blocks(cohort: Cohort) -> list[str]:
     return lines
 
 
-def _block_words(mode: str, levels: Array) -> list[str]:
-    """A block's feedback, and the range of each perturbation in levels[trial, perturbation]."""
+def _block_words(mode: str, levels: dict[str, Array]) -> list[str]:
+    """A block's feedback, and the range of each perturbation, from its value on each trial."""
     named_by = {"rotated": "rotation", "clamped": "clamp"}.get(mode)
     words = [] if named_by else [FEEDBACK.get(mode, mode)]
-    for name, values in zip(PERTURBATIONS, levels.T, strict=True):
+    for name, values in levels.items():
         if values.any() or name == named_by:
             ends = dict.fromkeys(label(round(end, 2) + 0.0) for end in (min(values), max(values)))
             words.append(f"{name} {' to '.join(ends)}")

@@ -12,7 +12,13 @@ from numpy.typing import NDArray
 from scipy.ndimage import median_filter
 
 from reafference.trials.cells import as_floats
-from reafference.trials.columns import MOVEMENTS, stimuli_of
+from reafference.trials.columns import (
+    MOVEMENTS,
+    kind_of,
+    perturbations_of,
+    reach_columns,
+    stimuli_of,
+)
 
 Array = NDArray[Any]
 Result = TypeVar("Result")
@@ -141,23 +147,24 @@ def is_word(table: pd.DataFrame, column: str, *words: str) -> Array:
 
 
 def felt(table: pd.DataFrame, name: str) -> Array:
-    """A perturbation on the movements where it acted, and 0 on every other row."""
+    """A perturbation on the rows where it acted, and 0 on every other."""
     if name not in table:
         return np.zeros(len(table))
-    modes = {"rotation": "rotated", "clamp": "clamped"}
-    if name in modes:
-        acted = is_word(table, "fb_mode", modes[name])
-    else:
-        acted = ~is_word(table, "fb_mode", "channel")
-    return np.where(acted & is_word(table, "trial_kind", *MOVEMENTS), table[name].to_numpy(), 0.0)
+    column, values = reach_columns(table)[name], table[name].to_numpy(float)
+    values = np.where(np.isnan(values), column.default or 0.0, values)
+    if column.feedback is None:
+        return values
+    acted = is_word(table, "fb_mode", *column.feedback) & is_word(table, "trial_kind", *MOVEMENTS)
+    return np.where(acted, values, 0.0)
 
 
 def direction_of(table: pd.DataFrame) -> Array:
     """On each row, the sign of the person's first perturbation, or 0 if there is none."""
-    sign = np.sign(felt(table, "rotation") + felt(table, "clamp"))
-    for name in "force", "proprio_shift":
-        sign = pd.Series(np.where(sign, sign, np.sign(felt(table, name))))
-    first = sign.where(sign != 0).groupby(subject_codes(table)).transform("first")
+    sign, declared = np.zeros(len(table)), reach_columns(table)
+    for name in perturbations_of(table) if kind_of(table) == "reach" else ():
+        if declared[name].signed:
+            sign = np.where(sign, sign, np.sign(felt(table, name)))
+    first = pd.Series(sign).where(sign != 0).groupby(subject_codes(table)).transform("first")
     return first.fillna(0).to_numpy()
 
 

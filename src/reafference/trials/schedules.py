@@ -1,18 +1,22 @@
 """Build a schedule: a trial table with no responses."""
 
-from collections.abc import Sequence
+import inspect
+from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from reafference.errors import InputError, check_names
-from reafference.trials.columns import CURSOR, outlier_column, responses_of
+from reafference.errors import InputError, check_names, check_whole, unknown
+from reafference.trials.columns import CONDITIONS, CURSOR, LOADS, ours, outlier_column, responses_of
+from reafference.trials.evidence.vocabulary import names
 from reafference.trials.validate import validate
 
 Level = float | tuple[float, float]
 Gap = Literal["night", "pause"]
 SENSES = ("proprio", "visual")
+LONGEST = 50_000_000  # trials in a block
 
 
 def block(
@@ -21,22 +25,25 @@ def block(
     rotation: Level | None = None,
     clamp: Level | None = None,
     feedback: bool = True,
-    force: Level = 0,
-    proprio_shift: Level = 0,
     channel_every: int | None = None,
     probe_every: int | None = None,
     senses: Sequence[str] = SENSES,
     targets: Sequence[float] | None = None,
+    **columns: Level | str,
 ) -> pd.DataFrame:
     """A run of reaches. A pair such as `rotation=(0, 30)` is a ramp from one value to the other.
 
     Every `channel_every`th reach is in a force channel, and every `probe_every`th is followed by
     a probe of each of `senses`. `targets` replaces the schedule's targets for this block.
+
+    Any other keyword fills a column on these reaches: a perturbation such as `force`,
+    `proprio_shift` or `target_jump`, a column that your own model declares, or a label.
     """
+    _refuse_misspellings(columns)
     counts = {"trials": trials, "channel_every": channel_every, "probe_every": probe_every}
     for name, count in counts.items():
-        if count is not None and not (isinstance(count, int | np.integer) and count >= 1):
-            raise InputError(f"A block's {name} must be a whole number from 1 up, not {count!r}.")
+        if count is not None:
+            check_whole(f"A block's {name}", count, 1, LONGEST)
     if (rotation is not None) + (clamp is not None) + (not feedback) > 1:
         raise InputError("A block has a rotation, a clamp or no feedback. Choose one of them.")
 
@@ -50,8 +57,10 @@ def block(
     elif feedback:
         turn = ramp(0 if rotation is None else rotation)
         rows = rows.assign(fb_mode=np.where(turn == 0, "veridical", "rotated"), rotation=turn)
-    for name, level in ("force", force), ("proprio_shift", proprio_shift):
-        if np.any(level):
+    for name, level in columns.items():
+        if isinstance(level, str):
+            rows[name] = level
+        elif np.any(level) or name not in LOADS:
             rows[name] = ramp(level)
     if targets is not None:
         rows["target_angle"] = np.resize(targets, trials)
@@ -62,6 +71,20 @@ def block(
         asked = probes(len(after), senses=senses).set_axis(after.repeat(len(senses)))
         rows = pd.concat([rows, asked]).sort_index(kind="stable")
     return rows
+
+
+def _refuse_misspellings(columns: Mapping[str, Level | str]) -> None:
+    """A new column is welcome, but `rotaton=30` would silently leave a block unperturbed."""
+    options = [*inspect.signature(block).parameters, *LOADS]
+    options.remove("columns")
+    for name, level in columns.items():
+        near = get_close_matches(name.lower(), options, cutoff=0.8)
+        near += [option for option in options if name[2:] and option.startswith(name)]
+        taken = (ours(name) and name not in CONDITIONS) or names(name, "rotation")
+        if name not in LOADS and (near or taken):
+            raise InputError(unknown("option", name, options))
+        if name in LOADS and isinstance(level, str):
+            raise InputError(f"{name} must be a number or a pair of numbers, not {level!r}.")
 
 
 def probes(
@@ -98,7 +121,7 @@ def schedule(*parts: pd.DataFrame | Gap, targets: Sequence[float] | None = None)
     if not pieces:
         raise InputError("A schedule needs at least one block, such as rf.block(40).")
     rows = pd.concat(pieces, ignore_index=True)
-    for name in rows.columns.intersection(["force", "proprio_shift"]):
+    for name in rows.columns.intersection(LOADS):
         rows[name] = rows[name].fillna(0)
     if targets is not None:
         reach = rows["trial_kind"] == "reach"

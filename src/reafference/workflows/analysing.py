@@ -8,13 +8,15 @@ import pandas as pd
 
 from reafference.files import PathLike
 from reafference.inference.analysis import Analysis, fit_models, pooled
-from reafference.inference.comparison.candidates import usual
+from reafference.inference.dataset import admit_for
 from reafference.inference.storage.journal import resumable
-from reafference.models.catalogue import get_model
+from reafference.models.catalogue import get_model, models_for
 from reafference.report.findings import check_way
 from reafference.report.folder import check_folder, write
 from reafference.spec.model import Model
-from reafference.trials.reading.admission import admit, vouch_for
+from reafference.trials.columns import ours
+from reafference.trials.questions import questions
+from reafference.trials.reading.admission import vouch_for
 from reafference.trials.reading.reader import read
 from reafference.trials.validate import validate
 
@@ -41,18 +43,33 @@ def analyse(
     names = [models] if isinstance(models, str | Model) else models or []
     chosen = [get_model(name) for name in names]
     check_way(intervals, settings.get("method"))
-    trials = _trials(source, reading or {})
+    trials = trials_for(chosen, source, reading)
     if out is not None:
         check_folder(out, figures, map(Path, trials.attrs.get("sources", [])))
     with resumable(out):
         jobs = settings.get("jobs")
-        analysis = pooled(fit_models(chosen or usual(trials), trials, **settings), population, jobs)
+        analysis = pooled(
+            fit_models(chosen or models_for(questions(trials)), trials, **settings),
+            population,
+            jobs,
+        )
         if out is not None:
             write(analysis, out, figures, intervals=intervals, held_out=held_out, jobs=jobs)
     return analysis
 
 
-def _trials(source: PathLike | pd.DataFrame, reading: Mapping[str, Any]) -> pd.DataFrame:
+def trials_for(
+    models: Sequence[Model], source: PathLike | pd.DataFrame, reading: Mapping[str, Any] | None
+) -> pd.DataFrame:
     table: pd.DataFrame = source if isinstance(source, pd.DataFrame) else pd.DataFrame()
-    ready = "preparation" in table.attrs or "simulated" in table
-    return vouch_for(validate(admit(table))) if ready and not reading else read(source, **reading)
+    if ("preparation" in table.attrs or "simulated" in table) and not reading:
+        return vouch_for(validate(admit_for(models, table)))
+    return read_for(models, source, reading)
+
+
+def read_for(
+    models: Sequence[Model], source: PathLike | pd.DataFrame, reading: Mapping[str, Any] | None
+) -> pd.DataFrame:
+    """`rf.read`, which leaves alone the columns that these models declare."""
+    own = [name for model in models for name in model.columns if not ours(name)]
+    return read(source, **{**({"keep": own} if own else {}), **(reading or {})})

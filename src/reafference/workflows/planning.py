@@ -9,21 +9,20 @@ import pandas as pd
 from reafference.errors import InputError, check_names
 from reafference.files import PathLike
 from reafference.inference.analysis import Analysis, Result, as_analysis, fit_models
-from reafference.inference.comparison.candidates import usual
-from reafference.inference.dataset import Sample
+from reafference.inference.dataset import Sample, admit_for
 from reafference.inference.planning import generating_models, model_recovery, schedule_design
 from reafference.inference.planning.generating_models import Truth
 from reafference.inference.results import Fit
 from reafference.inference.storage.journal import resumable
 from reafference.inference.storage.result_files import load
-from reafference.models.catalogue import get_model
+from reafference.models.catalogue import get_model, models_for
 from reafference.report import design_report, recovery_report
 from reafference.report.folder import check_folder
 from reafference.spec.model import Model
 from reafference.trials.columns import responses_of
-from reafference.trials.reading.admission import admit
-from reafference.trials.reading.reader import read
+from reafference.trials.questions import questions
 from reafference.trials.validate import validate
+from reafference.workflows.analysing import read_for
 from reafference.workflows.parameter_files import layered, targets_of
 
 Models = str | Model | Sequence[str | Model] | Result | None
@@ -55,7 +54,7 @@ def recover(
     schedule = None if _is_result(schedule) else schedule
     if schedule is None and fits is None:
         raise InputError("Recovery needs a schedule or a table of trials.")
-    trials = fits.fits[0].trials if fits and schedule is None else _table(schedule, reading)
+    trials = fits.fits[0].trials if fits and schedule is None else _table(chosen, schedule, reading)
     if out is not None:
         inputs = _inputs([trials], params)
         check_folder(out, figures, inputs, recovery_report.FILES, recovery_report.FIGURES)
@@ -70,7 +69,7 @@ def recover(
             # Only a likelihood gives the noise to simulate.
             squares = options.get("method") == "lsq"
             first = options | {"method": "ml", "average": None} if squares else options
-            fits = fit_models(chosen or usual(validate(trials)), trials, **first)
+            fits = fit_models(chosen or models_for(questions(validate(trials))), trials, **first)
         known = _truths(fits, chosen, trials, params, preset, values or {}, options.get("targets"))
         result = model_recovery.recover(known, trials, subjects, seed, **options)
         if out is not None:
@@ -101,7 +100,7 @@ def design(
     between people; the plan then says how many people detect it with this `power`.
     """
     fits, chosen, params = _resolved(models, params)
-    tables = {name: _table(each, reading) for name, each in _named(schedules).items()}
+    tables = {name: _table(chosen, each, reading) for name, each in _named(schedules).items()}
     if out is not None:
         inputs = _inputs(list(tables.values()), params)
         check_folder(out, figures, inputs, design_report.FILES, design_report.FIGURES)
@@ -163,12 +162,14 @@ def _truths(
     return generating_models.given(models, trials, own, targets or targets_of(own[0]))
 
 
-def _table(source: Table | None, reading: Mapping[str, Any] | None) -> pd.DataFrame:
+def _table(
+    models: Sequence[Model], source: Table | None, reading: Mapping[str, Any] | None
+) -> pd.DataFrame:
     if isinstance(source, pd.DataFrame) and not reading:
-        return admit(source, "The schedule")
+        return admit_for(models, source, "The schedule")
     if not isinstance(source, str | Path | pd.DataFrame):
         raise InputError(f"A schedule is a table or the file of one, not {type(source).__name__}.")
-    return read(source, **(reading or {}))
+    return read_for(models, source, reading)
 
 
 def _named(schedules: Mapping[str, Table] | Sequence[Table] | Table) -> dict[str, Table]:

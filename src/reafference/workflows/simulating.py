@@ -6,16 +6,16 @@ from typing import Any
 
 from reafference.errors import InputError
 from reafference.files import PathLike, as_csv, check_outputs
+from reafference.inference import varying
 from reafference.inference.dataset import Sample
 from reafference.inference.simulation import simulate
 from reafference.inference.varying import Vary, by_parameter
 from reafference.models import catalogue
 from reafference.options import check_options
 from reafference.outputs import Outputs
-from reafference.spec import varying_parameters
 from reafference.spec.model import Model
-from reafference.trials.reading.reader import read
 from reafference.trials.schedules import two_day_schedule
+from reafference.workflows.analysing import read_for
 from reafference.workflows.parameter_files import layered, targets_of
 
 
@@ -39,14 +39,14 @@ def write_simulation(
     check_options(simulate, settings)
     model = catalogue.get_model(model)
     path = Path(out) if Path(out).suffix.lower() == ".csv" else Path(out, "trials.csv")
-    plan = two_day_schedule() if schedule is None else read(schedule, **(reading or {}))
+    plan = two_day_schedule() if schedule is None else read_for([model], schedule, reading)
     if "subject" in plan and (plan["subject"] == 1).all():  # as when a file names nobody
         plan = plan.drop(columns="subject")
     check_outputs([path], map(Path, [*plan.attrs.get("sources", []), *filter(None, [params])]))
 
     spare_real_trials(path)
     if vary:
-        model = varying_parameters.vary(model, **by_parameter(Sample(model, plan).model, vary))
+        model = varying.vary(model, **by_parameter(Sample(model, plan).model, vary))
     given = layered(Sample(model, plan).model, preset, params, values or {})
     settings["targets"] = settings.get("targets") or targets_of(given)
     # Only the table itself can show that a file already there is the same, and it is quickly made.

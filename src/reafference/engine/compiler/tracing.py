@@ -13,7 +13,7 @@ from reafference.engine.compiler.graphs import ancestry, involving, is_affine, s
 from reafference.engine.compiler.step_errors import explained
 from reafference.engine.compiler.symbols import Number, Symbol, Symbols
 from reafference.errors import InputError, unknown
-from reafference.spec.learner import Learner
+from reafference.spec.sequential import Learner
 
 
 @dataclass(frozen=True)

@@ -15,12 +15,14 @@ from reafference.engine.compiler.graphs import ancestry
 from reafference.engine.compiler.symbols import Number, Symbol, apply
 from reafference.engine.equations.ledger import Draws, Ledger
 from reafference.engine.equations.terms import Equation, Term, spread
-from reafference.engine.state_space.learner_engine import learner_engine
 from reafference.errors import InputError
-from reafference.models.cues.integration import Rule
-from reafference.spec.learner import Learner, Noise, Update
 from reafference.spec.localising import Change
-from reafference.spec.model import Cue, Model, Values
+from reafference.spec.model import Model
+from reafference.spec.observer import Rule
+from reafference.spec.response_noise import Noise
+from reafference.spec.sequential import Learner, Update
+from reafference.spec.values import Values
+from reafference.trials.design_records import Cue
 
 Cases = dict[Hashable, list[Equation]]
 START = "start"
@@ -34,8 +36,9 @@ class Derived:
     watched: bool
 
 
-def of_learner(learner: Learner) -> Derived:
+def of_learner(traced: tracing.Traced) -> Derived:
     """The equations of each case of the task, and those of the START."""
+    learner = traced.learner
 
     def run(watching: bool) -> tuple[Cases, list[Number]]:
         task = Watched(learner, watching)
@@ -45,7 +48,7 @@ def of_learner(learner: Learner) -> Derived:
         }
         return task.equations, _all_of(tracing.Traced(replace(learner, states=states, task=task)))
 
-    return _faithful(run, _all_of(learner_engine(learner).traced), learner)
+    return _faithful(run, _all_of(traced), learner)
 
 
 def of_rule(model: Model, cues: Sequence[Cue], rule: Rule, change: Change | None = None) -> Derived:

@@ -13,8 +13,8 @@ from reafference.engine.compiler.symbols import Number, Symbol
 from reafference.engine.equations.algebra import ALGEBRA, IN_PLACE, diagonal
 from reafference.engine.equations.instrumenting import watched
 from reafference.engine.equations.terms import Term, entrywise, number
-from reafference.spec.learner import Noise
-from reafference.spec.reaching import Trial
+from reafference.spec.reaching import Trial, gaussian_hand
+from reafference.spec.response_noise import Noise
 
 
 def _key(value: Number) -> Hashable:
@@ -137,7 +137,8 @@ class Ledger:
             return result
 
         plain = function.__func__ if isinstance(function, MethodType) else function
-        if self._watching and isinstance(plain, FunctionType):
+        # The usual motor noise reads better within the hand's equation than in one of its own.
+        if self._watching and isinstance(plain, FunctionType) and plain is not gaussian_hand:
             copy = watched(plain, self)
             function = copy if plain is function else MethodType(copy, owner)
         result = function(*arguments, **keywords)

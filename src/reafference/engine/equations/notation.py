@@ -1,35 +1,19 @@
 """Which symbol stands for which name, and how text stays text in LaTeX."""
 
 import re
-import unicodedata
 from collections.abc import Iterator, Mapping
 from itertools import count
 
 from reafference.engine.equations.terms import Term
 from reafference.errors import InputError
 from reafference.spec.model import Model
+from reafference.spec.written_equations import LETTERS, escaped
 
-# The Greek letters that LaTeX has names for.
-LETTERS = {
-    letter: (str.lower if letter.islower() else str.title)(word).replace("amda", "ambda")
-    for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"
-    for word in unicodedata.name(letter).split()[-1:]
-}
 # The field's usual letter for a name, or for its last word.
 USUAL = {"sd": r"\sigma", "retention": "A", "learning": "B", "bias": "b", "gain": "g", "width": "w"}
 USUAL |= {"command": "u", "hand": "h", "cursor": "c", "error": "e", "variance": "V"}
 USUAL |= {"estimate": r"\hat{x}"}
 DRAWS = {"noise": r"\varepsilon", "choice": "k"}
-
-SPECIAL = {c: "\\" + c for c in "#$%&_{}"} | {"\\": r"\textbackslash{}", "−": "$-$"}
-SPECIAL |= {"~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
-SPECIAL |= {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}"}
-
-
-def escaped(text: str) -> str:
-    """One paragraph of text that LaTeX prints as it is."""
-    plain = " ".join("".join(c if c.isprintable() else " " for c in text).split())
-    return "".join(f"$\\{LETTERS[c]}$" if c in LETTERS else SPECIAL.get(c, c) for c in plain)
 
 
 def _upright(name: str) -> str:
@@ -79,7 +63,7 @@ class Notation:
             if not symbol or list(self._chosen.values()).count(symbol) > 1:
                 raise InputError(f"Give {name} a symbol of its own, not {symbol!r}.")
         self.parameters = model.parameters
-        self._variables = {*model.parameters, *getattr(model, "states", ())}
+        self._variables = {*model.parameters, *model.states}
         self.used: dict[tuple[str, str], str] = {}
 
     def __call__(self, term: Term) -> str:

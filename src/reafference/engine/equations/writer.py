@@ -2,8 +2,8 @@
 
 import inspect
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
 
+from reafference.engine.compiler.tracing import Traced
 from reafference.engine.equations import derivation
 from reafference.engine.equations.case_lines import Line, TooLong, lines
 from reafference.engine.equations.derivation import START, Cases, Derived
@@ -11,10 +11,9 @@ from reafference.engine.equations.notation import Notation
 from reafference.engine.equations.terms import parts
 from reafference.engine.equations.typesetting import folded
 from reafference.errors import InputError, check_names
-from reafference.spec.learner import Learner
-from reafference.spec.localising import Localising
 from reafference.spec.model import Model
-from reafference.spec.observer import Observer
+from reafference.spec.sequential import Learner
+from reafference.spec.written_equations import Equations, Passage
 
 REACHES = {"rotated": "under a rotation", "clamped": "in a clamp"}
 REACHES |= {"none": "without feedback", "channel": "in a channel"}
@@ -53,60 +52,24 @@ SIGNS = (
 GAP = r" \\[2ex] "  # between tall rows
 
 
-@dataclass(frozen=True)
-class Passage:
-    """Plain `words`, and after them any `rows` of aligned LaTeX or any `declared` text."""
-
-    words: str
-    rows: Sequence[str] = ()
-    declared: str = ""
-
-
-@dataclass
-class Account:
-    """`glossary` has a symbol in LaTeX, then its name and its meaning in plain text."""
-
-    passages: list[Passage] = field(default_factory=list)
-    glossary: list[tuple[str, str, str]] = field(default_factory=list)
-
-
-def account(
-    model: Model, symbols: Mapping[str, str] | None = None, cases: Sequence[str] | None = None
-) -> Account:
-    """Whatever cannot be derived from the model's code is quoted, and said to be so."""
-    vary, model = model.vary, model.unvaried or model
-    writer = Writer(model, Notation(model, symbols or {}))
-    task, declared = getattr(model, "task", None), model.declared
-    if cases and model.table != "reach":
-        raise InputError(f"Only models of reaches have cases, so leave them out for {model.name}.")
-    check_names("case", cases or [], [*REACHES, *OTHERS])
-
-    if isinstance(declared, Learner) and model.table == "reach":
-        writer.reaching(declared, cases or [*REACHES, *OTHERS])
-        if more := model.description.removeprefix(declared.description).strip():
-            writer.quote("Those are the equations for one target. Across targets", more)
-    elif isinstance(task, Localising):
-        derived = derivation.of_rule(model, task.cues, task.integrate, task.change)
-        writer.show("On a trial with every cue, each map changes at its cue by:", derived.cases)
-        writer.quote("In full")
-    elif type(model) is Observer:
-        derived = derivation.of_rule(model, model.cues, model.rule)
-        writer.show("On a trial with every cue, the sensations combine as:", derived.cases)
-        writer.quote("In full")
-    else:
-        writer.quote("The equations")
-
-    for name, column in vary.items():
-        writer.say(f"The parameter {name} has a value for each level of the column {column}.")
-    check_names("name in the equations", symbols or {}, writer.names())
-    writer.columns()
-    return Account(writer.passages, writer.glossary())
-
-
 class Writer:
-    def __init__(self, model: Model, notation: Notation) -> None:
-        self._model, self._notation = model, notation
+    """Whatever cannot be derived from the model's code is quoted, and said to be so."""
+
+    def __init__(self, model: Model, symbols: Mapping[str, str]) -> None:
+        self._model, self._symbols, self._notation = model, symbols, Notation(model, symbols)
         self.passages: list[Passage] = []
+
+    def finished(self, vary: Mapping[str, str]) -> Equations:
+        for name, column in vary.items():
+            self.say(f"The parameter {name} has a value for each level of the column {column}.")
+        check_names("name in the equations", self._symbols, self.names())
+        self.columns()
+        return Equations(self.passages, self.glossary())
+
+    def refuse(self, cases: Sequence[str]) -> None:
+        if cases:
+            name = self._model.name
+            raise InputError(f"Only models of reaches have cases, so leave them out for {name}.")
 
     def say(self, words: str) -> None:
         self.passages.append(Passage(words.strip()))
@@ -116,9 +79,11 @@ class Writer:
             words += ", quoted from the model's description and not derived from its code:"
             self.passages.append(Passage(words, declared=text))
 
-    def reaching(self, learner: Learner, cases: Sequence[str]) -> None:
+    def reaching(self, traced: Traced, cases: Sequence[str]) -> None:
+        check_names("case", cases, [*REACHES, *OTHERS])
+        learner, cases = traced.learner, cases or [*REACHES, *OTHERS]
         try:
-            derived = derivation.of_learner(learner)
+            derived = derivation.of_learner(traced)
         except RecursionError:
             self._too_long("In every case:")
             return
@@ -173,12 +138,13 @@ class Writer:
         return list(dict.fromkeys([*self._model.parameters, *given]))
 
     def glossary(self) -> list[tuple[str, str, str]]:
-        used, states = self._notation.used, getattr(self._model, "states", {})
+        used, states = self._notation.used, self._model.states
         # Quoted equations use parameters by name, and any of them may be among those.
         quoted = any(passage.declared for passage in self.passages)
         rows = [
             (used.get(("variable", name), ""), name, declared.meaning)
-            for name, declared in {**states, **self._model.parameters}.items()
+            for kind in (states, self._model.parameters)
+            for name, declared in kind.items()
             if quoted or ("variable", name) in used
         ]
         for (kind, name), symbol in used.items():
@@ -187,7 +153,7 @@ class Writer:
                 rows.append((symbol, name, "this column of the trial table"))
             elif kind == "name" and name in MEANINGS:
                 rows.append((symbol, name, MEANINGS[name]))
-            elif self._model.table == "localisation" and letter in OF_CUES and cue:
+            elif letter in OF_CUES and f"cue_{cue}" in self._model.columns:
                 rows.append((symbol, name, OF_CUES[letter].format(cue)))
         maths = " ".join(row for passage in self.passages for row in passage.rows).replace(GAP, "")
         return rows + [(sign, "", meaning) for mark, sign, meaning in SIGNS if mark in maths]

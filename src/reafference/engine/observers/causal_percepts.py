@@ -1,4 +1,4 @@
-"""The percepts of causal inference, from its equations and `cubature.py`."""
+"""The percepts of causal inference, from its equations and `quadrature.py`."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,16 +7,10 @@ import numpy as np
 
 from reafference.engine.observers.linear_percepts import ALL, Answers, Integrated, Named, Sensed
 from reafference.engine.observers.quadrature import STENCIL, integrate
+from reafference.engine.observers.scorable_rules import Decision
 from reafference.engine.protocol import Array
-from reafference.models.cues.causal_inference import (
-    Strategy,
-    averaging,
-    log_odds,
-    matching,
-    perceive,
-    source,
-)
-from reafference.models.cues.integration import OneOf
+from reafference.models.cues.causal_inference import log_odds, perceive, source
+from reafference.spec.observer import OneOf, Strategy
 
 NOISES = STENCIL[..., None, None]
 
@@ -28,8 +22,8 @@ class Inferred(Integrated):
     estimate is linear in the sensations, and so is exact.
     """
 
-    def __init__(self, strategy: Strategy) -> None:
-        self._strategy = strategy
+    def __init__(self, strategy: Strategy, decision: Decision) -> None:
+        self._strategy, self._decision = strategy, decision
 
     def reads(self, about: int, cues: int) -> int:
         return about if cues == 2 else ALL
@@ -47,7 +41,7 @@ class Inferred(Integrated):
         values = _at_stencil(sensed, p)
         if ALL in about:
             values[:2] = values[2]
-        blend = self._strategy is averaging and bool(about - {ALL})
+        blend = self._decision == "averaging" and bool(about - {ALL})
         return np.log(self._integrate(values, answers, p, floor, blend, 0))
 
     def moment(self, sensed: Sensed, about: int, p: Named, power: int) -> Array:
@@ -55,7 +49,7 @@ class Inferred(Integrated):
             return super().moment(sensed, about, p, power)
         order = slice(None, None, -1 if about else 1)
         turned = Sensed(sensed.means[order], sensed.variances[order], sensed.believed[order])
-        values, blend = _at_stencil(turned, p), self._strategy is averaging
+        values, blend = _at_stencil(turned, p), self._decision == "averaging"
         # About the alone estimate, so that the error is small beside the estimate's own spread.
         centre = values[0, 0].copy()
         values[:3] -= centre
@@ -83,7 +77,7 @@ class Inferred(Integrated):
             told[:, about, :1] = report
         for about, (low, high) in answers.limits.items():
             told[:, about, 1:2], told[:, about, 2:] = low, high
-        noise, soft = np.array(p["report_sd"], float), self._strategy is matching
+        noise, soft = np.array(p["report_sd"], float), self._decision == "matching"
         return integrate(values, told, same.ravel(), noise, floors, blend, soft, power)
 
 

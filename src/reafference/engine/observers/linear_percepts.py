@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from reafference.engine.protocol import Array
-from reafference.models.cues.integration import OneOf, Rule
+from reafference.spec.observer import OneOf, Rule
 
 ALL = -1  # a response is about one of the cues that were shown, by its place, or about them all
 TINY = 1e-100  # a variance that stands in for zero

@@ -1,16 +1,20 @@
 """Observers behind the protocol that inference uses.
 
-They share one design. Cues are sensed, a percept is formed (`percepts.py`, `causes.py`), and it is
-reported by pointing, by a button, as left or right, or as same or different.
+They share one design. Cues are sensed, a percept is formed (`linear_percepts.py`,
+`causal_percepts.py`), and it is reported by pointing, by a button, as left or right, or as same or
+different.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from reafference.engine.equations import derivation
+from reafference.engine.equations.writer import Writer
+from reafference.engine.gaussian_noise import gaussian_sd
 from reafference.engine.observers.causal_percepts import Inferred
 from reafference.engine.observers.linear_percepts import (
     ALL,
@@ -21,11 +25,12 @@ from reafference.engine.observers.linear_percepts import (
     Sensed,
     log_sum,
 )
-from reafference.engine.protocol import Array, Columns, Moments, Track
+from reafference.engine.observers.scorable_rules import check_linear, recognised
+from reafference.engine.protocol import Array, Bound, Columns, Engine
 from reafference.errors import InputError
 from reafference.spec import senses
-from reafference.spec.model import Cue
-from reafference.spec.observer import CausalObserver, Observer, sensation
+from reafference.spec.observer import CausalObserver, Integrator, Observer, sensation
+from reafference.trials.design_records import Cue
 from reafference.trials.person_arrays import farthest_column
 
 AT_ONCE = 2**16  # rows times parameter sets
@@ -58,15 +63,31 @@ class Scored:
     farthest: Any
 
 
-class ObserverEngine:
-    def __init__(self, model: Observer) -> None:
-        self.model, self.exact = model, not isinstance(model, CausalObserver)
+class ObserverEngine(Engine):
+    model: Observer
+
+    def __init__(self, model: Integrator | CausalObserver) -> None:
+        self.model, self.report_sd = model, gaussian_sd(model)
         self.responses = [*senses.asked("report", model.cues), *senses.asked("right", model.cues)]
         if isinstance(model, CausalObserver):
-            self.percept: Integrated = Inferred(model.strategy)
-            self.responses.append("same")
+            self.percept: Integrated = Inferred(model.strategy, recognised(model))
+            self.responses, self.exact = [*self.responses, "same"], False
         else:
+            check_linear(model)
             self.percept = Integrated(model.rule)
+
+    def methods(self, exact: bool) -> str:
+        if exact:
+            return "had a closed form, as a mixture of Gaussian responses and uniform lapses"
+        return "was integrated over both sensations by adaptive Gauss-Legendre quadrature"
+
+    def write_equations(self, writer: Writer, cases: Sequence[str]) -> None:
+        if not isinstance(self.model, Integrator):
+            return super().write_equations(writer, cases)
+        writer.refuse(cases)
+        derived = derivation.of_rule(self.model, self.model.cues, self.model.rule)
+        writer.show("On a trial with every cue, the sensations combine as:", derived.cases)
+        return writer.quote("In full")
 
     def check(self, columns: Columns) -> None:
         """The integration rules can represent any trial. Causal inference is about two cues."""
@@ -93,10 +114,13 @@ class ObserverEngine:
         return BoundObserver(self, columns, responses)
 
 
-class BoundObserver:
+class BoundObserver(Bound):
+    model: Observer
+
     def __init__(self, engine: ObserverEngine, columns: Columns, scored: Sequence[str]) -> None:
         model, responses = engine.model, engine.responses
-        self._model, self._responses, self._percept = model, responses, engine.percept
+        self.model, self._responses, self._percept = model, responses, engine.percept
+        self.exact, self._report_sd = engine.exact, engine.report_sd
         inputs = senses.inputs(model.cues, columns)
         self._stimuli = {k: v for k, v in inputs.items() if k.startswith(("cue_", "level_"))}
         self._shown = senses.present(model.cues, columns)
@@ -112,8 +136,6 @@ class BoundObserver:
         nothing = np.full(len(self._shown), np.nan)
         recorded = [columns.get(name, nothing) if name in scored else nothing for name in responses]
         self.observed = np.where(given, np.transpose(recorded), np.nan)
-        observed = dict(zip(responses, self.observed.T, strict=True))
-        self.scales = senses.scales(model.cues, self._stimuli | observed) | {"same": 1.0}
 
         def farthest(name: str) -> float:
             return np.nanmax([0, *columns.get(farthest_column(name), nothing)[:1]])
@@ -122,8 +144,13 @@ class BoundObserver:
         reports = [farthest(name) for name in scored if name.startswith("report")]
         self._extent = max(*cues, *reports, 0) or 1.0
 
+    @cached_property
+    def scales(self) -> Mapping[str, float]:
+        observed = dict(zip(self._responses, self.observed.T, strict=True))
+        return senses.scales(self.model.cues, self._stimuli | observed) | {"same": 1.0}
+
     def _rows(self, places: Array) -> Rows:
-        cues = senses.among(self._model.cues, self._shown[places[0]])
+        cues = senses.among(self.model.cues, self._shown[places[0]])
         asks = [
             (self._responses.index(name), kind, about)
             for kind in ("report", "right")
@@ -170,7 +197,9 @@ class BoundObserver:
             yield slice(start, start + size), self._named(parameters[start : start + size])
 
     def _named(self, parameters: Array) -> Named:
-        p = dict(zip(self._model.parameters, parameters.T, strict=True))
+        p = dict(zip(self.model.parameters, parameters.T, strict=True))
+        none = np.zeros(len(parameters))
+        p = {"lapse": none, "lapse_range": none} | p | {"report_sd": none + self._report_sd(p)}
         return p | {"lapse_range": np.where(p["lapse_range"] > 0, p["lapse_range"], self._extent)}
 
     def _sensed(self, rows: Rows, p: Named) -> Sensed:
@@ -239,9 +268,9 @@ class BoundObserver:
     def curve(self, parameters: Array) -> Array:
         return self._moments(parameters, 1)
 
-    def track(self, parameters: Array) -> Track:
-        mean, square = (self._moments(parameters[None], power)[..., 0] for power in (1, 2))
-        return Track.without_states(Moments(mean, square - mean**2))
+    def predict(self, parameters: Array) -> Array:
+        mean, square = (self._moments(parameters, power) for power in (1, 2))
+        return np.array([mean, square - mean**2])
 
     def simulate(self, parameters: Array, random: np.random.Generator) -> Array:
         p, out = self._named(parameters), np.full((*self.observed.shape, len(parameters)), np.nan)

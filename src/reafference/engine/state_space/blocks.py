@@ -28,6 +28,9 @@ class Route(NamedTuple):
     exact: bool
 
 
+RESET = -1  # the case of the event that resets the state
+
+
 class Blocks:
     """Block b is `events[b - 1]`. In the `usual` blocks, only the states `always_unsure` are so.
 

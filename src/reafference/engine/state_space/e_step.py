@@ -14,32 +14,27 @@ from reafference.engine.compiler.graphs import Linearised, is_affine
 from reafference.engine.compiler.interpreter import Machine
 from reafference.engine.compiler.program import Program
 from reafference.engine.compiler.symbols import Symbol
-from reafference.engine.protocol import Array, Bound
-from reafference.engine.state_space.learner_engine import START, BoundLearner, LearnerEngine
+from reafference.engine.compiler.tracing import Traced
+from reafference.engine.protocol import UNSUITED_TO_EM, Array
+from reafference.engine.state_space.blocks import RESET
 from reafference.engine.state_space.smoother import look_back
 from reafference.errors import InputError
 
-UNSUITED = (
-    "EM needs a linear learner in which every state has noise of its own. Choose one-state or "
-    "two-state as the model; for any other, method ml maximises the exact likelihood directly."
-)
-
 
 @lru_cache(maxsize=8)
-def _coefficients(engine: LearnerEngine) -> Callable[[Array], list[Array]]:
+def _coefficients(traced: Traced) -> Callable[[Array], list[Array]]:
     """From parameters, each case's [M G] as [set, out, known and draws]."""
-    traced = engine.traced
     states, matrices = list(traced.start), []
     for t in traced.transitions:
         outs = [*t.responses.values(), *(t.changes.get(state, state) for state in states)]
         known = [*states, *traced.columns.values()]
         if not is_affine(outs, known + t.draws) or t.choices or len(t.draws) not in (0, len(outs)):
-            raise InputError(UNSUITED)
+            raise InputError(UNSUITED_TO_EM)
         line = Linearised(outs, dict.fromkeys(known + t.draws, 0.0))
         slopes = line.times(np.eye(len(known + t.draws)))
         matrices.append(np.insert(slopes, len(known), line.values, axis=1))
     if len(traced.noisy) < len(states) or any(isinstance(s, Symbol) for s in traced.start.values()):
-        raise InputError(UNSUITED)
+        raise InputError(UNSUITED_TO_EM)
 
     block = {Symbol("coefficient"): value for matrix in matrices for value in matrix.flat}
     program = Program([block], list(traced.parameters.values()), [], outputs=list(block))
@@ -59,22 +54,17 @@ def _coefficients(engine: LearnerEngine) -> Callable[[Array], list[Array]]:
 class CompleteData:
     """One person's noisy events, grouped into kinds that share M and G."""
 
-    def __init__(self, bound: Bound) -> None:
-        if not isinstance(bound, BoundLearner):
-            raise InputError(UNSUITED)
-        self._bound, self._traced = bound, bound.engine.traced
-        self._matrices = _coefficients(bound.engine)
+    def __init__(self, traced: Traced, cases: Array, inputs: Array) -> None:
+        self._traced, self._inputs, self._matrices = traced, inputs, _coefficients(traced)
         self._n = len(self._traced.noisy)
 
         kinds: dict[tuple[int, ...], list[tuple[int, int]]] = {}
         gaps: list[int] = []
-        for event, case in enumerate(bound.cases.tolist()):
+        for event, case in enumerate(cases.tolist()):
             transition = self._traced.transitions[case]
-            if case == START or transition.draws:
-                if case != START:
-                    kinds.setdefault((*bound.cases[gaps], case), []).append(
-                        ([*gaps, event][0], event)
-                    )
+            if case == RESET or transition.draws:
+                if case != RESET:
+                    kinds.setdefault((*cases[gaps], case), []).append(([*gaps, event][0], event))
                 gaps = []
             elif transition.changes:
                 gaps.append(event)
@@ -89,9 +79,9 @@ class CompleteData:
             M[..., :n] = M[..., :n] @ matrices[gap][..., :n]
         return M, G
 
-    def expected(self, current: Array) -> Callable[[Array], Array]:
-        """Q(parameters | current), less a constant."""
-        part, matrices = self._bound.filtered(current), self._matrices(current[None])
+    def expected(self, current: Array, part: dict[str, Array]) -> Callable[[Array], Array]:
+        """Q(parameters | current), less a constant, from the filter's output at `current`."""
+        matrices = self._matrices(current[None])
         later = look_back(part["score"], part["information"], part["carry"])
         later_of = [np.concatenate([v[1:], 0 * v[:1]]) for v in later]
         moments = {
@@ -123,7 +113,7 @@ class CompleteData:
         """The sum over this kind's events of E[v v'] given all responses, for v = (known, out)."""
         (entering, events), n, traced = self._kinds[kind], self._n, self._traced
         M, G = (matrix[0] for matrix in self._model(matrices, kind))
-        read, inputs = len(traced.columns), self._bound.inputs[events]
+        read, inputs = len(traced.columns), self._inputs[events]
         known = np.column_stack(
             [part["mean"][entering], np.nan_to_num(inputs[:, :read]), np.ones(len(events))]
         )

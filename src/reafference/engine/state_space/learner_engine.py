@@ -1,33 +1,45 @@
 """Learners behind the protocol that inference uses."""
 
-from collections.abc import Sequence
-from functools import cached_property, partial
+from collections.abc import Callable, Collection, Sequence
+from functools import cached_property
+from numbers import Real
 
 import numpy as np
 from scipy.special import ndtr
 
+from reafference.engine.compiler.fingerprints import fingerprint_of
 from reafference.engine.compiler.graphs import ancestry
 from reafference.engine.compiler.interpreter import Machine, Run
 from reafference.engine.compiler.tracing import Traced
-from reafference.engine.protocol import Array, Columns, Moments, States, Track
-from reafference.engine.state_space.blocks import Blocks
+from reafference.engine.equations import derivation
+from reafference.engine.equations.writer import Writer
+from reafference.engine.gaussian_noise import refuse_lapses
+from reafference.engine.protocol import Array, Bound, Columns, Engine, Moments
+from reafference.engine.state_space import particle_filter
+from reafference.engine.state_space.blocks import RESET, Blocks
+from reafference.engine.state_space.e_step import CompleteData
 from reafference.engine.state_space.programs import Programs
 from reafference.engine.state_space.smoother import informed, look_back
 from reafference.engine.state_space.steady_state import resting
 from reafference.errors import InputError, unknown
 from reafference.spec.edit_detection import until_edited
-from reafference.spec.learner import Learner, Task
+from reafference.spec.localising import Localising
 from reafference.spec.reach_events import tracks, with_modelled_feedback
+from reafference.spec.sequential import Learner, Task
 
-START = -1  # the case of the event that resets the state
 FEW_STATES = 12
+APPROXIMATELY = "approximately, with a Kalman filter (Kalman 1960) extended to nonlinear updates"
 
 
-class LearnerEngine:
+class LearnerEngine(Engine):
     """A traced learner. Each of its machines is built when it is first needed."""
 
+    model: Learner
+    tolerances = 1e-6, 1e-4
+
     def __init__(self, learner: Learner, at_rest: bool = False) -> None:
-        self.learner, self.traced = learner, Traced(learner, at_rest)
+        refuse_lapses(learner)
+        self.model, self.traced = learner, Traced(learner, at_rest)
         self._resting = resting(self.traced)
         self.responses, self.exact = self.traced.responses, self.traced.exact
         self.traced.check_constants()
@@ -35,26 +47,58 @@ class LearnerEngine:
         self.programs = Programs(self.traced, self.blocks)
         self._machines: dict[str, tuple[set[int], Machine]] = {}
 
-        # Which columns each case reads. The last row is START's.
+        # Which columns each case reads. The last row is RESET's.
         transitions = self.traced.transitions
-        self.reads = np.zeros((len(transitions) + 1, len(self.traced.columns)), bool)
+        self.needs = np.zeros((len(transitions) + 1, len(self.traced.columns)), bool)
         for case, t in enumerate(transitions):
             used = set(ancestry([*t.results, *t.chances.values()]))
-            self.reads[case] = [column in used for column in self.traced.columns.values()]
+            self.needs[case] = [column in used for column in self.traced.columns.values()]
 
-    def check(self, columns: Columns) -> object:
-        return self.learner.task.events(with_modelled_feedback(columns, self.traced.columns))
+    @property
+    def reads(self) -> Collection[str]:
+        return self.traced.columns
+
+    def check(self, columns: Columns) -> None:
+        self.model.task.events(with_modelled_feedback(columns, self.reads))
+
+    def pools_targets(self, columns: Columns) -> bool:
+        return self.model.task.pools_targets(columns)
+
+    def fingerprint(self) -> str:
+        return super().fingerprint() + fingerprint_of(self.traced)
+
+    def methods(self, exact: bool) -> str:
+        starts = [self.traced.start[state] for state in self.traced.shown]
+        zero = all(isinstance(start, Real) and start == 0 for start in starts)
+        how = "exactly with a Kalman filter (Kalman 1960)" if exact else APPROXIMATELY
+        return (
+            f"was computed {how}, which integrated out the hidden states, the unobserved "
+            f"sensations and any missing responses{'; every state started at zero' * zero}"
+        )
+
+    def write_equations(self, writer: Writer, cases: Sequence[str]) -> None:
+        if isinstance(task := self.model.task, Localising):
+            writer.refuse(cases)
+            derived = derivation.of_rule(self.model, task.cues, task.integrate, task.change)
+            writer.show("On a trial with every cue, each map changes at its cue by:", derived.cases)
+            writer.quote("In full")
+            return
+        declared = self.model.declared
+        assert isinstance(declared, Learner)
+        writer.reaching(learner_engine(declared).traced, cases)
+        if more := self.model.description.removeprefix(declared.description).strip():
+            writer.quote("Those are the equations for one target. Across targets", more)
 
     def bind(self, columns: Columns, responses: Sequence[str], separate: bool) -> "BoundLearner":
         columns = with_modelled_feedback(columns, self.traced.columns)
-        own = learner_engine(self.learner.for_person(columns)) if self.learner.for_person else self
-        if own._resting.any() and own._resting[own.learner.task.events(columns)[0]].all():
+        own = learner_engine(self.model.for_person(columns)) if self.model.for_person else self
+        if own._resting.any() and own._resting[own.model.task.events(columns)[0]].all():
             own = own._at_rest
         return BoundLearner(own, columns, responses, separate)
 
     @cached_property
     def _at_rest(self) -> "LearnerEngine":
-        return LearnerEngine(self.learner, at_rest=True)
+        return LearnerEngine(self.model, at_rest=True)
 
     def load(self, program: str, blocks: Array, inputs: Array) -> Run:
         """Prepare one of `Programs` to run these blocks.
@@ -76,22 +120,20 @@ class LearnerEngine:
 learner_engine = until_edited(LearnerEngine)
 
 
-class BoundLearner:
-    """A learner and one person's events. `blocks` and `inputs` have a row for each of `cases`.
-
-    `exact` is whether the likelihood of this person's own responses involves no approximation.
-    """
+class BoundLearner(Bound):
+    """A learner and one person's events. `blocks` and `inputs` have a row for each of `cases`."""
 
     def __init__(
         self, engine: LearnerEngine, columns: Columns, responses: Sequence[str], separate: bool
     ) -> None:
-        self.engine, self._task, self._columns = engine, engine.learner.task, columns
+        self.engine, self.model, self._columns = engine, engine.model, columns
+        self._task = engine.model.task
         self.cases, rows, self._event_of_row = _timeline(self._task, columns, separate)
 
         read, readable = len(engine.traced.columns), self._task.inputs(columns)
         self.inputs = np.full((len(rows), read + len(engine.responses)), np.nan)
         for k, name in enumerate(engine.traced.columns):
-            self.inputs[:, k] = _column(readable, name, rows, engine.reads[self.cases, k])
+            self.inputs[:, k] = _column(readable, name, rows, engine.needs[self.cases, k])
         blocks = engine.blocks.first[self.cases]
         for k, name in enumerate(engine.responses):
             if name in responses and name in columns:
@@ -105,8 +147,7 @@ class BoundLearner:
         self._supply = engine.traced.supply
 
     @property
-    def names(self) -> list[tuple[str, float]]:
-        """Each state's name, and its place if it is part of a map."""
+    def state_names(self) -> list[tuple[str, float]]:
         return list(self.engine.traced.shown.values())
 
     @cached_property
@@ -145,7 +186,13 @@ class BoundLearner:
         run = self.engine.load("simulation", self.engine.blocks.first[self.cases], self.inputs)
         return run.outputs(self._supply(parameters), draws)[self._event_of_row]
 
-    def ahead(self, parameters: Array) -> tuple[Array, Array]:
+    def predict(self, parameters: Array) -> Array:
+        return self._one_step_ahead(parameters)[0]
+
+    def predict_states(self, parameters: Array) -> Array:
+        return self._one_step_ahead(parameters)[1]
+
+    def _one_step_ahead(self, parameters: Array) -> tuple[Array, Array]:
         """The responses and the states, given earlier rows: [mean or variance, row, item, set]."""
         out = self._prediction.outputs(self._supply(parameters))[self._event_of_row]
         moments, split = np.array([out[:, 0::2], out[:, 1::2]]), len(self.engine.responses)
@@ -159,7 +206,7 @@ class BoundLearner:
     def states(self, parameters: Array, given: str) -> Moments:
         """For one parameter set. Only "smoothed" states need the pass back through the trials."""
         if given == "predicted":
-            mean, variance = self.ahead(parameters[None])[1][..., 0]
+            mean, variance = self.predict_states(parameters[None])[..., 0]
             return Moments(mean, variance.clip(0))
         part, traced = self.filtered(parameters), self.engine.traced
         evidence = part["score"], part["information"]
@@ -175,9 +222,19 @@ class BoundLearner:
         variance[:, noisy] = np.diagonal(spread, axis1=1, axis2=2)[:, shown].clip(0)
         return Moments(mean[self._event_of_row], variance[self._event_of_row])
 
-    def track(self, parameters: Array) -> Track:
-        responses = Moments(*self.ahead(parameters[None])[0][..., 0].copy())
-        return Track(responses, self.names, States(partial(self.states, parameters)))
+    def particle_loglik(
+        self, parameters: Array, particles: int, random: np.random.Generator
+    ) -> tuple[float, float]:
+        program = self.engine.programs.particles(frozenset(self.blocks.tolist()))
+        events, given = (self.blocks, self.inputs), self._supply(parameters[None])[0]
+        return particle_filter.estimate(program, *events, given, self.constant, particles, random)
+
+    @cached_property
+    def _complete_data(self) -> CompleteData:
+        return CompleteData(self.engine.traced, self.cases, self.inputs)
+
+    def e_step(self, parameters: Array) -> Callable[[Array], Array]:
+        return self._complete_data.expected(parameters, self.filtered(parameters))
 
 
 def _timeline(task: Task, columns: Columns, separate: bool) -> tuple[Array, Array, Array]:
@@ -189,7 +246,7 @@ def _timeline(task: Task, columns: Columns, separate: bool) -> tuple[Array, Arra
     def in_turn(at_start: object, values: Array) -> Array:
         return np.concatenate([part for run in runs for part in ([at_start], values[run])])
 
-    cases, rows, own = in_turn(START, cases), in_turn(0, rows), in_turn(False, own)
+    cases, rows, own = in_turn(RESET, cases), in_turn(0, rows), in_turn(False, own)
     event_of_row = np.empty(len(columns["trial"]), int)
     event_of_row[rows[own]] = np.flatnonzero(own)
     return cases, rows, event_of_row

@@ -11,20 +11,25 @@ from typing import Any
 import numpy as np
 from scipy.special import logsumexp
 
-from reafference.engine.compiler.program import Instruction
+from reafference.engine.compiler.program import Instruction, Program
 from reafference.engine.protocol import Array
-from reafference.engine.state_space.learner_engine import BoundLearner
 
 RUNS = 10
 MISFIT, FIRST_PARAMETER = 1, 2  # registers
 
 
 def estimate(
-    bound: BoundLearner, parameters: Array, particles: int, random: np.random.Generator
+    program: Program,
+    blocks: Array,
+    inputs: Array,
+    given: Array,
+    constant: float,
+    particles: int,
+    random: np.random.Generator,
 ) -> tuple[float, float]:
     """The log-likelihood, and its standard error from the scatter of independent runs."""
     with np.errstate(all="ignore"):
-        runs = _runs(bound, parameters, particles // RUNS, random) + bound.constant
+        runs = _runs(program, blocks, inputs, given, particles // RUNS, random) + constant
     # It is the likelihood that a run estimates without bias, not its logarithm.
     mean = logsumexp(np.where(np.isnan(runs), -np.inf, runs), b=1 / RUNS)
     if not np.isfinite(mean):
@@ -32,18 +37,23 @@ def estimate(
     return mean, np.nan_to_num(np.exp(runs - mean)).std(ddof=1) / np.sqrt(RUNS)
 
 
-def _runs(bound: BoundLearner, parameters: Array, size: int, random: np.random.Generator) -> Array:
+def _runs(
+    program: Program,
+    blocks: Array,
+    events: Array,
+    given: Array,
+    size: int,
+    random: np.random.Generator,
+) -> Array:
     """[run]. A register holds [run, particle], or one number while all particles agree."""
-    program = bound.engine.programs.particles(frozenset(bound.blocks.tolist()))
-    given = bound.engine.traced.supply(parameters[None])[0]
     uniform = FIRST_PARAMETER + len(given)  # the first draw; the others are normal
     drawn, states = range(uniform, uniform + program.draws), uniform + program.draws
     draws = [[r for r in drawn if any(r in (i.a, i.b) for i in b)] for b in program.blocks]
 
     registers: dict[int, Any] = dict(enumerate(given, FIRST_PARAMETER)) | program.literals
-    _run(program.setup, registers, bound.inputs[0])
+    _run(program.setup, registers, events[0])
     weights, totals = np.full((RUNS, size), 1 / size), np.zeros(RUNS)
-    for block, inputs in zip(bound.blocks, bound.inputs, strict=True):
+    for block, inputs in zip(blocks, events, strict=True):
         for r in draws[block]:
             registers[r] = (random.random if r == uniform else random.standard_normal)((RUNS, size))
         _run(program.blocks[block], registers, inputs)

@@ -56,8 +56,12 @@ class Copies:
         sample.people = {who: {**sample.people[who], **self._copy(who)[0]} for who in new}
         refit = fit_sample(sample, replace(fit.settings, method=fit.settings.footing), jobs)
         if known:
-            table = pd.concat([known.table, refit.table])
-            refit = replace(refit, table=table, separated=known.separated + refit.separated)
+            refit = replace(
+                refit,
+                table=pd.concat([known.table, refit.table]),
+                statuses={**known.statuses, **refit.statuses},
+                separated=known.separated + refit.separated,
+            )
         self._refits[fit] = refit
         return refit
 

@@ -1,57 +1,42 @@
-"""What is wrong with a fit, in the words of its status."""
-
-import re
-from collections.abc import Mapping, Sequence
+"""Find what is wrong with one person's fit."""
 
 import numpy as np
-import pandas as pd
 
 from reafference.inference.optimise.local_optimisation import Peak
 from reafference.inference.optimise.objective import Problem
 from reafference.inference.optimise.ridges import on_edge, ridges
+from reafference.inference.status import Status
+from reafference.trials.columns import with_role
 
-NO_BETTER = "no better than the mean"
 
-
-def status(problem: Problem, peak: Peak) -> str:
-    """ "ok", or each trouble in turn."""
+def diagnose(problem: Problem, peak: Peak) -> Status:
     scored = [values[~np.isnan(values)] for values in problem.bound.observed.T]
     scored = [values for values in scored if values.size]
     if all(values.min() == values.max() for values in scored):
-        return "constant responses"
+        return Status("constant")
     if not np.isfinite(peak.height):
-        return "failed: the model gives these responses no finite likelihood"
+        return Status("failed", "the model gives these responses no finite likelihood")
     # A density this high means that each response is predicted to a few parts in a thousand.
     sharp = -np.log(0.01 * max(values.std() for values in scored))
     if problem.settings.method != "lsq" and peak.height / problem.squares.n > sharp:
-        return "noiseless responses"
+        return Status("noiseless")
 
     found, free = ridges(problem, peak), problem.space.free
     lost = {name for ridge in found if ridge.kind != "scale" for name in ridge.parameters}
     scaled = {name for ridge in found for name in ridge.parameters} - lost
     bounded = {name for name, on in zip(free, on_edge(peak.point), strict=True) if on}
-    named = {
-        "not identified": lost,
-        "common scale not identified": scaled,
-        "at bound": bounded - lost - scaled,
-        "implausible": implausible(problem, peak) - lost - bounded,
-    }
-    in_order = {trouble: [k for k in free if k in names] for trouble, names in named.items()}
-    start = NO_BETTER if _explains_nothing(problem, peak) else "ok"
-    return amended(start, peak.converged, in_order)
 
+    def in_order(names: set[str]) -> tuple[str, ...]:
+        return tuple(name for name in free if name in names)
 
-def amended(status: str, converged: bool, named: Mapping[str, Sequence[str]]) -> str:
-    """A status with more troubles, and the parameters that have each. A failure stays as it is."""
-    if status.startswith("failed") or status.endswith("responses"):
-        return status
-    known = dict(trouble.partition(": ")[::2] for trouble in status.split("; "))
-    troubles = ["not converged"] if "not converged" in known or not converged else []
-    troubles += [NO_BETTER] * (NO_BETTER in known)
-    for trouble in "not identified", "common scale not identified", "at bound", "implausible":
-        if names := [*filter(None, [known.get(trouble)]), *named.get(trouble, ())]:
-            troubles.append(f"{trouble}: {', '.join(names)}")
-    return "; ".join(troubles) or "ok"
+    return Status(
+        not_converged=not peak.converged,
+        no_better_than_mean=_explains_nothing(problem, peak),
+        not_identified=in_order(lost),
+        scale_not_identified=in_order(scaled),
+        at_bound=in_order(bounded - lost - scaled),
+        implausible=in_order(implausible(problem, peak) - lost - bounded),
+    )
 
 
 def implausible(problem: Problem, peak: Peak) -> set[str]:
@@ -65,8 +50,8 @@ def implausible(problem: Problem, peak: Peak) -> set[str]:
 
 def _explains_nothing(problem: Problem, peak: Peak) -> bool:
     """Whether the stimuli move, yet the fit lies no nearer to any response than its mean does."""
-    cues = [own[~np.isnan(own)] for name, own in problem.columns.items() if name.startswith("cue_")]
-    if problem.model.table != "localisation" or not any(len(set(own)) > 1 for own in cues):
+    cues = (problem.columns[name] for name in with_role("cue", problem.model.columns))
+    if not any(len(set(own[~np.isnan(own)])) > 1 for own in cues):
         return False
     curves = problem.bound.curve(problem.space.values(peak.point[None]))[..., 0]
     return all(
@@ -74,13 +59,3 @@ def _explains_nothing(problem: Problem, peak: Peak) -> bool:
         for curve, own in zip(curves.T, problem.bound.observed.T, strict=True)
         if not np.isnan(own).all()
     )
-
-
-def naming(parameter: str, trouble: str = "") -> str:
-    """The pattern of a status that names this parameter, under `trouble` or under any."""
-    return rf"{trouble}:(?:[^;]*,)? {re.escape(parameter)}(?:[,;]|$)"
-
-
-def doubts(table: pd.DataFrame, parameter: str, trouble: str = "") -> pd.Series:
-    """For each row, whether its status names the parameter."""
-    return table["status"].str.contains(naming(parameter, trouble))

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from reafference.engine.protocol import Array
-from reafference.engine.state_space.e_step import CompleteData
 from reafference.errors import InputError
 from reafference.inference.optimise.local_optimisation import Peak, climb
 from reafference.inference.optimise.multistart import screen
@@ -48,12 +47,12 @@ def rounds(problem: Problem, start: Array) -> Iterator[Peak]:
     Plain EM crawls along ridges, and more so as the trials grow. So a round takes an EM step, and
     then leaps: on along that step, or to where the last few steps are heading (Anderson 1965).
     """
-    data, now, idle = CompleteData(problem.bound), _best(problem, start[None]), 0
+    now, idle = _best(problem, start[None]), 0
     ends: deque[Array] = deque(maxlen=len(start) + 1)
     steps: deque[Array] = deque(maxlen=len(start) + 1)
     yield now
     for _ in range(MOST_ROUNDS):
-        ends.append(end := em_step(problem, data, now.point))
+        ends.append(end := em_step(problem, now.point))
         steps.append(step := end - now.point)
         # The blend of recent steps that comes nearest to no step at all.
         weights = np.linalg.lstsq((np.array(steps) - step).T, -step, rcond=1e-8)[0]
@@ -68,10 +67,10 @@ def rounds(problem: Problem, start: Array) -> Iterator[Peak]:
             return
 
 
-def em_step(problem: Problem, data: CompleteData, point: Array) -> Array:
+def em_step(problem: Problem, point: Array) -> Array:
     """The M-step is numerical, so that it honours bounds, order and fixed values."""
     with np.errstate(invalid="ignore", divide="ignore"):
-        Q = data.expected(problem.space.values(point[None])[0])
+        Q = problem.bound.e_step(problem.space.values(point[None])[0])
     peak = climb(lambda points: Q(problem.space.values(points)), point, 1e-9)
     if not np.isfinite(peak.height):
         raise InputError("EM cannot work with a noise that is fixed at 0. Use method ml.")

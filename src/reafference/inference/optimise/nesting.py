@@ -2,16 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from reafference.engine.protocol import Array
 from reafference.inference.optimise.unit_cube import Space
+from reafference.inference.settings import Settings
 from reafference.spec.model import Model, Nested
-
-if TYPE_CHECKING:
-    from reafference.inference.optimise.objective import Settings
 
 Constraint = TypeVar("Constraint")
 
@@ -31,7 +29,7 @@ def special_cases(model: Model, space: Space) -> list[dict[str, float]]:
     return list(filter(None, cases))
 
 
-def unwidened(settings: "Settings", model: Model, space: Space) -> "Settings | None":
+def unwidened(settings: Settings, model: Model, space: Space) -> Settings | None:
     """The settings without those bounds that only add to the model's own, if there are any."""
     covering, wider = [], False
     for name in settings.bounds:
@@ -44,13 +42,13 @@ def unwidened(settings: "Settings", model: Model, space: Space) -> "Settings | N
     return replace(settings, bounds=bounds, free=(*settings.free, *covering)) if wider else None
 
 
-def allowed(case: Nested, settings: "Settings") -> bool:
+def allowed(case: Nested, settings: Settings) -> bool:
     """Whether no fixed value contradicts it."""
     sources = ((case.source(name), value) for name, value in settings.fix.items())
     return all(source or number == value for (source, number), value in sources)
 
 
-def carried(settings: "Settings", model: Model, case: Nested) -> "Settings":
+def carried(settings: Settings, model: Model, case: Nested) -> Settings:
     """The settings for the simpler model: it takes a constraint that all its heirs have."""
     assert case.model
     heirs = {

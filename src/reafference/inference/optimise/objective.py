@@ -2,15 +2,13 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from copy import copy
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from reafference.engine.engines import engine_for
-from reafference.engine.protocol import Array, Columns
+from reafference.engine.protocol import Array, Columns, engine_for
 from reafference.inference.optimise.least_squares import Squares
 from reafference.inference.optimise.local_optimisation import FAR, FINE, ROUGH, Peak, climb, highest
 from reafference.inference.optimise.multistart import Search, evolve
@@ -21,44 +19,11 @@ from reafference.inference.optimise.nesting import (
     special_cases,
     unwidened,
 )
-from reafference.inference.optimise.unit_cube import Range, Space
+from reafference.inference.optimise.unit_cube import Space
 from reafference.inference.parameter_values import completed, matters
+from reafference.inference.settings import Settings
 from reafference.machine_code import jit
 from reafference.spec.model import Model, Nested
-
-Method = Literal["ml", "lsq", "em", "hierarchical"]
-Average = Literal["cycle", "group"]
-
-
-@dataclass(frozen=True)
-class Settings:
-    """Everything but the data that decides a fit."""
-
-    method: Method
-    responses: tuple[str, ...]
-    fix: Mapping[str, float] = field(default_factory=dict)
-    bounds: Mapping[str, Range] = field(default_factory=dict)
-    average: Average | None = None
-    effort: int = 1
-    generalise: bool = False
-    between: Mapping[str, str] = field(default_factory=dict)  # parameter: a column between people
-    share: tuple[str, ...] = ()
-    free: tuple[str, ...] = ()  # of the parameters that the model holds
-    demanded: Mapping[str, float] = field(default_factory=dict)  # extension: BIC saved a person
-
-    @property
-    def footing(self) -> Method:
-        """Fits can be compared only on one footing. EM is a way to the same maximum as ml."""
-        return "ml" if self.method == "em" else self.method
-
-    def given(self, model: Model) -> Array:
-        """Each parameter's value if it is fixed or held, and otherwise NaN."""
-        parameters, free = model.parameters.items(), {*self.bounds, *self.free}
-        standing = {k: p.default for k, p in parameters if p.held and k not in free}
-        return np.array([{**standing, **self.fix}.get(k, np.nan) for k in model.parameters], float)
-
-    def fixing(self, values: Mapping[str, float]) -> "Settings":
-        return replace(self, fix={**self.fix, **values})
 
 
 class Objective(ABC):
@@ -132,7 +97,6 @@ class Problem(Objective):
         self._engine = engine_for(model)
         self.responses = self._engine.responses
         self._bind(columns)
-        self.exact = getattr(self.bound, "exact", self._engine.exact)
 
         given = settings.given(model)
         free = matters(model, self.bound.scales, self.score, given) if self.squares.n else []

@@ -6,10 +6,12 @@ import numpy as np
 
 from reafference.engine.protocol import Array, Columns
 from reafference.errors import InputError
-from reafference.inference.optimise.diagnosis import status
+from reafference.inference.optimise.diagnosis import diagnose
 from reafference.inference.optimise.em import expectation_maximisation
 from reafference.inference.optimise.local_optimisation import FAR, Peak
-from reafference.inference.optimise.objective import Problem, Settings
+from reafference.inference.optimise.objective import Problem
+from reafference.inference.settings import Settings
+from reafference.inference.status import Status
 from reafference.spec.model import Model
 
 Row = dict[str, Any]
@@ -19,34 +21,29 @@ def fit_person(model: Model, settings: Settings, columns: Columns, separate: boo
     """Besides the table's columns, a row has what intervals and joint fits start from."""
     problem = Problem(model, settings, columns, separate)
     n, space = problem.squares.n, problem.space
-    row: Row = {"n": n, "fingerprint": problem.fingerprint(), "exact": problem.exact}
+    row: Row = {"n": n, "fingerprint": problem.fingerprint(), "exact": problem.bound.exact}
     if n <= len(space.free):
-        return row | {"status": "too few responses" if n else "no responses"}
+        return row | {"status": Status("too_few" if n else "empty")}
 
     try:
         return row | _searched(problem)
     except InputError:
         raise
     except Exception as error:  # one person's failure must not cost the others
-        return row | {"status": failure(error)}
-
-
-def failure(error: Exception) -> str:
-    reason = " ".join(str(error).replace(";", ",").split())  # a semicolon ends a trouble
-    return f"failed: {type(error).__name__} ({reason[:200]})"
+        return row | {"status": Status.of_error(error)}
 
 
 def _searched(problem: Problem) -> Row:
     model, method, space = problem.model, problem.settings.method, problem.space
     best, *others = [expectation_maximisation(problem)] if method == "em" else problem.peaks()
     values = space.values(best.point[None])[0]
-    row = estimates(problem, values) | {"status": status(problem, best)}
+    row = estimates(problem, values) | {"status": diagnose(problem, best)}
     if method == "ml":
         row["peaks"] = near_best(problem, [best, *others])
     if method != "lsq":
         k = len(space.free)
         row |= criteria(float(problem.score(values[None])[0]), k, k * np.log(problem.squares.n))
-    if np.isfinite(best.height) and not row["status"].endswith("responses"):
+    if np.isfinite(best.height) and row["status"].outcome == "fitted":
         sizes = {name: model.parameters[name].size(problem.bound.scales) for name in space.free}
         row["ranges"] = {name: (*space.bounds[name], sizes[name]) for name in space.free}
     return row

@@ -11,7 +11,6 @@ import pandas as pd
 from reafference.errors import InputError, check_whole
 from reafference.inference.analysis import options_for, response_sets
 from reafference.inference.fitting import fit
-from reafference.inference.optimise.diagnosis import doubts
 from reafference.inference.parameter_values import by_level
 from reafference.inference.planning.generating_models import Truth
 from reafference.inference.results import Fit
@@ -94,7 +93,7 @@ def recover(
             chosen = scores.dropna().idxmin(axis=1).rename("chosen").reset_index()
             choices.append(chosen.assign(responses=scored, true=name))
             candidates[scored], fullest = list(fits), fits[name]
-        if fullest.table["status"].isin(["noiseless responses", "constant responses"]).all():
+        if fullest.where(lambda status: status.outcome in ("noiseless", "constant")).all():
             raise InputError(
                 f"At these values {name} responds without noise, so it would be recovered far too "
                 "well. Give each noise its size, as in --set motor_sd=3."
@@ -142,7 +141,7 @@ def _beside(people: pd.DataFrame, result: Fit) -> pd.DataFrame:
                 "parameter": name,
                 "true": true.get(name, true.get(default, default)),
                 "fitted": fitted,
-                "flagged": doubts(result.table, name),
+                "flagged": result.flagged(name),
             }
         )
         for name, fitted in result.estimates.items()

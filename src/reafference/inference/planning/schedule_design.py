@@ -17,10 +17,11 @@ from reafference.inference.analysis import options_for, response_sets
 from reafference.inference.dataset import Sample
 from reafference.inference.freeing import freed
 from reafference.inference.optimise.multistart import search
-from reafference.inference.optimise.objective import Problem, Settings
+from reafference.inference.optimise.objective import Problem
 from reafference.inference.parallel import Jobs, for_each
 from reafference.inference.parameter_values import as_full_matrix, constraints
 from reafference.inference.planning.generating_models import Truth
+from reafference.inference.settings import Settings
 from reafference.inference.simulation import simulate
 from reafference.inference.uncertainty.fisher_information import Expected
 from reafference.spec.model import Model

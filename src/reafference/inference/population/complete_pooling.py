@@ -8,8 +8,9 @@ import pandas as pd
 
 from reafference.engine.protocol import Array, Columns
 from reafference.inference.optimise.least_squares import as_height
-from reafference.inference.optimise.objective import Objective, Problem, Settings
+from reafference.inference.optimise.objective import Objective, Problem
 from reafference.inference.optimise.unit_cube import Space
+from reafference.inference.settings import Settings
 from reafference.spec.model import Model
 
 

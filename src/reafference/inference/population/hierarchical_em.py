@@ -11,9 +11,8 @@ from itertools import compress
 import numpy as np
 from scipy import linalg
 
-from reafference.engine.engines import engine_for
-from reafference.engine.protocol import Array, Columns
-from reafference.inference.optimise.objective import Problem, Settings
+from reafference.engine.protocol import Array, Columns, engine_for
+from reafference.inference.optimise.objective import Problem
 from reafference.inference.optimise.person_fit import Row, criteria, estimates
 from reafference.inference.parallel import Jobs, for_each
 from reafference.inference.population.hierarchy import MEAN_SD, Hierarchy
@@ -27,6 +26,8 @@ from reafference.inference.population.importance_sampling import (
 )
 from reafference.inference.population.joint_fit import Joint
 from reafference.inference.population.population_estimates import Population
+from reafference.inference.settings import Settings
+from reafference.inference.status import AT_BOUND, NOT_IDENTIFIED, Status
 from reafference.spec.model import Model
 
 POINTS, MOST_POINTS, MOST_ROUNDS = 512, 4096, 80
@@ -68,11 +69,12 @@ def fit_hierarchy(joint: Joint, jobs: Jobs) -> tuple[Population, dict[Hashable, 
     states = np.array([population.estimate(cell, 0.95).status for cell in population.places])
     for row, person, cells in zip(rows, people, joint.cell_of, strict=True):
         row |= criteria(person.evidence, hierarchy.size / len(rows), penalty / len(rows))
-        troubles = [] if converged and person.effective > FEWEST_POINTS else ["not converged"]
-        for trouble in "not identified", "at bound":
-            if names := [k for k in compress(joint.names, states[cells] == trouble) if k in row]:
-                troubles.append(f"{trouble}: {', '.join(names)}")
-        row["status"] = "; ".join(troubles) or "ok"
+        lost, bounded = (
+            [name for name in compress(joint.names, states[cells] == flag) if name in row]
+            for flag in (NOT_IDENTIFIED, AT_BOUND)
+        )
+        trusted = converged and person.effective > FEWEST_POINTS
+        row["status"] = Status().amended(trusted, lost, bounded)
     return population, dict(zip(joint.subjects, rows, strict=True))
 
 

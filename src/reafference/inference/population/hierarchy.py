@@ -10,11 +10,11 @@ from scipy.special import expit
 from reafference.engine.protocol import Array
 from reafference.errors import InputError
 from reafference.inference.factor_levels import level_of
-from reafference.inference.optimise.objective import Settings
 from reafference.inference.parameter_values import completed
 from reafference.inference.population.importance_sampling import FARTHEST, Expectation, Link, Prior
 from reafference.inference.population.joint_fit import Joint
 from reafference.inference.population.population_estimates import EVERYONE, Population
+from reafference.inference.settings import Settings
 from reafference.spec.model import Model
 from reafference.spec.parameters import stem_of
 

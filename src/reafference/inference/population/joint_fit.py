@@ -9,10 +9,10 @@ from reafference.engine.protocol import Array, Columns
 from reafference.errors import InputError
 from reafference.inference.dataset import Sample
 from reafference.inference.factor_levels import level_of
-from reafference.inference.optimise.objective import Settings
 from reafference.inference.optimise.person_fit import Row
 from reafference.inference.optimise.unit_cube import Space, usual_range
 from reafference.inference.population.population_estimates import EVERYONE
+from reafference.inference.settings import Settings
 from reafference.spec.parameters import Parameter
 
 MOST_CELLS = 500

@@ -14,6 +14,7 @@ from scipy.special import expit, ndtri
 from reafference.engine.protocol import Array
 from reafference.inference.optimise.multistart import sobol
 from reafference.inference.optimise.unit_cube import Space
+from reafference.inference.status import AT_BOUND, NOT_CONVERGED, NOT_IDENTIFIED, OK
 from reafference.spec.parameters import Parameter
 
 EVERYONE = ""  # the level of a parameter that does not differ between groups
@@ -29,7 +30,7 @@ class Estimate(NamedTuple):
     spread: float = np.nan
     spread_low: float = np.nan
     spread_high: float = np.nan
-    status: str = "ok"
+    status: str = OK
 
 
 class Difference(NamedTuple):
@@ -79,8 +80,8 @@ class Population:
         mean, low, high = self.natural(place, own.centre + error * reach)
         lost = error > (2 if own.spacing == "logistic" else 0.5) and not own.edge
         low, high = own.lowest if own.edge < 0 else low, own.highest if own.edge > 0 else high
-        status = "at bound" if low == own.lowest or high == own.highest else "ok"
-        status = "not identified" if lost else status if self.converged else "not converged"
+        status = AT_BOUND if low == own.lowest or high == own.highest else OK
+        status = NOT_IDENTIFIED if lost else status if self.converged else NOT_CONVERGED
         if lost:
             low, high = own.lowest, own.highest
         # A spread's error is lopsided: it can reach 0 below, and is proportional above.

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from scipy import stats
 from reafference.engine.protocol import Array, Columns
 from reafference.errors import InputError
 from reafference.inference.factor_levels import level_of
-from reafference.inference.optimise.diagnosis import doubts
+from reafference.inference.fitted_model import FittedModel
 from reafference.inference.optimise.objective import Problem
 from reafference.inference.parallel import Jobs
 from reafference.inference.population.population_estimates import (
@@ -22,11 +22,9 @@ from reafference.inference.population.population_estimates import (
     welch,
 )
 from reafference.inference.population.shared_parameters import refit_means
+from reafference.inference.status import NOT_IDENTIFIED, OK
 from reafference.trials.averaging import aligned, groups
 from reafference.trials.person_arrays import counted
-
-if TYPE_CHECKING:
-    from reafference.inference.results import Fit
 
 UNKNOWN = np.nan, np.nan
 
@@ -44,7 +42,7 @@ def _error(draws: Array, people: float) -> float:
     return float(draws.std() * np.sqrt(people / (people - 1)))
 
 
-def _possible(fit: "Fit", name: str, ends: tuple[float, float]) -> tuple[float, float]:
+def _possible(fit: FittedModel, name: str, ends: tuple[float, float]) -> tuple[float, float]:
     parameter = fit.model.parameters.get(name)  # a stored model of the user's has none
     low, high = np.clip(ends, *parameter.limits) if parameter else ends
     return low, high
@@ -53,7 +51,7 @@ def _possible(fit: "Fit", name: str, ends: tuple[float, float]) -> tuple[float, 
 class Separate:
     """People who were fitted one by one. Their estimates are the data."""
 
-    def __init__(self, fit: "Fit") -> None:
+    def __init__(self, fit: FittedModel) -> None:
         self._fit = fit
         self._values: dict[Cell, pd.Series] = {}
         self._levels: dict[str, pd.Series] = {}
@@ -71,9 +69,10 @@ class Separate:
 
     def estimate(self, cell: Cell, level: float) -> Estimate:
         values = self._values[cell]
-        people, lost = len(values), doubts(self._fit.table, cell[0], "not identified")[values.index]
-        status = "not identified" if lost.mean() > 0.5 else "ok"
-        if people < 2 or status != "ok":
+        people = len(values)
+        lost = self._fit.where(lambda status: cell[0] in status.undetermined)[values.index]
+        status = NOT_IDENTIFIED if lost.mean() > 0.5 else OK
+        if people < 2 or status != OK:
             return Estimate(values.mean(), *UNKNOWN, status=status)
         repeats = int(np.clip(2e6 // people, 400, 4000))
         draws = np.random.default_rng(0).choice(values.to_numpy(), (repeats, people))
@@ -106,7 +105,7 @@ class Separate:
 class Refitted:
     """Each group's mean, refitted after drawing its people again with replacement."""
 
-    def __init__(self, fit: "Fit", repeats: int, jobs: Jobs = None) -> None:
+    def __init__(self, fit: FittedModel, repeats: int, jobs: Jobs = None) -> None:
         if fit.individuals is None:
             raise InputError("This result holds the groups' means but not their people. Refit it.")
         table, self._fit = aligned(fit.individuals), fit
@@ -142,8 +141,8 @@ class Refitted:
 
     def estimate(self, cell: Cell, level: float) -> Estimate:
         group, value = self._best[cell := self._own(cell)]
-        if doubts(self._fit.table, cell[0], "not identified")[group]:
-            return Estimate(value, *UNKNOWN, status="not identified")
+        if cell[0] in self._fit.statuses[group].undetermined:
+            return Estimate(value, *UNKNOWN, status=NOT_IDENTIFIED)
         ends = bootstrapped(value, self._draws[cell], self.people[cell], level)
         return Estimate(value, *_possible(self._fit, cell[0], ends))
 

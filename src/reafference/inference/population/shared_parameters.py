@@ -10,7 +10,6 @@ import pandas as pd
 from reafference.engine.protocol import Array, Columns
 from reafference.errors import InputError
 from reafference.inference.dataset import Sample
-from reafference.inference.optimise.diagnosis import amended
 from reafference.inference.optimise.local_optimisation import (
     FINE,
     ROUGH,
@@ -20,13 +19,14 @@ from reafference.inference.optimise.local_optimisation import (
     climb,
     summit,
 )
-from reafference.inference.optimise.objective import Problem, Settings
+from reafference.inference.optimise.objective import Problem
 from reafference.inference.optimise.person_fit import Row, fit_person
 from reafference.inference.optimise.ridges import LOOSE, on_edge
 from reafference.inference.parallel import Jobs, for_each
 from reafference.inference.population.complete_pooling import Pooled, part
 from reafference.inference.population.joint_fit import Joint
 from reafference.inference.population.population_estimates import Population
+from reafference.inference.settings import Settings
 from reafference.spec.model import Model
 
 MOST_ROUNDS = 4
@@ -44,7 +44,7 @@ def fit_shared(joint: Joint, jobs: Jobs) -> tuple[Population, dict[Hashable, Row
     peak, rows = max(map(summed.optimum_from, summed.starts()), key=lambda found: found[0].height)
     summed.resume(rows)
     covariance, flat = summed.jackknife(peak.point)
-    troubles = {"not identified": flat, "at bound": summed.at_bound(peak.point) & ~flat}
+    troubles = flat, summed.at_bound(peak.point) & ~flat
 
     # Each person bears an equal part of the shared parameters' penalty.
     borne, total = len(joint.cells) / len(rows), sum(row["n"] for row in rows)
@@ -52,8 +52,8 @@ def fit_shared(joint: Joint, jobs: Jobs) -> tuple[Population, dict[Hashable, Row
         for name in set(joint.names).difference(alone):
             del row[name]  # these trials are blind to it
         own = {name: cell for name, cell in zip(joint.names, cells, strict=True) if name in row}
-        named = {key: [name for name in own if has[own[name]]] for key, has in troubles.items()}
-        row["status"] = amended(row["status"], peak.converged, named)
+        lost, bounded = ([name for name in own if has[own[name]]] for has in troubles)
+        row["status"] = row["status"].amended(peak.converged, lost, bounded)
         if "loglik" in row:
             row["aic"] += 2 * borne
             row["bic"] += borne * np.log(total)

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cache
 from itertools import combinations, islice
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
 
 from reafference.errors import InputError
 from reafference.inference.factor_levels import between_people
+from reafference.inference.fitted_model import FittedModel
 from reafference.inference.population.population_estimates import (
     EVERYONE,
     Cell,
@@ -18,13 +19,11 @@ from reafference.inference.population.population_estimates import (
     Estimate,
 )
 from reafference.inference.population.resampling import Refitted, Separate
+from reafference.inference.status import AT_BOUND, NOT_CONVERGED, NOT_IDENTIFIED, OK
 from reafference.spec.model import Model
 
-if TYPE_CHECKING:
-    from reafference.inference.results import Fit
-
 MOST_PAIRED = 12  # levels
-TROUBLES = "not identified", "not converged", "at bound", "ok"
+TROUBLES = NOT_IDENTIFIED, NOT_CONVERGED, AT_BOUND, OK
 CONTRAST = ["parameter", "by", "level", "versus", "within", *Difference._fields, "p_holm", "status"]
 
 # By parameter, the column that differs, and the group that it differs within.
@@ -39,7 +38,7 @@ class Source(Protocol):
     def difference(self, cell: Cell, versus: Cell, level: float) -> Difference: ...
 
 
-def population(fit: "Fit", level: float, by: str | None) -> pd.DataFrame:
+def population(fit: FittedModel, level: float, by: str | None) -> pd.DataFrame:
     rows = [
         (*cell, column, people, *source.estimate(cell, level))
         for cell, (column, people, source) in _cells(fit, by).items()
@@ -48,7 +47,7 @@ def population(fit: "Fit", level: float, by: str | None) -> pd.DataFrame:
     return table[["parameter", "by", "level", "people", *Estimate._fields]]
 
 
-def contrasts(fit: "Fit", level: float, by: str | None) -> pd.DataFrame:
+def contrasts(fit: FittedModel, level: float, by: str | None) -> pd.DataFrame:
     cells, rows = _cells(fit, by), []
     status = cache(lambda cell: cells[cell][2].estimate(cell, level).status)
     for (stem, column, within), labelled in _families(fit.model, cells).items():
@@ -59,7 +58,7 @@ def contrasts(fit: "Fit", level: float, by: str | None) -> pd.DataFrame:
             if (source := cells[cell][2]) is cells[versus][2]:
                 found = source.difference(cell, versus, level)
                 trouble = min(status(cell), status(versus), key=TROUBLES.index)
-                if trouble == "not identified":
+                if trouble == NOT_IDENTIFIED:
                     found = Difference(found.difference, np.nan, np.nan, np.nan)
                 rows.append((stem, column, label, other_label, within, *found, np.nan, trouble))
     table = pd.DataFrame(rows, columns=CONTRAST)
@@ -92,13 +91,13 @@ def holm(p: pd.Series) -> pd.Series:
     return (ordered * np.arange(len(ordered), 0, -1)).cummax().clip(upper=1)
 
 
-def column_between(fit: "Fit", parameter: str) -> str:
+def column_between(fit: FittedModel, parameter: str) -> str:
     """The column by which people's values are summarised. Unless any was named, it is `group`."""
     named = fit.settings.between or parameter in fit.settings.share or "group" not in fit.trials
     return fit.settings.between.get(parameter, "" if named else "group")
 
 
-def _cells(fit: "Fit", by: str | None) -> dict[Cell, tuple[str, int, Source]]:
+def _cells(fit: FittedModel, by: str | None) -> dict[Cell, tuple[str, int, Source]]:
     """Each cell's column between people, its number of people, and the source of its mean."""
     if fit.settings.average == "group":
         if by not in (None, "group"):

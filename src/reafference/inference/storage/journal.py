@@ -15,9 +15,10 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from reafference.engine.state_space.identity import identity
+from reafference.engine.protocol import engine_for
 from reafference.files import PathLike
 from reafference.inference.optimise import slsqp
+from reafference.inference.status import Status
 from reafference.machine_code import digest_of
 from reafference.spec.model import Model
 
@@ -62,10 +63,10 @@ class Journal:
         for line in path.read_bytes().splitlines() if path.is_file() else ():
             with suppress(ValueError, TypeError):  # a kill may have torn it
                 if int(line[:8], 16) == zlib.crc32(line[9:]):
-                    self.finished.update(json.loads(line[9:]))
+                    self.finished.update(json.loads(line[9:], object_hook=_restored))
 
     def keep(self, key: str, result: object) -> None:
-        text = json.dumps({key: result}, default=lambda array: array.tolist()).encode()
+        text = json.dumps({key: result}, default=_plain).encode()
         self._waiting.append(b"\n%08x %s" % (zlib.crc32(text), text))
         if time.monotonic() - self._flushed > PATIENCE:
             self.flush()
@@ -77,9 +78,19 @@ class Journal:
         self._waiting, self._flushed = [], time.monotonic()
 
 
+def _plain(value: Any) -> Any:
+    return {"$status": vars(value)} if isinstance(value, Status) else value.tolist()
+
+
+def _restored(stored: dict[str, Any]) -> Any:
+    return Status(**stored["$status"]) if "$status" in stored else stored
+
+
 def keys(work: object, tasks: list[tuple[Any, ...]]) -> list[str]:
     """For each task, a digest of all that its result depends on."""
-    known = cache(lambda model: hashlib.sha256(identity(model).encode()).hexdigest())
+    known = cache(
+        lambda model: hashlib.sha256(engine_for(model).fingerprint().encode()).hexdigest()
+    )
 
     class Hasher(pickle.Pickler):
         def reducer_override(self, part: object) -> Any:

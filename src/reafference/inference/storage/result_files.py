@@ -17,10 +17,11 @@ from reafference.files import PathLike, check_outputs, write_files
 from reafference.inference.analysis import Analysis, Result, as_analysis
 from reafference.inference.factor_levels import conditioned
 from reafference.inference.freeing import estimated
-from reafference.inference.optimise.objective import Method, Settings
 from reafference.inference.population.population_estimates import Population
 from reafference.inference.results import Fit
+from reafference.inference.settings import Method, Settings
 from reafference.inference.shaping import shaped
+from reafference.inference.status import Outcome, Status
 from reafference.inference.storage.json_tables import decoded, encoded, pieces, read_table
 from reafference.models.catalogue import MODELS
 from reafference.spec.model import Model, Varying
@@ -30,7 +31,7 @@ FORMAT, VERSION = "reafference result", 2
 OPENING = re.compile(rb'\s*\{\s*"format"\s*:\s*"%b"' % FORMAT.encode())
 # What earlier releases did not write.
 LATER_KEYS: dict[str, Any] = {"varying": [], "limits": {}}
-LATER_KEYS |= dict.fromkeys(["joint", "individuals", "optima", "conditional"])
+LATER_KEYS |= dict.fromkeys(["joint", "individuals", "optima", "conditional", "statuses"])
 LARGEST_FILE = 2 * 1024**3
 DAMAGE = ValueError, LookupError, TypeError, AttributeError, RecursionError, ArithmeticError
 
@@ -102,7 +103,9 @@ def to_json(result: Result) -> Iterator[str]:
         fits.append(
             {
                 "model": {
-                    key: getattr(one.model, key) for key in ("name", "description", "source")
+                    "name": one.model.name,
+                    "description": one.model.description,
+                    "source": one.model.source,
                 },
                 "limits": {name: list(p.limits) for name, p in one.model.parameters.items()},
                 "built_in": MODELS.get(one.model.name) == one.model.declared,
@@ -112,6 +115,7 @@ def to_json(result: Result) -> Iterator[str]:
                 "observations": one.observations,
                 "exact": one.exact,
                 "table": one.table.reset_index(),
+                "statuses": [_written_status(one.statuses[who]) for who in one.table.index],
                 "trials": place(one.trials),
                 "varying": list(map(_plain, one.model.varying)),
                 "joint": one.joint and _written_population(one.joint),
@@ -136,6 +140,38 @@ def _same(first: pd.DataFrame, second: pd.DataFrame) -> bool:
 def _plain(record: Any) -> Any:
     """A dataclass with lists for its tuples."""
     return json.loads(json.dumps(asdict(record), default=encoded))
+
+
+def _written_status(status: Status) -> dict[str, Any]:
+    return {key: value for key, value in vars(status).items() if value}
+
+
+def _read_statuses(
+    stored: list[dict[str, Any]] | None, table: pd.DataFrame
+) -> dict[Hashable, Status]:
+    statuses = (
+        map(_released_status, table["status"])
+        if stored is None
+        else (Status(**each) for each in stored)
+    )
+    return dict(zip(table.index, statuses, strict=True))
+
+
+def _released_status(sentence: str) -> Status:
+    """Releases up to 0.3.0 stored only the sentence, in these words."""
+    if sentence.startswith("failed"):
+        return Status("failed", sentence.partition(": ")[2])
+    outcomes: dict[str, Outcome] = {"no responses": "empty", "too few responses": "too_few"}
+    outcomes |= {"constant responses": "constant", "noiseless responses": "noiseless"}
+    said = dict(trouble.partition(": ")[::2] for trouble in sentence.split("; "))
+    named = {trouble: tuple(names.split(", ")) for trouble, names in said.items()}
+    return Status(
+        outcomes.get(sentence, "fitted"),
+        not_converged="not converged" in said,
+        not_identified=named.get("not identified", ()),
+        scale_not_identified=named.get("common scale not identified", ()),
+        at_bound=named.get("at bound", ()),
+    )
 
 
 def _written_population(joint: Population) -> dict[str, Any]:
@@ -182,6 +218,7 @@ def _read_fit(stored: dict[str, Any], tables: list[pd.DataFrame], models: Sequen
         model=model,
         settings=replace(settings, free=free),
         table=table,
+        statuses=_read_statuses(stored["statuses"], table),
         trials=trials,
         separated=tuple(table.index[stored["separated"]].tolist()),
         observations=stored["observations"],

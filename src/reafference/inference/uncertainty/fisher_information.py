@@ -10,9 +10,10 @@ from reafference.engine.protocol import Array
 from reafference.errors import InputError
 from reafference.inference.dataset import Sample
 from reafference.inference.optimise.local_optimisation import STEP
-from reafference.inference.optimise.objective import Problem, Settings
+from reafference.inference.optimise.objective import Problem
 from reafference.inference.optimise.unit_cube import Space
 from reafference.inference.parameter_values import as_full_matrix
+from reafference.inference.settings import Settings
 
 FLAT = 12  # the precision of a value that could lie anywhere on its axis
 

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Hashable
 from contextlib import suppress
 from functools import cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -12,24 +11,23 @@ import pandas as pd
 from reafference.engine.protocol import Array
 from reafference.errors import InputError
 from reafference.inference.dataset import Sample
+from reafference.inference.fitted_model import FittedModel
 from reafference.inference.optimise.local_optimisation import Peak
 from reafference.inference.optimise.objective import Problem
 from reafference.inference.optimise.ridges import Ridge, ridges
 from reafference.inference.parallel import Jobs
 from reafference.inference.parameter_values import generic
 from reafference.inference.simulation import simulate
+from reafference.inference.status import NOT_IDENTIFIED
 from reafference.inference.uncertainty.fisher_information import Expected
 from reafference.trials.additions import additions
 from reafference.trials.reading.admission import vouch_for
 
-if TYPE_CHECKING:
-    from reafference.inference.results import Fit
-
 WORTHWHILE = 0.15  # the share by which an addition must narrow a ridge
 
 
-def identifiability(fit: "Fit", jobs: Jobs) -> pd.DataFrame:
-    doubtful = fit.table.index[fit.table["status"].str.contains("not identified")]
+def identifiability(fit: FittedModel, jobs: Jobs) -> pd.DataFrame:
+    doubtful = fit.table.index[fit.where(lambda status: status.undetermined)]
     doubtful = [] if fit.method == "hierarchical" else doubtful  # nobody's is at a peak
     members: dict[Ridge, list[Hashable]] = defaultdict(list)
     for subject, own in fit.for_people(_ridges, jobs, "", dict.fromkeys(doubtful, ())).items():
@@ -39,7 +37,7 @@ def identifiability(fit: "Fit", jobs: Jobs) -> pd.DataFrame:
         lost = (
             cell
             for cell in fit.joint.places
-            if fit.joint.estimate(cell, 0.95).status == "not identified"
+            if fit.joint.estimate(cell, 0.95).status == NOT_IDENTIFIED
         )
         if names := tuple(dict.fromkeys(name for name, _ in lost)):
             members[Ridge(names, "population", len(names))] = list(fit.estimates.index)
@@ -58,7 +56,7 @@ def _ridges(problem: Problem, estimate: Array) -> list[Ridge]:
 
 
 def typical_people(
-    fit: "Fit", subject: Hashable, count: int
+    fit: FittedModel, subject: Hashable, count: int
 ) -> dict[str, tuple[pd.DataFrame, dict[str, float]]]:
     """The median person on one subject's schedule, as it is ("") and with each addition.
 
@@ -81,7 +79,7 @@ def typical_people(
     return found
 
 
-def _with_additions(fit: "Fit", subject: Hashable) -> dict[str, Expected]:
+def _with_additions(fit: FittedModel, subject: Hashable) -> dict[str, Expected]:
     found = {}
     for name, (person, params) in typical_people(fit, subject, 1).items():
         with suppress(InputError):
@@ -93,7 +91,7 @@ def _with_additions(fit: "Fit", subject: Hashable) -> dict[str, Expected]:
     return found
 
 
-def _remedy(fit: "Fit", ridge: Ridge, expected: dict[str, Expected]) -> str:
+def _remedy(fit: FittedModel, ridge: Ridge, expected: dict[str, Expected]) -> str:
     if ridge.kind == "scale" and fit.method == "lsq":
         return (
             "Means cannot show the size of the noise. Fit trials by method ml, or fix one of these."

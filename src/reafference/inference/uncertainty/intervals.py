@@ -1,10 +1,9 @@
 """Intervals for each person's parameters."""
 
-import re
 from collections.abc import Hashable
 from functools import partial
 from statistics import fmean
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from scipy.special import ndtri
 
 from reafference.engine.protocol import Array
 from reafference.errors import InputError
-from reafference.inference.optimise.diagnosis import naming
+from reafference.inference.fitted_model import FittedModel
 from reafference.inference.optimise.local_optimisation import Peak
 from reafference.inference.optimise.objective import Problem
 from reafference.inference.optimise.person_fit import near_best
@@ -22,17 +21,14 @@ from reafference.inference.parallel import Jobs
 from reafference.inference.population.hierarchy import link_of, priors_of
 from reafference.inference.population.importance_sampling import Link, Prior, first_proposal, weigh
 from reafference.inference.population.resampling import Refitted
+from reafference.inference.status import AT_BOUND, FRAGILE, NOT_IDENTIFIED, OK, Status
 from reafference.inference.uncertainty.posterior_sampling import posterior
 from reafference.inference.uncertainty.profile_likelihood import Profile
 from reafference.inference.uncertainty.sandwich import widening
-from reafference.spec.learner import Learner
-
-if TYPE_CHECKING:
-    from reafference.inference.results import Fit
 
 Way = Literal["calibrated", "profile", "bootstrap"]
 
-FRAGILE = 1.5  # times the usual depth
+FRAGILE_BEYOND = 1.5  # times the usual depth
 LOOSE = 2  # the ratio of the ends of an SD's interval
 
 
@@ -46,7 +42,7 @@ class Interval(NamedTuple):
 COLUMNS = ["subject", *Interval._fields]
 
 
-def intervals(fit: "Fit", way: Way, level: float, repeats: int, jobs: Jobs) -> pd.DataFrame:
+def intervals(fit: FittedModel, way: Way, level: float, repeats: int, jobs: Jobs) -> pd.DataFrame:
     if fit.settings.average == "group":
         found = _of_group_means(fit, level, repeats, jobs)
     elif fit.method == "lsq":
@@ -60,7 +56,7 @@ def intervals(fit: "Fit", way: Way, level: float, repeats: int, jobs: Jobs) -> p
                 f"A hierarchical fit's intervals are each person's posterior, so leave out {way!r}."
             )
         everyone = priors_of(fit.joint, fit.trials)
-        priors = {who: (everyone[who], fit.table.at[who, "status"]) for who in fit.usable}
+        priors = {who: (everyone[who], fit.statuses[who]) for who in fit.usable}
         link = link_of(fit.sample.model, fit.settings, fit.joint.cells)
         found = fit.for_people(partial(_shrunken, link, level), jobs, "intervals", priors)
     else:
@@ -71,7 +67,7 @@ def intervals(fit: "Fit", way: Way, level: float, repeats: int, jobs: Jobs) -> p
 
 
 def _of_group_means(
-    fit: "Fit", level: float, repeats: int, jobs: Jobs
+    fit: FittedModel, level: float, repeats: int, jobs: Jobs
 ) -> dict[Hashable, list[Interval]]:
     refitted = fit.remembered(Refitted, repeats, jobs=jobs)
     return {
@@ -85,7 +81,7 @@ def _of_group_means(
 
 
 def _shrunken(
-    link: Link, level: float, problem: Problem, estimate: Array, prior: Prior, status: str
+    link: Link, level: float, problem: Problem, estimate: Array, prior: Prior, status: Status
 ) -> list[Interval]:
     """The middle of the person's posterior."""
     proposal = first_proposal(problem.bound, link, prior, link.scores(estimate[link.places]))
@@ -96,12 +92,12 @@ def _shrunken(
 
     def interval(name: str, k: int) -> Interval:
         least, most = problem.space.bounds[name]
-        if re.search(naming(name, "not identified"), status):
-            return Interval(name, least, most, "not identified")
-        if re.search(naming(name, "at bound"), status):
+        if name in status.undetermined:
+            return Interval(name, least, most, NOT_IDENTIFIED)
+        if name in status.at_bound:
             first, last = (least, high[k]) if low[k] - least < most - high[k] else (low[k], most)
-            return Interval(name, first, last, "at bound")
-        return Interval(name, low[k], high[k], "ok" if 1 / (weights @ weights) > 100 else "fragile")
+            return Interval(name, first, last, AT_BOUND)
+        return Interval(name, low[k], high[k], OK if 1 / (weights @ weights) > 100 else FRAGILE)
 
     return list(map(interval, problem.space.free, problem.space.places(problem.space.free)))
 
@@ -127,20 +123,20 @@ def _alone(
         }
         found = {name: profile.interval(usual) for name, profile in profiles.items()}
         # Only a hidden state's noise can be mistaken for signal, so only learners need this.
-        if way == "calibrated" and isinstance(problem.model, Learner):
+        if way == "calibrated" and problem.model.sequential:
             depths = _calibrated(problem, profiles, usual, level)
             wider = dict(zip(profiles, widening(problem, peaks[0].point, level), strict=True))
             found = {k: profiles[k].interval(depth * wider[k]) for k, depth in depths.items()}
-            fragile = {name for name, depth in depths.items() if depth > FRAGILE * usual}
+            fragile = {name for name, depth in depths.items() if depth > FRAGILE_BEYOND * usual}
 
     lost, intervals = unidentified(problem, peaks[0]), []
     for name, (low, high) in found.items():
         least, most = space.bounds[name]
         low, high = (least, most) if name in lost else (low, high)
-        status = "at bound" if low == least or high == most else "ok"
+        status = AT_BOUND if low == least or high == most else OK
         # In a funnel, it is the noise at its bound whose limit is least sure.
-        status = "fragile" if name in fragile or (fragile and status == "at bound") else status
-        status = "not identified" if high - low > 0.9 * (most - least) else status
+        status = FRAGILE if name in fragile or (fragile and status == AT_BOUND) else status
+        status = NOT_IDENTIFIED if high - low > 0.9 * (most - least) else status
         intervals.append(Interval(name, low, high, status))
     return intervals
 
@@ -154,7 +150,7 @@ def _calibrated(
     depths = {
         k: max(usual, profile.depth_holding(sample, level)) for k, profile in profiles.items()
     }
-    if problem.model.table != "reach":
+    if not problem.model.confounded_noise:
         return depths
     # Sources of noise that can stand in for each other share a funnel, which one's sample can miss.
     loose = [

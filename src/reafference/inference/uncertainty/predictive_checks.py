@@ -1,7 +1,5 @@
 """Predictive checks, so that the best of several bad models is seen to be bad."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 from scipy import stats
@@ -9,13 +7,10 @@ from scipy import stats
 from reafference.engine.protocol import Array
 from reafference.errors import InputError
 from reafference.inference.dataset import evenly
+from reafference.inference.fitted_model import FittedModel
 from reafference.inference.optimise.objective import Problem
 from reafference.inference.parallel import Jobs
-from reafference.spec.learner import Learner
 from reafference.trials.averaging import directions
-
-if TYPE_CHECKING:
-    from reafference.inference.results import Fit
 
 REPLICATES, STRETCHES, LAGS, MOST_PEOPLE = 127, 16, 10, 200
 # With enough people any misfit is significant, so one that fails must be sizeable as well.
@@ -29,7 +24,7 @@ MEANINGS = {
 }
 
 
-def checks(fit: "Fit", jobs: Jobs) -> pd.DataFrame:
+def checks(fit: FittedModel, jobs: Jobs) -> pd.DataFrame:
     if fit.method == "lsq":
         raise InputError(
             "Least squares fits no noise, so it has no responses to simulate. Use method ml."
@@ -37,9 +32,7 @@ def checks(fit: "Fit", jobs: Jobs) -> pd.DataFrame:
     people = evenly(fit.usable, MOST_PEOPLE)
     fit = fit.of(people) if len(people) else fit
     found = fit.for_people(_measure, jobs, "", {who: (seed,) for seed, who in enumerate(people)})
-    signs = pd.Series(1.0, fit.table.index)
-    if fit.model.table == "reach":
-        signs = directions(fit.trials).groupby(fit.trials["subject"], observed=True).first()
+    signs = directions(fit.trials).groupby(fit.trials["subject"], observed=True).first()
     rows = []
     for response in fit.responses:
         own = {who: each[response] for who, each in found.items() if response in each}
@@ -67,9 +60,9 @@ def _measure(problem: Problem, estimate: Array, seed: int) -> dict[str, tuple[Ar
     The first session is the person's own, and the rest are simulated.
     """
     bound, random = problem.bound, np.random.default_rng(seed)
-    learns = isinstance(problem.model, Learner)
+    learns = problem.model.sequential
     simulated = bound.simulate(np.tile(estimate, (REPLICATES, 1)), random)
-    predicted, found = bound.track(estimate).responses, {}
+    predicted, found = bound.prediction(estimate), {}
     for k, response in enumerate(problem.responses):
         rows = np.flatnonzero(~np.isnan(bound.observed[:, k]) & (predicted.variance[:, k] > 0))
         if len(rows) < 2 * STRETCHES:

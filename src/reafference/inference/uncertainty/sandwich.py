@@ -9,7 +9,6 @@ import numpy as np
 from scipy import stats
 
 from reafference.engine.protocol import Array
-from reafference.engine.state_space.learner_engine import BoundLearner
 from reafference.inference.optimise.objective import Problem
 from reafference.inference.uncertainty.fisher_information import FLAT
 
@@ -43,10 +42,9 @@ def widening(problem: Problem, point: Array, level: float) -> Array:
 
 def _residuals(problem: Problem, point: Array) -> tuple[Array, Array, Array]:
     """Each response's error of prediction in SDs, and two slopes as [response, axis]."""
-    assert isinstance(problem.bound, BoundLearner)
     steps, observed = STEP * np.copysign(1, 0.5 - point), problem.bound.observed
     sets = problem.space.values(np.vstack([point, point + np.diag(steps)]))
-    mean, variance = problem.bound.ahead(sets)[0]
+    mean, variance = problem.bound.predict(sets)
     scored = ~np.isnan(observed) & (variance > 0).all(-1)
     mean, sd = mean[scored], np.sqrt(variance[scored])
     return (

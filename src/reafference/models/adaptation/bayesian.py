@@ -14,10 +14,14 @@ from reafference.models.adaptation.disturbances import (
     reach_and_sense,
     report,
 )
-from reafference.spec.learner import Noise, State, Update
-from reafference.spec.model import Number, Preset, Values
+from reafference.spec.learner import learner
+from reafference.spec.model import Preset
 from reafference.spec.parameters import Parameter, Regime, retention, sd
-from reafference.spec.reaching import Trial, learner
+from reafference.spec.reaching import Trial
+from reafference.spec.response_noise import Noise
+from reafference.spec.sequential import Update
+from reafference.spec.states import State
+from reafference.spec.values import Number, Values
 from reafference.theory.steady_covariances import inverse, steady_covariance
 
 # The poster lists variances, under the other model's heading.

@@ -16,9 +16,11 @@ from reafference.models.adaptation import bayesian as one_target
 from reafference.models.adaptation.bayesian import beliefs, infer
 from reafference.models.adaptation.disturbances import reach_and_sense
 from reafference.spec.generalisation import Targets, at, indicator, over_targets, width
-from reafference.spec.learner import Learner, Noise, State, Step, Update
-from reafference.spec.model import Number, Values
 from reafference.spec.reaching import Trial
+from reafference.spec.response_noise import Noise
+from reafference.spec.sequential import Learner, Step, Update
+from reafference.spec.states import State
+from reafference.spec.values import Number, Values
 from reafference.theory.steady_covariances import periodic_covariance
 
 

@@ -1,9 +1,11 @@
 """What Haith & Vijayakumar's two learners share: three disturbances, two senses and the probes."""
 
-from reafference.spec.learner import Noise, State, Update
-from reafference.spec.model import Number, Values
 from reafference.spec.parameters import offset, sd
 from reafference.spec.reaching import Trial
+from reafference.spec.response_noise import Noise
+from reafference.spec.sequential import Update
+from reafference.spec.states import State
+from reafference.spec.values import Number, Values
 
 POSTER = "Haith & Vijayakumar, A Bayesian Model of Multi-modal Visuomotor Adaptation (poster)"
 

@@ -1,9 +1,10 @@
 """What PReMo and PEA share: each learns from where the hand is felt, and can report it."""
 
 from reafference.models.adaptation.disturbances import SENSES
-from reafference.spec.learner import Noise, Update
-from reafference.spec.model import Number, Values
 from reafference.spec.reaching import Trial
+from reafference.spec.response_noise import Noise
+from reafference.spec.sequential import Update
+from reafference.spec.values import Number, Values
 
 # Every reach gives a report, so a fit to reaches alone could not be simulated without defaults.
 REPORTS = {

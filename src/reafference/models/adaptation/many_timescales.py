@@ -7,10 +7,14 @@ cost. `with_timescales(30)` is the model as published.
 
 import numpy as np
 
-from reafference.spec.learner import Learner, Noise, State, Update
-from reafference.spec.model import Number, Preset, Values
+from reafference.spec.learner import learner
+from reafference.spec.model import Preset
 from reafference.spec.parameters import sd
-from reafference.spec.reaching import Trial, learner
+from reafference.spec.reaching import Trial
+from reafference.spec.response_noise import Noise
+from reafference.spec.sequential import Learner, Update
+from reafference.spec.states import State
+from reafference.spec.values import Number, Values
 from reafference.theory.steady_covariances import condensed, periodic_covariance
 
 PAPER = "Körding, Tenenbaum & Shadmehr (2007)"

@@ -8,10 +8,14 @@ is soft, or the likelihood would jump whenever `bias` carried a recorded error a
 import numpy as np
 
 from reafference.models.adaptation.one_state import ONE_STATE, one_state
-from reafference.spec.learner import Noise, State, Update
-from reafference.spec.model import Nested, Number, Preset, Values
+from reafference.spec.learner import learner
+from reafference.spec.model import Nested, Preset
 from reafference.spec.parameters import Parameter, Regime, rate
-from reafference.spec.reaching import Trial, error_size, learner
+from reafference.spec.reaching import Trial, error_size
+from reafference.spec.response_noise import Noise
+from reafference.spec.sequential import Update
+from reafference.spec.states import State
+from reafference.spec.values import Number, Values
 
 CENTRES = np.arange(-4.0, 5)  # of the bases, in units of their width
 CALIBRATED = Preset(

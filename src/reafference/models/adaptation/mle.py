@@ -13,10 +13,13 @@ from reafference.models.adaptation.disturbances import (
     reach_and_sense,
     report,
 )
-from reafference.spec.learner import Noise, Update
-from reafference.spec.model import Preset, Values
+from reafference.spec.learner import learner
+from reafference.spec.model import Preset
 from reafference.spec.parameters import Regime, rate
-from reafference.spec.reaching import Trial, learner
+from reafference.spec.reaching import Trial
+from reafference.spec.response_noise import Noise
+from reafference.spec.sequential import Update
+from reafference.spec.values import Values
 
 # The poster lists variances, and its gamma is recalibration / (Vv + Vp).
 FITTED = Preset(

@@ -1,9 +1,12 @@
 """The single-rate state-space model."""
 
-from reafference.spec.learner import Noise, State, Update
-from reafference.spec.model import Values
+from reafference.spec.learner import learner
 from reafference.spec.parameters import rate, retention, sd
-from reafference.spec.reaching import Trial, learner
+from reafference.spec.reaching import Trial
+from reafference.spec.response_noise import Noise
+from reafference.spec.sequential import Update
+from reafference.spec.states import State
+from reafference.spec.values import Values
 
 ONE_STATE = {
     "retention": retention("share of the state kept from one trial to the next"),

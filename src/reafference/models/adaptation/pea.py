@@ -8,10 +8,14 @@ import numpy as np
 
 from reafference.models.adaptation.felt_hand import REPORTS, probed, reported
 from reafference.models.adaptation.one_state import ONE_STATE, one_state
-from reafference.spec.learner import Noise, State, Update
-from reafference.spec.model import Nested, Preset, Values
+from reafference.spec.learner import learner
+from reafference.spec.model import Nested, Preset
 from reafference.spec.parameters import Parameter, Regime, rate
-from reafference.spec.reaching import Trial, learner
+from reafference.spec.reaching import Trial
+from reafference.spec.response_noise import Noise
+from reafference.spec.sequential import Update
+from reafference.spec.states import State
+from reafference.spec.values import Values
 
 PAPER = "Zhang, Wang, Zhang, Nie & Wei (2024)"
 CLAMPS = Preset(

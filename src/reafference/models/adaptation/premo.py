@@ -9,10 +9,14 @@ import numpy as np
 
 from reafference.models.adaptation.felt_hand import REPORTS, probed, reported
 from reafference.models.adaptation.one_state import ONE_STATE
-from reafference.spec.learner import Noise, State, Update
-from reafference.spec.model import Number, Preset, Values
+from reafference.spec.learner import learner
+from reafference.spec.model import Preset
 from reafference.spec.parameters import Regime, rate, retention
-from reafference.spec.reaching import Trial, error_size, learner
+from reafference.spec.reaching import Trial, error_size
+from reafference.spec.response_noise import Noise
+from reafference.spec.sequential import Update
+from reafference.spec.states import State
+from reafference.spec.values import Number, Values
 
 CALIBRATED = Preset(
     {"learning": 0.2, "proprio_weight": 0.25, "shift_gain": 0.5, "saturation": 5}

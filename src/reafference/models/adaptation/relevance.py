@@ -7,10 +7,14 @@ learning = b / (1 + C) and relevance = 1 / (1 + C), so that this limit is a boun
 import numpy as np
 
 from reafference.models.adaptation.one_state import ONE_STATE, one_state
-from reafference.spec.learner import Noise, State, Update
-from reafference.spec.model import Nested, Preset, Values
+from reafference.spec.learner import learner
+from reafference.spec.model import Nested, Preset
 from reafference.spec.parameters import Parameter, Regime, rate
-from reafference.spec.reaching import Trial, error_size, learner
+from reafference.spec.reaching import Trial, error_size
+from reafference.spec.response_noise import Noise
+from reafference.spec.sequential import Update
+from reafference.spec.states import State
+from reafference.spec.values import Values
 
 CALIBRATED = Preset(
     {"retention": 0.98, "learning": 0.25, "error_width": 12, "relevance": 0.7}

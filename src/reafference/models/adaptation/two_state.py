@@ -1,10 +1,14 @@
 """The two-rate state-space model."""
 
 from reafference.models.adaptation.one_state import one_state
-from reafference.spec.learner import Noise, State, Update
-from reafference.spec.model import Nested, Preset, Values
+from reafference.spec.learner import learner
+from reafference.spec.model import Nested, Preset
 from reafference.spec.parameters import Regime, offset, rate, retention, sd
-from reafference.spec.reaching import Trial, learner, reaching
+from reafference.spec.reaching import Trial, reaching
+from reafference.spec.response_noise import Noise
+from reafference.spec.sequential import Update
+from reafference.spec.states import State
+from reafference.spec.values import Values
 
 SMITH = Preset(
     {"fast_retention": 0.59, "fast_learning": 0.21, "slow_retention": 0.992, "slow_learning": 0.02}

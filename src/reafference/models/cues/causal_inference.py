@@ -10,11 +10,11 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import expit, logit
 
-from reafference.models.cues.integration import OneOf, Signals
-from reafference.spec.model import Number, Values
+from reafference.models.cues.integration import minimum_variance
+from reafference.spec.model import Nested
+from reafference.spec.observer import CausalObserver, OneOf, Signals, Strategy, causal_observer
 from reafference.spec.parameters import Parameter, Regime, offset
-
-Strategy = Callable[[Number, OneOf], Number]
+from reafference.spec.values import Number, Values
 
 KOERDING = "Koerding et al. (2007), with the three strategies as in Liu et al. (2026)"
 
@@ -69,14 +69,30 @@ def log_odds(x: Signals, V: Signals, p: Values) -> Number:
 
 
 def perceive(
-    strategy: Strategy, x: Signals, V: Signals, p: Values, one_of: OneOf
+    weigh: Strategy, x: Signals, V: Signals, p: Values, one_of: OneOf
 ) -> tuple[list[Number], Number]:
     """Each cue's estimate, and whether their source seems the same."""
-    weight, fused = strategy(expit(log_odds(x, V, p)), one_of), source(x, V, p)
+    weight, fused = weigh(expit(log_odds(x, V, p)), one_of), source(x, V, p)
     alone = [source([own], [variance], p) for own, variance in zip(x, V, strict=True)]
     return [weight * fused + (1 - weight) * own for own in alone], weight > 0.5
 
 
+def strategy(name: str) -> Callable[[Strategy], CausalObserver]:
+    return causal_observer(
+        name,
+        INFERRING,
+        source=KOERDING,
+        parameters=BELIEFS,
+        regimes=REGIMES,
+        nested=[
+            Nested({"p_common": 1, "prior_sd": np.inf}, minimum_variance),
+            Nested({"p_common": 0}),
+            Nested({"p_common": 1}),
+        ],
+    )
+
+
+@strategy("causal-averaging")
 def averaging(posterior: Number, one_of: OneOf) -> Number:
     """Causal inference that averages the estimates for one source and for two.
 
@@ -85,6 +101,7 @@ def averaging(posterior: Number, one_of: OneOf) -> Number:
     return posterior
 
 
+@strategy("causal-selection")
 def selection(posterior: Number, one_of: OneOf) -> Number:
     """Causal inference that takes the likelier number of sources.
 
@@ -93,6 +110,7 @@ def selection(posterior: Number, one_of: OneOf) -> Number:
     return 1.0 * (posterior > 0.5)
 
 
+@strategy("causal-matching")
 def matching(posterior: Number, one_of: OneOf) -> Number:
     """Causal inference that takes one source as often as it is probable.
 

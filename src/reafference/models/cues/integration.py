@@ -4,25 +4,23 @@ A rule takes each cue's sensation and variance, and returns the estimate. `one_o
 option, as a 1 among 0s.
 """
 
-from collections.abc import Callable, Sequence
-
-from reafference.spec.model import Number
-
-Signals = Sequence[Number]
-OneOf = Callable[[Signals], Signals]
-Rule = Callable[[Signals, Signals, OneOf], Number]
+from reafference.spec.observer import OneOf, Signals, observer
+from reafference.spec.values import Number
+from reafference.theory.fusion import inverse_variance_weights
 
 CHAPTER = "Ghahramani, Wolpert & Jordan (1997)"
 
 
+@observer("minimum-variance", source=CHAPTER)
 def minimum_variance(x: Signals, variances: Signals, one_of: OneOf) -> Number:
     """Each cue is weighted by its inverse variance.
 
     estimate = sum of w_i x_i, with w_i = (1 / V_i) / sum of (1 / V_j)        (eq. 6)
     """
-    return _weighted(x, weights(variances))
+    return _weighted(x, inverse_variance_weights(variances))
 
 
+@observer("competitive", source=CHAPTER, smooth=False)
 def competitive(x: Signals, variances: Signals, one_of: OneOf) -> Number:
     """The least variable cue takes all.
 
@@ -36,17 +34,13 @@ def competitive(x: Signals, variances: Signals, one_of: OneOf) -> Number:
     return _weighted(x, dominant)
 
 
+@observer("stochastic", source=CHAPTER)
 def stochastic(x: Signals, variances: Signals, one_of: OneOf) -> Number:
     """One cue is chosen on each trial, the more often the less variable it is.
 
     estimate = x_i with probability w_i        (eq. 15)
     """
-    return _weighted(x, one_of(weights(variances)))
-
-
-def weights(variances: Signals) -> list[Number]:
-    total = sum(1 / variance for variance in variances)
-    return [1 / variance / total for variance in variances]
+    return _weighted(x, one_of(inverse_variance_weights(variances)))
 
 
 def _weighted(x: Signals, w: Signals) -> Number:

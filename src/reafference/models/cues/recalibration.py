@@ -4,10 +4,11 @@ A rule gives each sense's change, per unit of learning rate, from the sensations
 and the estimate of the integration rule that it goes with.
 """
 
-from reafference.models.cues.integration import Signals, competitive, minimum_variance, stochastic
+from reafference.models.cues.integration import competitive, minimum_variance, stochastic
 from reafference.spec.localising import recalibrator
-from reafference.spec.model import Number
+from reafference.spec.observer import Signals
 from reafference.spec.parameters import Parameter, rate
+from reafference.spec.values import Number
 
 SHARE = rate("share of a sense's error that is removed on a paired trial", (0.002, 0.2))
 PER_VARIANCE = Parameter(
@@ -55,6 +56,3 @@ def stochastic_delta(x: Signals, variances: Signals, chosen: Number) -> Signals:
     change in x_j = learning * (x_chosen - x_j)        (section 2.4.2)
     """
     return [chosen - own for own in x]
-
-
-RECALIBRATORS = delta, weighted_delta, variance_weighted_delta, stochastic_delta

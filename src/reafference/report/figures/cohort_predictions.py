@@ -6,13 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from reafference.engine.engines import engine_for
-from reafference.engine.protocol import Array, Bound, Moments, Track
+from reafference.engine.protocol import Array, Bound, Moments, engine_for
 from reafference.inference.results import Fit
 from reafference.report.figures.drawn_cohorts import Cohort
 from reafference.report.text.wording import drawn_from, short
-from reafference.spec.learner import State
 from reafference.spec.parameters import stem_of
+from reafference.spec.states import State
 
 REPEATS = 96
 
@@ -66,31 +65,32 @@ class Account:
         return total
 
     @cached_property
-    def _tracks(self) -> list[Track]:
+    def _followed(self) -> list[tuple[Bound, Array]]:
+        """Least squares fits no noise, so its states do not follow the responses."""
         people = self.fit.people(self.cohort.subjects, scored=self.fit.method != "lsq")
-        return [bound.track(values) for _, bound, values in people]
+        return [(bound, values) for _, bound, values in people]
 
     @cached_property
     def _shown(self) -> list[list[int]]:
         """Each person's states to draw. Of a map, that is its value at their most used target."""
         trials, shown = self.fit.trials, []
-        for subject, track in zip(self.cohort.subjects, self._tracks, strict=True):
-            places = np.array([place for _, place in track.names])
+        for subject, (bound, _) in zip(self.cohort.subjects, self._followed, strict=True):
+            places = np.array([place for _, place in bound.state_names])
             chosen = np.isnan(places)
             if not chosen.all():
                 targets = trials.loc[trials["subject"] == subject, "target_angle"]
                 usual = targets.mode()[:1].sum() % 360
                 chosen |= places == places[np.nanargmin(np.abs(places - usual))]
-            drawn = [self._declared(name).drawn for name, _ in track.names]
+            drawn = [self._declared(name).drawn for name, _ in bound.state_names]
             shown.append(np.flatnonzero(chosen & drawn).tolist())
         return shown
 
     def _declared(self, element: str) -> State:
-        return getattr(self.fit.model, "states", {})[stem_of(element)]
+        return self.fit.model.states[stem_of(element)]
 
     @property
     def state_names(self) -> list[str]:
-        names = [self._tracks[0].names[place][0] for place in self._shown[0]]
+        names = [self._followed[0][0].state_names[place][0] for place in self._shown[0]]
         return [self._label(name) for name in names]
 
     def _label(self, element: str) -> str:
@@ -101,7 +101,7 @@ class Account:
 
     @cached_property
     def states(self) -> Moments:
-        smoothed = [track.states["smoothed"] for track in self._tracks]
+        smoothed = [bound.states(values, "smoothed") for bound, values in self._followed]
         shown = list(zip(smoothed, self._shown, strict=True))
         means = self._aligned([moments.mean[:, own] for moments, own in shown])
         return Moments(means, np.array([moments.variance[:, own] for moments, own in shown]))
@@ -110,6 +110,6 @@ class Account:
     def residuals(self) -> Array:
         if self.fit.method == "lsq":
             return self.observed - self.curve
-        ahead = [track.responses for track in self._tracks]
+        ahead = [bound.prediction(values) for bound, values in self._followed]
         errors = self.observed - self._aligned([a.mean for a in ahead])
         return errors / np.sqrt(np.array([a.variance for a in ahead]).clip(1e-300))

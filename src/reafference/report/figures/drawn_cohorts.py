@@ -4,11 +4,14 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
+import pandas as pd
+
 from reafference.engine.protocol import Array
 from reafference.inference.results import Fit
 from reafference.report.figures.timeline import Timeline
 from reafference.report.text.wording import MOST_PEOPLE, short
 from reafference.trials.averaging import aligned, cohorts, directions, with_cycles
+from reafference.trials.columns import declaring
 from reafference.trials.runs import count
 
 MOST_COHORTS = 6
@@ -24,9 +27,14 @@ class Cohort:
     timeline: Timeline
 
 
+def trials_of(fits: Sequence[Fit]) -> pd.DataFrame:
+    """The table that these fits share, knowing the columns that any of their models declares."""
+    return declaring(fits[0].trials, *(fit.model.columns for fit in fits))
+
+
 def cohorts_of(fits: Sequence[Fit]) -> tuple[list[Cohort], str]:
     """The largest cohorts among those whom every model fitted, and a note on who is left out."""
-    trials = fits[0].trials
+    trials = trials_of(fits)
     fitted = set.intersection(*(set(fit.estimates.index) for fit in fits))
     trials = trials[trials["subject"].isin(fitted)]
     if trials.empty:

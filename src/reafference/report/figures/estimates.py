@@ -11,9 +11,9 @@ from matplotlib.ticker import MaxNLocator
 
 from reafference.inference.comparison.criteria import by_person
 from reafference.inference.factor_levels import level_of
-from reafference.inference.optimise.diagnosis import doubts
 from reafference.inference.population.summaries import column_between
 from reafference.inference.results import Fit
+from reafference.inference.status import NOT_IDENTIFIED
 from reafference.report.figures.panels import GREY, INK, Panel, Section
 from reafference.report.findings import Findings, of_model
 from reafference.report.text.wording import colours, short, spoken
@@ -106,13 +106,13 @@ def _levels(fit: Fit, parameter: str) -> dict[str, pd.Index]:
 
 def _parameters(findings: Findings, name: str, colour: str, figure: FigureBase) -> None:
     fit, table = findings.fits[name], of_model(findings.intervals, name)
-    table = table[table["status"] != "not identified"].set_index("subject")
+    table = table[table["status"] != NOT_IDENTIFIED].set_index("subject")
     levels = {parameter: _levels(fit, parameter) for parameter in fit.estimates}
     sizes = [len(own) for own in levels.values()]
     rows = figure.subplots(len(levels), squeeze=False, height_ratios=sizes)[:, 0]
     for axes, (parameter, values) in zip(rows, fit.estimates.items(), strict=True):
         intervals = table.loc[table["parameter"] == parameter, ["low", "high"]]
-        doubtful, own = doubts(fit.table, parameter), levels[parameter]
+        doubtful, own = fit.flagged(parameter), levels[parameter]
         for row, people in enumerate(own.values()):
             chosen = values.index.intersection(people)
             _strip(axes, values[chosen], -row, colour, doubtful[chosen], intervals)

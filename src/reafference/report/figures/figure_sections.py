@@ -5,20 +5,28 @@ from matplotlib.figure import Figure
 from reafference.errors import InputError, check_names
 from reafference.inference.analysis import Analysis, Result, as_analysis
 from reafference.inference.dataset import evenly
+from reafference.inference.results import Fit
 from reafference.report.figures import arm_errors, estimates, learning_curves, localisation_curves
 from reafference.report.figures.panels import Section, as_figure
 from reafference.report.findings import Findings
-from reafference.report.text.wording import most_drawn
+from reafference.report.text.wording import MOST_DRAWN, MOST_PEOPLE
+from reafference.trials.columns import kind_of
 
+# For each kind of table, its figures and how many people they draw on. Reaches take more, since
+# they are split among cohorts.
 FAMILIES = {
-    "reach": learning_curves.sections,
-    "localisation": localisation_curves.sections,
-    "arm": arm_errors.sections,
+    "reach": (learning_curves.sections, MOST_DRAWN),
+    "localisation": (localisation_curves.sections, MOST_PEOPLE),
+    "arm": (arm_errors.sections, MOST_PEOPLE),
 }
 ORDER = (
     "comparison", "reaches", "probes", "generalisation", "accuracy", "bias", "variance", "capture",
     "disparity", "unity", "optimality", "adaptation", "states", "parameters", "residuals", "people",
 )  # fmt: skip
+
+
+def most_drawn(fit: Fit) -> int:
+    return FAMILIES[kind_of(fit.trials)][1]
 
 
 def sections(findings: Findings) -> dict[str, Section]:
@@ -34,7 +42,7 @@ def sections(findings: Findings) -> dict[str, Section]:
             )
     people = evenly(first.table.index, most_drawn(first))
     drawn = Analysis([fit.of(people) for fit in analysis.fits])
-    found = FAMILIES[first.model.table](drawn)
+    found = FAMILIES[kind_of(first.trials)][0](drawn)
     found["comparison"] = estimates.comparison(findings)
     found["parameters"] = estimates.parameters(findings)
     return {name: found[name] for name in ORDER if name in found and found[name].panels}

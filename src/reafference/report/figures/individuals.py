@@ -7,17 +7,18 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 
-from reafference.engine.engines import engine_for
+from reafference.engine.protocol import engine_for
 from reafference.inference.analysis import Analysis
 from reafference.inference.comparison.criteria import labelled
 from reafference.inference.results import Fit
+from reafference.report.figures.drawn_cohorts import trials_of
 from reafference.report.figures.panels import ALERT, GREY, Panel, Section, legend
 from reafference.report.figures.timeline import Timeline, backdrop, dots
 from reafference.report.text.wording import (
-    RESPONSES,
     axis_label,
     colours,
     drawn_from,
+    series_of,
     short,
     singled_out,
 )
@@ -40,13 +41,14 @@ def individuals(analysis: Analysis) -> Section:
 
 def _recorded(fits: Sequence[Fit]) -> list[str]:
     """The series that some model was fitted to."""
-    trials, scored = fits[0].trials, {r for fit in fits for r in fit.responses}
-    sources = {series: drawn_from(series, trials) for series in RESPONSES}
+    trials, scored = trials_of(fits), {r for fit in fits for r in fit.responses}
+    sources = {series: drawn_from(series, trials) for series in series_of(trials)}
     return [s for s, (r, rows) in sources.items() if r in scored and trials[r][rows].notna().any()]
 
 
 def _person(fits: list[Fit], subject: Hashable, recorded: list[str], figure: FigureBase) -> None:
-    rows, palette = fits[0].trials[fits[0].trials["subject"] == subject], colours(fits)
+    trials, palette = trials_of(fits), colours(fits)
+    rows = trials[trials["subject"] == subject]
     timeline = Timeline(rows, by_cycle=False)
     stack = figure.subplots(len(recorded), sharex=True, squeeze=False)[:, 0]
     for name, fit in labelled(fits).items():

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import cycle
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -10,12 +12,20 @@ from matplotlib.figure import FigureBase
 from reafference.inference.analysis import Analysis
 from reafference.inference.comparison.criteria import labelled
 from reafference.report.figures.cohort_predictions import Account
-from reafference.report.figures.drawn_cohorts import cohorts_of
+from reafference.report.figures.drawn_cohorts import cohorts_of, trials_of
 from reafference.report.figures.generalisation_curves import generalisation
 from reafference.report.figures.individuals import individuals
 from reafference.report.figures.panels import COLOURS, FAINT, GREY, Panel, Section, band, legend
 from reafference.report.figures.timeline import backdrop, dots
-from reafference.report.text.wording import FELT, PROBES, RESPONSES, axis_label, colours, drawn_from
+from reafference.report.text.wording import (
+    FELT,
+    PROBES,
+    axis_label,
+    colours,
+    drawn_from,
+    series_of,
+    short,
+)
 from reafference.trials.columns import unit
 
 LAGS = 20
@@ -24,11 +34,13 @@ LAGS = 20
 def sections(analysis: Analysis) -> dict[str, Section]:
     fits, palette = analysis.fullest, colours(analysis.fullest)
     cohorts, note = cohorts_of(fits)
+    series = series_of(trials_of(fits))
     accounts = [
         Account(fit, name, palette[name], cohort)
         for cohort in cohorts
         for name, fit in labelled(fits).items()
     ]
+    stateful = [account for account in accounts if account.fit.model.states]
     likely = fits[0].method != "lsq"
     repeats = (
         " The band is where 95% of such means would fall if the study were repeated with these "
@@ -37,7 +49,7 @@ def sections(analysis: Analysis) -> dict[str, Section]:
 
     def against_data(wanted: Sequence[str]) -> list[Panel]:
         return [
-            Panel(f"{RESPONSES[r][0]}: {account.title}", partial(_means, account, r))
+            Panel(f"{series[r]}: {account.title}", partial(_means, account, r))
             for r in wanted
             for account in accounts
             if not np.isnan(account.series(r, account.observed)).all()
@@ -49,7 +61,7 @@ def sections(analysis: Analysis) -> dict[str, Section]:
             "Dots are the mean across people, and the line is the mean of their fitted curves."
             f"{repeats} A grey line opposes any rotation or clamp; shading marks clamps (blue) and "
             f"trials without feedback (grey), and a dotted line a new session.{note}",
-            against_data([r for r in RESPONSES if r not in (FELT, *PROBES)]),
+            against_data([r for r in series if r not in (FELT, *PROBES)]),
         ),
         "generalisation": generalisation(analysis),
         "probes": Section(
@@ -65,7 +77,7 @@ def sections(analysis: Analysis) -> dict[str, Section]:
             "a 95% band at the fitted parameters."
             if likely
             else "The states behind the fitted curves.",
-            [Panel(f"States of {a.title}", partial(_states, a)) for a in accounts],
+            [Panel(f"States of {a.title}", partial(_states, a)) for a in stateful],
         ),
         "residuals": Section(
             "Residuals",
@@ -88,6 +100,16 @@ def _means(account: Account, response: str, figure: FigureBase) -> None:
         times, opposed = timeline.perturbation()
         if opposed.any():
             axes.plot(times, opposed, color=GREY, linewidth=0.8, drawstyle="steps-mid")
+        others = timeline.other_perturbations()
+        for (name, line), dashes in zip(others.items(), cycle(["--", "-.", ":"])):
+            style: dict[str, Any] = {
+                "linewidth": 0.8,
+                "linestyle": dashes,
+                "drawstyle": "steps-mid",
+            }
+            axes.plot(*line, color=GREY, label=short(name), **style)
+        if others:
+            legend(figure)
     times, curve = timeline.mean(account.series(response, account.curve))
     if account.fit.method != "lsq":
         counts = (~np.isnan(observed)).sum(0)
@@ -122,7 +144,7 @@ def _residuals(account: Account, figure: FigureBase) -> None:
     timeline, response = account.cohort.timeline, account.fit.responses[0]
     residuals = account.residuals[..., account.place(response)]
     known = ~np.isnan(residuals)
-    what = RESPONSES[response][0]
+    what = series_of(timeline.rows)[response]
     by_time.set(title=account.title, xlabel=timeline.label, ylabel=f"mean residual, {what}")
     by_lag.set(xlabel="lag", ylabel="correlation")
     if not known.any():

@@ -15,7 +15,6 @@ from reafference.report.figures.localisation_cells import Series, View
 from reafference.report.figures.panels import COLOURS, Panel, Section, legend
 from reafference.report.figures.simulated_summaries import BANDS, Pool, against, pools
 from reafference.report.text.wording import short
-from reafference.spec.learner import Learner
 from reafference.trials.columns import unit
 
 MOST_MAPS = 24
@@ -24,7 +23,7 @@ MOST_MAPS = 24
 def sections(analysis: Analysis) -> dict[str, Section]:
     every = pools(analysis)
     views, size = [View(pool) for pool in every], unit(analysis.fits[0].trials)
-    learners = [view for view in views if isinstance(view.pool.fit.model, Learner)]
+    learners = [view for view in views if view.pool.fit.model.sequential]
     noisy = [view for view in views if view.pool.fit.method != "lsq"]
     conflicting = [view for view in views if np.nan_to_num(view.gap).any()]
 
@@ -108,8 +107,8 @@ def _maps(pool: Pool, figure: FigureBase) -> None:
     axes, labelled = figure.subplots(), set()
     people = evenly(pool.subjects, MOST_MAPS)
     for _, bound, values in pool.fit.people(people, scored=pool.fit.method != "lsq"):
-        track = bound.track(values)
-        last = pd.Series(track.states["smoothed"].mean[-1], pd.MultiIndex.from_tuples(track.names))
+        places = pd.MultiIndex.from_tuples(bound.state_names)
+        last = pd.Series(bound.states(values, "smoothed").mean[-1], places)
         for (name, shift), colour in zip(last.groupby(level=0), COLOURS, strict=False):
             label = None if name in labelled else name.replace("_", " ")
             line = shift.droplevel(0)

@@ -1,6 +1,8 @@
 """A first look at a trial table: the schedule and the mean responses, before any model."""
 
 import math
+from itertools import cycle
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,7 +11,7 @@ from matplotlib.figure import Figure
 
 from reafference.report.figures.panels import ALERT, COLOURS, INK, band
 from reafference.report.figures.timeline import SHADES, Timeline, shade
-from reafference.trials.columns import kind_of, responses_of, stimuli_of, unit
+from reafference.trials.columns import kind_of, reach_columns, responses_of, stimuli_of, unit
 from reafference.trials.describe import Cohort, cohorts
 from reafference.trials.person_arrays import counted
 from reafference.trials.runs import felt, is_word
@@ -42,12 +44,12 @@ def _schedule(axes: Axes, cohort: Cohort) -> None:
         shade(axes, Timeline(schedule, by_cycle=False), SHADES, named=True)
     # The report draws one line, where the hand should go. This is for checking what was read, so
     # each perturbation is drawn with the sign that it has in the table.
-    styles = {"rotation": "-", "clamp": "--", "force": "-.", "proprio_shift": ":"}
-    for name, style in styles.items():
-        if (values := felt(schedule, name)).any():
+    styles = cycle(["-", "--", "-.", ":"])
+    for name, declared in reach_columns(schedule).items():
+        if declared.role == "perturbation" and (values := felt(schedule, name)).any():
             untold = is_word(schedule, "fb_mode", "channel" if name == "force" else "none")
-            values = np.where(untold, np.nan, values)
-            axes.stairs(values, edges, baseline=None, color=INK, linestyle=style, label=name)
+            style: dict[str, Any] = {"color": INK, "linestyle": next(styles), "label": name}
+            axes.stairs(np.where(untold, np.nan, values), edges, baseline=None, **style)
     axes.set_xlim(0.5, max(1.5, edges[-1]))
 
 

@@ -8,8 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from reafference.engine.engines import engine_for
-from reafference.engine.protocol import Array, Bound
+from reafference.engine.protocol import Array, Bound, engine_for
 from reafference.inference.analysis import Analysis
 from reafference.inference.comparison.criteria import labelled
 from reafference.inference.dataset import evenly

@@ -11,7 +11,8 @@ from matplotlib.axes import Axes
 from reafference.engine.protocol import Array
 from reafference.report.figures.panels import FAINT, GREY, INK
 from reafference.trials.averaging import perturbations
-from reafference.trials.columns import MOVEMENTS
+from reafference.trials.columns import MOVEMENTS, OF_CURSOR, reach_columns
+from reafference.trials.runs import felt
 
 # Each kind of feedback that is shaded: its name in a legend, and its colour.
 SHADES = {
@@ -54,11 +55,20 @@ class Timeline:
 
     def perturbation(self) -> tuple[Array, Array]:
         """The hand direction that would cancel the rotation or oppose the clamp."""
-        acting = perturbations(self.rows)
         moved = self.rows["trial_kind"].isin(MOVEMENTS)
         seen = self.rows["fb_mode"].isin(["veridical", "rotated", "clamped"])
-        opposed = -acting["rotation"] - acting["clamp"]
-        return self.mean(opposed.where(moved & seen).to_numpy()[None])
+        opposed = -sum(felt(self.rows, name) for name in OF_CURSOR)
+        return self.mean(np.where(moved & seen, opposed, np.nan)[None])
+
+    def other_perturbations(self) -> dict[str, tuple[Array, Array]]:
+        """Each that is drawn and does not move the cursor, such as a jump of the target."""
+        acting, declared = perturbations(self.rows), reach_columns(self.rows)
+        moved = self.rows["trial_kind"].isin(MOVEMENTS)
+        return {
+            name: self.mean(acting[name].where(moved).to_numpy()[None])
+            for name in acting
+            if declared[name].drawn and name not in OF_CURSOR and acting[name].any()
+        }
 
     def mean(self, values: Array) -> tuple[Array, Array]:
         """The times that have a value, and the mean of values[person, row, ...] at each."""

@@ -2,11 +2,11 @@
 
 from textwrap import fill, indent
 
-from reafference.engine.engines import engine_for
-from reafference.inference.shaping import HOLDS
+from reafference.engine.protocol import engine_for
 from reafference.models.catalogue import MODELS, get_model
 from reafference.spec.model import Model
 from reafference.spec.parameters import Parameter
+from reafference.trials.columns import HOLDS, with_role
 
 
 def describe_model(model: str | Model | None = None) -> str:
@@ -25,14 +25,14 @@ def describe_model(model: str | Model | None = None) -> str:
         indent(model.equations, "    "),
         fill(f"Source: {model.source}", 100),
         "The cues, and their levels of reliability, come from your table."
-        * (model.table == "localisation"),
+        * bool(with_role("cue", model.columns)),
         f"Predicts: {', '.join(engine_for(model).responses)}",
         "Parameters (one that the trials cannot inform need not be given)\n"
         + indent(_columns(meanings), "    "),
     ]
     for name, preset in model.presets.items():
         values = ", ".join(f"{key}={value:.4g}" for key, value in preset.values.items())
-        step = f" One step is one {preset.time_unit}." if model.table == "reach" else ""
+        step = f" One step is one {preset.time_unit}." if model.sequential else ""
         heading = fill(f"Preset {name}: {preset.source}.{step}", 100)
         parts.append(f"{heading}\n{indent(fill(values, 96), '    ')}")
     return "\n\n".join(filter(None, parts))

@@ -3,11 +3,10 @@
 from collections.abc import Mapping, Sequence
 from textwrap import fill
 
-from reafference.engine.engines import engine_for
-from reafference.engine.equations.notation import escaped
-from reafference.engine.equations.writer import Passage, account
+from reafference.engine.protocol import engine_for
 from reafference.models.catalogue import get_model
 from reafference.spec.model import Model
+from reafference.spec.written_equations import Passage, escaped
 
 
 def latex(
@@ -23,8 +22,8 @@ def latex(
     of event, such as rotated, clamped, none, channel, proprio_probe, night or pause.
     """
     model = get_model(model)
-    engine_for(model)  # a stored model without its equations is refused here
-    written = account(model, symbols, [cases] if isinstance(cases, str) else cases)
+    chosen = [cases] if isinstance(cases, str) else cases or []
+    written = engine_for(model).equations(symbols or {}, chosen)
     source = f" Source: {model.source.rstrip('.')}." if model.source else ""
     heading = rf"\paragraph{{The {escaped(model.name)} model.}} {escaped(model.summary + source)}"
     rows = (

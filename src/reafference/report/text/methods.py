@@ -1,20 +1,14 @@
 """The report's paragraph of methods."""
 
 from importlib.metadata import version
-from numbers import Real
 
-from reafference.engine.state_space.learner_engine import learner_engine
+from reafference.engine.protocol import engine_for
 from reafference.inference.comparison.verdict import LEVEL
 from reafference.inference.extensions import account
 from reafference.inference.results import Fit
 from reafference.report.findings import Findings
 from reafference.report.text.wording import listed
-from reafference.spec.learner import Learner
 
-APPROXIMATIONS = {  # by whether the model is a learner
-    True: "may be approximate",
-    False: "is an adaptive Gauss-Legendre integral over both sensations",
-}
 INTERVALS = {
     "calibrated": "profile-likelihood intervals, with the threshold raised where needed until they "
     "hold 95% of the posterior",
@@ -45,21 +39,16 @@ def _likelihood(fits: dict[str, Fit]) -> list[str]:
             "person's parameters integrated out by importance sampling, and a person's estimates "
             "are posterior means on that scale."
         )
-    if any(isinstance(fit.model, Learner) for fit in fits.values()):
-        said.append(
-            "A learner's hidden states and unseen sensations were integrated out by a Kalman "
-            "filter; so were lost and masked responses, which were not dropped."
-        )
+    by_method: dict[str, list[str]] = {}
+    for name, fit in fits.items():
+        by_method.setdefault(engine_for(fit.model).methods(fit.exact), []).append(name)
+    said += [f"The likelihood of {listed(names)} {how}." for how, names in by_method.items()]
     if not together and any({"motor_sd", "bias"} <= {*fit.estimates} for fit in fits.values()):
         said.append(
             "The spike that the first reach gives the likelihood as motor noise vanishes was "
             "discounted, below 0.4 of the hand's scatter from reach to reach."
         )
-    rough = {k: isinstance(fit.model, Learner) for k, fit in fits.items() if not fit.exact}
-    for learns, how in APPROXIMATIONS.items():
-        if names := [name for name in rough if rough[name] == learns]:
-            said.append(f"For {listed(names)} the likelihood {how}.")
-    return said if rough else [*said, "The likelihood is exact."]
+    return said
 
 
 def methods(findings: Findings) -> str:
@@ -73,13 +62,8 @@ def methods(findings: Findings) -> str:
     said += [
         f"The equations of {listed(names)} follow {source}." for source, names in by_source.items()
     ]
-    if learners := [fit.model for fit in fits if isinstance(fit.model, Learner)]:
-        step = first.trials.attrs.get("time_unit", "trial")
-        traces = [learner_engine(model).traced for model in learners]
-        starts = [traced.start[state] for traced in traces for state in traced.shown]
-        zero = all(isinstance(start, Real) and start == 0 for start in starts)
-        start = ", and every state starts at zero" if zero else ""
-        said.append(f"One step of a learner is one {step}{start}.")
+    if any(fit.model.sequential for fit in fits):
+        said.append(f"One step of a learner is one {first.trials.attrs.get('time_unit', 'trial')}.")
 
     if first.method == "lsq":
         target = {
@@ -163,7 +147,7 @@ def _uncertainty(findings: Findings) -> list[str]:
     if first.settings.share:
         said.append("For shared parameters, a jackknife across people serves instead.")
     if len(findings.intervals):
-        learns = any(isinstance(fit.model, Learner) for fit in findings.fits.values())
+        learns = any(fit.model.sequential for fit in findings.fits.values())
         way = findings.way or "calibrated"
         way = "profile" if way == "calibrated" and not learns else way
         said.append(f"A person's intervals are {INTERVALS[way]}.")

@@ -6,6 +6,7 @@ from reafference.inference.analysis import Analysis
 from reafference.inference.comparison.criteria import labelled
 from reafference.inference.extensions import account
 from reafference.inference.results import Fit
+from reafference.inference.status import OK
 from reafference.report.text.answers import answers
 from reafference.report.text.wording import listed
 
@@ -27,10 +28,10 @@ def summary(analysis: Analysis, held_out: bool = False) -> list[str]:
     parts += filter(None, [account(fits)])
     for name, fit in labelled(fits).items():
         if (fit.model.vary or fit.settings.between) and len(table := fit.contrasts()):
-            shown = table.loc[:, (table != "").any() & (table != "ok").any()]
+            shown = table.loc[:, (table != "").any() & (table != OK).any()]
             text = shown.to_string(index=False, float_format="{:.3g}".format, max_rows=30)
             parts.append(f"Differences in {name}:\n{text}")
-    counts = {name: (f.table["status"] != "ok").sum() for name, f in labelled(fits).items()}
+    counts = {name: f.where(lambda s: not s.ok).sum() for name, f in labelled(fits).items()}
     if doubtful := [f"{name} ({number:,})" for name, number in counts.items() if number]:
         parts.append(f"Some fits have a status to read in fits.csv: {listed(doubtful)}.")
     return parts
@@ -38,7 +39,5 @@ def summary(analysis: Analysis, held_out: bool = False) -> list[str]:
 
 def troubles(fit: Fit) -> list[str]:
     """Each trouble that a status names, with how many people have it."""
-    counts = Counter(part for status in fit.table["status"] for part in status.split("; "))
-    return [
-        f"{trouble} ({number:,})" for trouble, number in counts.most_common() if trouble != "ok"
-    ]
+    counts = Counter(each for who in fit.table.index for each in fit.statuses[who].troubles)
+    return [f"{trouble} ({number:,})" for trouble, number in counts.most_common()]

@@ -11,7 +11,7 @@ from reafference.inference.comparison.criteria import labelled
 from reafference.inference.dataset import evenly
 from reafference.inference.results import Fit
 from reafference.report.figures.panels import COLOURS
-from reafference.trials.columns import MOVEMENTS, unit
+from reafference.trials.columns import MOVEMENTS, added_columns, unit, with_role
 
 # On a reach, hand_report is where the hand was felt; on a probe, how far off that was.
 FELT = "hand_report on reaches"
@@ -35,11 +35,6 @@ MORE_COLOURS = "#8c510a", "#1b2a6b", "#b2182b", "#01665e"  # for a comparison of
 MOST_DRAWN, MOST_PEOPLE, MOST_INDIVIDUALS = 1000, 100, 48
 
 
-def most_drawn(fit: Fit) -> int:
-    """How many people the figures draw on. Reaches are split among cohorts, so they take more."""
-    return MOST_DRAWN if fit.model.table == "reach" else MOST_PEOPLE
-
-
 def singled_out(everyone: list[Hashable]) -> tuple[pd.Index, str]:
     """The people who get a panel of their own, and a sentence for the caption if not all do."""
     people = evenly(pd.Index(everyone), MOST_INDIVIDUALS)
@@ -53,6 +48,12 @@ def drawn_from(series: str, rows: pd.DataFrame) -> tuple[str, Array]:
     if series in (FELT, "hand_report"):
         return "hand_report", moved == (series == FELT)
     return series, np.ones_like(moved)
+
+
+def series_of(trials: pd.DataFrame) -> dict[str, str]:
+    """What the figures of reaches can draw, each with its name in a sentence."""
+    added = {name: name for name in with_role("response", added_columns(trials))}
+    return {series: words[0] for series, words in RESPONSES.items()} | added
 
 
 def listed(words: Iterable[str]) -> str:
@@ -73,7 +74,7 @@ def spoken(responses: Iterable[str]) -> str:
 def axis_label(response: str, trials: pd.DataFrame) -> str:
     name = RESPONSES.get(response, (response,))[-1]
     size = unit(trials).replace("degrees", "°")
-    return name if response == "compensation" else f"{name} ({size})"
+    return name if response in ("compensation", *added_columns(trials)) else f"{name} ({size})"
 
 
 def short(text: object, most: int = 34) -> str:

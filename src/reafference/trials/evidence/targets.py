@@ -82,7 +82,10 @@ def target_jump(view: View) -> Clue | None:
         of_target = mentions(name, "target") and not {"time", "ms", "onset", "delay"} & said
         sometimes = np.nansum(np.abs(sizes)) > 0 and np.any(np.nan_to_num(sizes) == 0)
         if moves and sometimes and (of_target or names(name, "jump")) and name not in view.stated:
-            remedy = f'Add target_jump = "{name}" under [columns], or set ignore = ["{name}"].'
+            remedy = (
+                f'Add target_jump = "{name}" under [columns], or set ignore = ["{name}"]. If a '
+                f'model of your own reads it, set keep = ["{name}"].'
+            )
             reason = "seems to say that the target jumped"
             return Clue("target_jump", name, reason, remedy, "targets", certain=of_target)
     return None

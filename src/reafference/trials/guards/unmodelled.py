@@ -21,7 +21,7 @@ MODERATORS = ("gain", "fb_delay_ms", "fb_spread_deg", "n_cursors", "target_size_
 def refuse_unmodelled(table: pd.DataFrame, model: str, used: Collection[str]) -> None:
     """Stop at a change that a model neither reads nor varies by. `used` are the columns it does."""
     for name, what in (MOVES | SWITCHES).items():
-        if name in table and name not in used:
+        if name in table and name not in used and kind_of(table) == "reach":
             moved = is_word(table, "trial_kind", *MOVEMENTS)
             wrong = (
                 np.nan_to_num(as_floats(table[name])) != 0

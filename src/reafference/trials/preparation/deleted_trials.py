@@ -16,7 +16,7 @@ from reafference.trials.columns import (
 from reafference.trials.runs import Array, Runs, count, is_word, some, subject_codes, targets_of
 from reafference.trials.validate import Checked
 
-SCHEDULE = ("trial_kind", "fb_mode", *PERTURBATIONS, "target_jump", "session", "instr_strategy")
+SCHEDULE = ("trial_kind", "fb_mode", *PERTURBATIONS, "session", "instr_strategy")
 SHORT = 5  # the longest gap that the trials on either side can vouch for
 PEERS = 50  # people on either side in the table whose schedules are compared
 ABSENT = -1

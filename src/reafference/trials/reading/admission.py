@@ -9,7 +9,14 @@ import pandas as pd
 
 from reafference.errors import InputError
 from reafference.files import READ_WITH
-from reafference.trials.columns import BOOKKEEPING, CONDITIONS, GIVEN, ours, responses_of
+from reafference.trials.columns import (
+    BOOKKEEPING,
+    CONDITIONS,
+    GIVEN,
+    added_columns,
+    ours,
+    responses_of,
+)
 from reafference.trials.evidence.screens import left_out_note, screens, without
 from reafference.trials.evidence.subjects import named_person
 from reafference.trials.reading.assemble import Assembled, in_hand, refuse_restarts
@@ -67,7 +74,7 @@ def _prepared(trials: pd.DataFrame, source: str) -> pd.DataFrame:
     table = table.assign(**{name: table[their] for name, their in theirs.items()})
     table[GIVEN] = np.arange(len(table))
     reading = Assembled(table, source, theirs, partial_feedback="fb_mode" not in table)
-    study = with_lasting_settings(Study(), reading, trials)
+    study = with_lasting_settings(Study(keep=list(added_columns(trials))), reading, trials)
 
     settle(reading, study, named_person)
     if "rows" not in study.trust:

@@ -22,6 +22,7 @@ from reafference.trials.validate import check_cells, put_in_order
 def take_in(reading: Assembled, study: Study) -> None:
     """Validate, guard and prepare the table in place, and add to its notes what was done."""
     refuse_samples(reading.table, reading.source)
+    reading.stated += study.keep
     _check(reading, study)
     if kind_of(reading.table) == "reach":
         _guard_reaches(reading, study)

@@ -155,6 +155,7 @@ class Study(Part):
     adaptation_positive: OurColumns = []
     outliers: Annotated[Literal["mask", "keep"], Word] = "mask"
     gaps: Annotated[Literal["restore", "previous", "ignore"], Word] = "restore"
+    keep: Annotated[list[Theirs], BeforeValidator(_listed)] = []
     baseline: StrictBool | Span = False
     cycle: Annotated[PositiveInt | Literal["targets"] | None, Word] = None
     trust: Annotated[list[Annotated[Guard, Word]], BeforeValidator(_listed)] = []

@@ -15,7 +15,9 @@ from reafference.trials.cells import (
     side_by_side,
 )
 from reafference.trials.columns import (
+    LOADS,
     MOVEMENTS,
+    REACH,
     SCREENS,
     ours,
     responses_of,
@@ -32,7 +34,7 @@ from reafference.trials.runs import count_within, person_of
 from reafference.trials.validate import Checked
 
 # What holds on the rows of which no rule, or no part, says otherwise.
-DEFAULTS = {"trial_kind": "reach", "force": 0.0, "proprio_shift": 0.0, "target_jump": 0.0}
+DEFAULTS = {"trial_kind": "reach"} | {name: REACH[name].default for name in LOADS}
 
 
 @dataclass

@@ -141,7 +141,7 @@ def test_an_observer_whose_rule_changes_in_a_later_release_is_refused(
         return sum(x) / len(x)
 
     with monkeypatch.context() as later:
-        later.setitem(rf.MODELS, "minimum-variance", observer("minimum-variance", averaging))
+        later.setitem(rf.MODELS, "minimum-variance", observer("minimum-variance")(averaging))
         with pytest.raises(rf.InputError, match=f"{REFUSAL}.*release of reafference"):
             rf.load(tmp_path / "fit.json").predict()
     other_kind = reopen(fit, replace(own(), name="minimum-variance"))
@@ -152,7 +152,7 @@ def test_an_observer_whose_rule_changes_in_a_later_release_is_refused(
 
 @pytest.mark.parametrize("version", [1, 2])
 def test_results_of_earlier_releases_are_checked_too(version):
-    path = Path(__file__).with_name(f"simulated_result_v{version}.json")
+    path = Path(__file__).parent / f"storage/simulated_result_v{version}.json"
     for fit in rf.load(path).fits:
         assert len(fit.predict())
     changed = [replace(rf.MODELS["two-state"], name=name) for name in ("mle", "one-state")]

@@ -82,7 +82,7 @@ import os, reafference as rf
 from reafference.inference.storage import journal
 from reafference.inference.optimise import person_fit
 journal.PATIENCE, real, calls = 0, person_fit._searched, []
-person_fit._searched = lambda problem: os._exit(9) if calls.append(1) or calls[7:] else real(problem)
+person_fit._searched = lambda one: os._exit(9) if calls.append(1) or calls[7:] else real(one)
 rf.analyse("trials.csv", rf.load_model("my_model.py"), "results", jobs=1)
 """
     assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == 9

@@ -181,7 +181,7 @@ def test_lost_reaches_cost_the_rivals_little_accuracy(model):
 
 
 def test_a_surprise_after_a_lost_reach_in_real_data_is_scored_accurately(shared):
-    trials = rf.read(Path(__file__).parents[1] / "trials/studies/ruttle2021.toml")
+    trials = rf.read(Path(__file__).parents[2] / "trials/studies/ruttle2021.toml")
     trials = trials[trials["subject"] == "active/p20"]
     p = {"retention": 0.968, "learning": 0.376, "error_width": 4.454, "relevance": 0.999}
     p |= {"state_sd": 2.839, "motor_sd": 4.508, "bias": -0.68}

@@ -5,35 +5,29 @@ This asks nothing of the model's code, so a rule may be rewritten as long as it 
 
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from reafference.engine.protocol import Array
 from reafference.errors import InputError
 from reafference.inference.dataset import Sample, evenly
+from reafference.inference.fit_record import FitRecord
 from reafference.inference.optimise.objective import Problem
 from reafference.inference.parameter_values import STATISTICS, as_full_matrix
 from reafference.inference.population.hierarchy import link_of, priors_of
 from reafference.inference.population.importance_sampling import first_proposal, weigh
-from reafference.spec.learner import Learner
 
-if TYPE_CHECKING:
-    from reafference.inference.results import Fit
-
-# The error allowed in a person's mean squared error, as a share of it, and in their log-likelihood.
-ROUNDING, QUADRATURE = (1e-6, 1e-4), (1e-3, 0.02)
 SAMPLING = 0.1  # in the median person's marginal likelihood
 MOST_SAMPLED = 9
 
 
-def verify(fit: "Fit", sample: Sample) -> None:
+def verify(fit: FitRecord, sample: Sample) -> None:
     """Raise an InputError that says how the sample's model differs from the fit's."""
     model, table = sample.model, fit.table
     if gone := [k for k in table.columns.drop(list(STATISTICS)) if k not in model.parameters]:
         raise InputError(f"It has no parameter {gone[0]!r}.")
     subjects, usable = list(fit.estimates.index), set(fit.usable)
-    share, most = ROUNDING if isinstance(model, Learner) else QUADRATURE
+    share, most = sample.engine.tolerances
     # A hierarchical fit's table holds marginal likelihoods, which are not of one parameter set.
     logliks = fit.conditional if fit.method == "hierarchical" else table["loglik"].dropna()
     logliks, errors = dict(logliks), dict(table["mse"])
@@ -57,7 +51,7 @@ def verify(fit: "Fit", sample: Sample) -> None:
             raise InputError(f"A typical person's log-likelihood differs by {change:.3g}.")
 
 
-def _values(fit: "Fit", sample: Sample, subjects: list[Hashable]) -> Array:
+def _values(fit: FitRecord, sample: Sample, subjects: list[Hashable]) -> Array:
     return as_full_matrix(sample.model, fit.table, subjects)
 
 
@@ -68,7 +62,7 @@ def _compare(subject: Hashable, what: str, then: float, now: float, allowed: flo
         )
 
 
-def _changes_in_evidence(fit: "Fit", sample: Sample) -> Iterator[float]:
+def _changes_in_evidence(fit: FitRecord, sample: Sample) -> Iterator[float]:
     """For a few people, the marginal likelihood under the stored population, less the table's."""
     assert fit.joint
     priors = priors_of(replace(fit.joint, covariance=0 * fit.joint.covariance), fit.trials)

@@ -10,10 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.stats import norm
-from studies import localisation
+from studies import localisation, usual
 
 import reafference as rf
-from reafference.inference.comparison.candidates import usual
 from reafference.inference.dataset import Sample
 from reafference.inference.parameter_values import as_matrix
 from reafference.models.cues.causal_inference import averaging, perceive
@@ -23,7 +22,7 @@ SENSES = {"visual_sd": 2.0, "auditory_sd": 6.0, "report_sd": 1.0}
 TRUTH = SENSES | {"p_common": 0.6, "prior_sd": 15.0, "prior_mean": 1.0}
 PLAIN = {"growth": 0, "bias": 0, "gain": 1}
 FIX = {f"{cue}_{name}": value for cue in ("visual", "auditory") for name, value in PLAIN.items()}
-STUDIES = Path(__file__).parents[1] / "trials/studies"
+STUDIES = Path(__file__).parents[2] / "trials/studies"
 BOTH = "report_auditory+report_visual"
 
 
@@ -133,7 +132,7 @@ def test_simulated_moments_match_the_predicted(model, buttons):
     values = as_matrix(sample.model, p | {"lapse": 0.1, "auditory_rescale": 1.4}, [1])
     bound, count = sample.bind(1), 40_000
     drawn = bound.simulate(values.repeat(count, 0), np.random.default_rng(0))
-    exact = bound.track(values[0]).responses
+    exact = bound.prediction(values[0])
     assert_allclose(bound.curve(values)[..., 0], exact.mean)
     errors = (drawn.mean(-1) - exact.mean) / np.sqrt(exact.variance / count)
     assert np.nanmax(np.abs(errors)) < 4

@@ -9,7 +9,7 @@ import pytest
 from studies import TYPICAL, simulated
 
 import reafference as rf
-from reafference.engine.engines import engine_for
+from reafference.engine.protocol import engine_for
 
 WORLD = {"motor_sd": 3, "bias": 0}
 STEP = """

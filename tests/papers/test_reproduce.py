@@ -7,8 +7,9 @@ import pytest
 
 import reafference as rf
 from reafference.cli import main
-from reafference.models.arm import arm, dead_reckoning
+from reafference.models.arm import dead_reckoning
 from reafference.papers import dark_arm, integrating, poster, recalibrating, reproduction
+from reafference.spec.arm_model import arm_model
 from reafference.spec.observer import observer
 
 
@@ -52,14 +53,14 @@ def with_preset(name, **changes):
         (
             integrating,
             "minimum-variance",
-            observer("broken", averaging),
+            observer("broken")(averaging),
             "reach the minimum variance",
         ),
         (recalibrating, "delta", rf.MODELS["weighted-delta"], "vision does not adapt"),
         (
             dark_arm,
             "arm-observer",
-            arm("broken", dead_reckoning, rf.MODELS["arm-observer"].parameters),
+            arm_model("broken", rf.MODELS["arm-observer"].parameters)(dead_reckoning.errors),
             "bias then declines",
         ),
         (poster, "bayesian", with_preset("bayesian", overnight=1), "lost overnight"),

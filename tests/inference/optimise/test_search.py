@@ -11,8 +11,9 @@ import reafference as rf
 from reafference.inference.dataset import Sample
 from reafference.inference.optimise.multistart import Search
 from reafference.inference.optimise.nesting import embedded
-from reafference.inference.optimise.objective import Problem, Settings
+from reafference.inference.optimise.objective import Problem
 from reafference.inference.optimise.unit_cube import Space
+from reafference.inference.settings import Settings
 
 SLACK = 2e-3
 

@@ -5,13 +5,12 @@ import pandas as pd
 import pytest
 from people import TYPICAL
 from scipy import stats
-from studies import localisation, rebound, simulated
+from studies import localisation, rebound, simulated, usual
 
 import reafference as rf
 from reafference.inference.comparison import cross_fitting
-from reafference.inference.comparison.as_population import schedules_differ
-from reafference.inference.comparison.candidates import usual
 from reafference.report.text.prose import summary
+from reafference.trials.questions import schedules_differ
 
 CORE = ["bayesian", "mle", "one-state", "two-state"]
 

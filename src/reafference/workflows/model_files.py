@@ -11,7 +11,7 @@ from reafference.errors import InputError, unknown
 from reafference.files import PathLike
 from reafference.models.catalogue import MODELS
 from reafference.spec.model import Model
-from reafference.spec.sibling_imports import Siblings
+from reafference.workflows.sibling_imports import Siblings
 
 
 def load_model(source: PathLike) -> Model:

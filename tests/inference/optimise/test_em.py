@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from studies import TYPICAL, random_study, simulated
 
 import reafference as rf
-from reafference.engine.state_space.e_step import CompleteData
 from reafference.inference.dataset import Sample
 from reafference.inference.optimise.em import em_step, rounds
-from reafference.inference.optimise.objective import Problem, Settings
+from reafference.inference.optimise.objective import Problem
+from reafference.inference.settings import Settings
 
 STATE_SPACE = ["one-state", "two-state"]
 
@@ -36,7 +36,7 @@ def awkward(model, seed, separate=False):
 def test_the_e_step_has_the_likelihood_s_own_slope(model, seed, separate):
     """Fisher's identity, which fails if any smoothed moment is wrong."""
     problem, point = awkward(model, seed, separate)
-    Q = CompleteData(problem.bound).expected(problem.space.values(point[None])[0])
+    Q = problem.bound.e_step(problem.space.values(point[None])[0])
     above, below = (point + step * np.eye(len(point)) for step in (1e-6, -1e-6))
     slopes = Q(problem.space.values(above)) - Q(problem.space.values(below))
     assert slopes / 2e-6 == pytest.approx(
@@ -49,9 +49,9 @@ def test_the_e_step_has_the_likelihood_s_own_slope(model, seed, separate):
 @given(seed=st.integers(0, 2**32 - 1))
 def test_no_step_lowers_the_likelihood(model, seed):
     problem, start = awkward(model, seed)
-    data, points = CompleteData(problem.bound), [start]
+    points = [start]
     for _ in range(15):
-        points.append(em_step(problem, data, points[-1]))
+        points.append(em_step(problem, points[-1]))
     accelerated = [peak.height for peak in islice(rounds(problem, start), 10)]
     for heights in loglik(problem, np.array(points)), accelerated:
         assert np.diff(heights).min() > -1e-8

@@ -1,0 +1,103 @@
+"""What a fit found: all that is stored, and all that can be said without the model's equations."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import pandas as pd
+
+from reafference.engine.protocol import Array
+from reafference.inference.parameter_values import STATISTICS
+from reafference.inference.population.population_estimates import Population
+from reafference.inference.settings import Method, Settings
+from reafference.inference.status import Status
+from reafference.spec.model import Model
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FitRecord:
+    """Estimates for each subject, with the trials and the settings that gave them.
+
+    `table` has a column for each parameter, empty for a person whose trials cannot inform it.
+    `statuses` are the records from which its `status` column was written.
+    `separated` lists the subjects whose targets each had their own state. `observations` is a
+    digest of the responses that were scored, and `exact` is false for an approximate likelihood.
+    `joint` is what was fitted to everyone together. Where `trials` are group means, `individuals`
+    are the people behind them. `peaks` has each person's optima as [optimum, parameter], which
+    intervals start from. `conditional` has a hierarchical fit's log-likelihoods at the estimates.
+    """
+
+    model: Model
+    settings: Settings
+    table: pd.DataFrame
+    statuses: Mapping[Hashable, Status]
+    trials: pd.DataFrame
+    separated: tuple[Hashable, ...]
+    observations: str
+    exact: bool
+    joint: Population | None = None
+    individuals: pd.DataFrame | None = None
+    peaks: Mapping[Hashable, Array] = field(default_factory=dict)
+    conditional: Mapping[Hashable, float] = field(default_factory=dict)
+
+    @property
+    def method(self) -> Method:
+        return self.settings.method
+
+    @property
+    def responses(self) -> tuple[str, ...]:
+        return self.settings.responses
+
+    @property
+    def targets(self) -> str:
+        """As in `rf.fit`, or "by person" where only some people's targets could be pooled."""
+        if self.settings.generalise:
+            return "generalise"
+        if not self.separated:
+            return "pooled"
+        return "separate" if len(self.separated) == len(self.table) else "by person"
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The arguments with which `rf.fit` would fit other trials in the same way."""
+        same = "method", "fix", "bounds", "free", "share", "average", "effort"
+        targets = self.targets if self.targets in ("separate", "generalise") else None
+        options = {"vary": self.settings.between, "targets": targets}
+        return options | {name: getattr(self.settings, name) for name in same}
+
+    @property
+    def informative(self) -> pd.Index:
+        """Those who count in means and comparisons: fitted, and not on constant responses."""
+        varied = self.where(lambda status: status.outcome != "constant")
+        return self.table.index[self.table["mse"].notna() & varied]
+
+    @property
+    def usable(self) -> pd.Index:
+        """The subjects who were fitted, on responses that were neither constant nor noiseless."""
+        return self.table.index[self.where(lambda status: status.outcome == "fitted")]
+
+    def where(self, test: Callable[[Status], object]) -> pd.Series:
+        """For each subject, whether their status passes the test."""
+        passes = [bool(test(self.statuses[who])) for who in self.table.index.tolist()]
+        return pd.Series(passes, self.table.index, bool)
+
+    def flagged(self, parameter: str) -> pd.Series:
+        """For each subject, whether their status names this parameter."""
+        return self.where(lambda status: parameter in status.flagged)
+
+    @property
+    def estimates(self) -> pd.DataFrame:
+        """The parameters that were free, for the people who could be fitted."""
+        fitted = self.table[self.table["mse"].notna()]
+        return fitted.drop(columns=[*STATISTICS, *self.settings.fix], errors="ignore")
+
+    def of(self, subjects: Sequence[Hashable]) -> Self:
+        """The same fit, cut down to some of its subjects."""
+        if self.table.index.isin(subjects).all():
+            return self
+        return replace(
+            self,
+            table=self.table[self.table.index.isin(subjects)],
+            trials=self.trials[self.trials["subject"].isin(subjects)],
+            separated=tuple(who for who in self.separated if who in subjects),
+        )
