@@ -10,7 +10,7 @@ import pandas as pd
 from people import REFERENCE, TYPICAL, rebound
 
 import reafference as rf
-from reafference.inference.dataset import Sample
+from reafference.inference.dataset import Dataset
 from reafference.inference.parameter_values import as_matrix, completed
 
 
@@ -37,11 +37,11 @@ class Noise:
 def simulated(model, schedule, truth, people, seed, noise):
     trials = rf.simulate(model, schedule, truth, people, seed)
     if noise:
-        sample = Sample(model, trials)
-        sets = completed(sample.model, as_matrix(sample.model, truth, range(people)))
-        drawn = sample.bind(1).simulate(sets, Noise(noise, schedule, seed))
-        for name in sample.responses:
-            trials[name] = drawn[:, sample.engine.responses.index(name)].T.ravel()
+        dataset = Dataset(model, trials)
+        sets = completed(dataset.model, as_matrix(dataset.model, truth, range(people)))
+        drawn = dataset.bind(1).simulate(sets, Noise(noise, schedule, seed))
+        for name in dataset.responses:
+            trials[name] = drawn[:, dataset.engine.responses.index(name)].T.ravel()
     return trials
 
 

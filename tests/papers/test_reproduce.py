@@ -7,9 +7,8 @@ import pytest
 
 import reafference as rf
 from reafference.cli import main
-from reafference.models.arm import dead_reckoning
+from reafference.models.arm import dead_reckoning, published
 from reafference.papers import dark_arm, integrating, poster, recalibrating, reproduction
-from reafference.spec.arm_model import arm_model
 from reafference.spec.observer import observer
 
 
@@ -60,7 +59,7 @@ def with_preset(name, **changes):
         (
             dark_arm,
             "arm-observer",
-            arm_model("broken", rf.MODELS["arm-observer"].parameters)(dead_reckoning.errors),
+            published("broken", rf.MODELS["arm-observer"].parameters)(dead_reckoning.errors),
             "bias then declines",
         ),
         (poster, "bayesian", with_preset("bayesian", overnight=1), "lost overnight"),

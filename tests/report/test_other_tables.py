@@ -7,6 +7,7 @@ from studies import localisation
 
 import reafference as rf
 from reafference.report.figures.arm_errors import smooth
+from reafference.report.figures.figure_sections import FAMILIES
 
 SENSES = {"visual_sd": 2.0, "auditory_sd": 4.0, "report_sd": 1.0}
 
@@ -65,7 +66,7 @@ def test_the_arm_shows_smooth_bias_and_variance(tmp_path):
 
 
 def test_pooled_figures_take_people_from_all_through_the_table_and_say_so(monkeypatch, tmp_path):
-    monkeypatch.setattr("reafference.report.text.wording.MOST_PEOPLE", 2)
+    monkeypatch.setitem(FAMILIES, "arm", (FAMILIES["arm"][0], 2))
     plan = pd.DataFrame({"duration": np.linspace(0.5, 3, 60), "force": 0.0})
     trials = rf.simulate("arm-observer", plan, rf.preset("arm-observer", "calibrated"), subjects=3)
     analysis = rf.analyse(trials, "arm-observer", tmp_path, intervals="none")

@@ -11,7 +11,7 @@ from studies import TYPICAL, rebound, simulated
 
 import reafference as rf
 from reafference.inference.parallel import for_each
-from reafference.report.figures.figure_sections import sections
+from reafference.report.figures.figure_sections import FAMILIES, sections
 from reafference.report.findings import Findings
 
 NAMES = ["<script>", "=1+1", "$x_", "$a^$ 被験者"]
@@ -97,7 +97,7 @@ def test_all_of_a_report_s_work_keeps_to_the_jobs_asked_for(monkeypatch, tmp_pat
         asked.add(jobs)
         return for_each(work, tasks, jobs, *rest)
 
-    monkeypatch.setattr("reafference.inference.results.for_each", watched)
+    monkeypatch.setattr("reafference.inference.fitted_model.for_each", watched)
     rf.write(fit, tmp_path, jobs=1)
     assert asked == {1}
 
@@ -122,7 +122,7 @@ def test_the_figure_shows_aligned_means_in_a_band_that_holds_most_of_them():
 
 
 def test_a_large_study_s_individuals_are_those_that_the_caption_says(monkeypatch):
-    monkeypatch.setattr("reafference.report.text.wording.MOST_DRAWN", 5)
+    monkeypatch.setitem(FAMILIES, "reach", (FAMILIES["reach"][0], 5))
     monkeypatch.setattr("reafference.report.text.wording.MOST_INDIVIDUALS", 3)
     fit = rf.fit("one-state", simulated("one-state", subjects=9))
     people = sections(Findings(rf.Analysis([fit])))["people"]

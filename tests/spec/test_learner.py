@@ -238,7 +238,7 @@ def test_an_edited_step_of_the_same_name_is_not_served_stale():
     ("rule", "message"),
     [
         (lambda x, cursor, p, trial: x if cursor > 0 else -x, r"cannot branch.*\(x > 0\) \* a"),
-        (lambda x, cursor, p, trial: math.exp(x), r"(?s)test_own_models.py.*Write np.exp"),
+        (lambda x, cursor, p, trial: math.exp(x), r"(?s)test_learner.py.*Write np.exp"),
         (lambda x, cursor, p, trial: 1 + math.fabs(x), "Write np.abs"),
         (lambda x, cursor, p, trial: min(x, 3), r"Write np.minimum\(a, b\)"),
         (lambda x, cursor, p, trial: 2 * max(x, 3), r"Write np.maximum\(a, b\)"),

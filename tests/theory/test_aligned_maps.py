@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import reafference as rf
-from reafference.inference import map_alignment
+from reafference.papers import map_alignment
 from reafference.theory import aligned_maps
 
 SEEDS = range(100, 110)

@@ -39,7 +39,7 @@ def test_a_schedule_lays_out_its_parts_in_order():
     ("build", "message"),
     [
         (lambda: rf.block(10, rotation=30, clamp=0), "Choose one"),
-        (lambda: rf.block(0), "from 1 up"),
+        (lambda: rf.block(0), "from 1 to"),
         (lambda: rf.probes(senses=["proprioceptive"]), "Did you mean 'proprio'"),
         (rf.schedule, "at least one block"),
     ],

@@ -11,7 +11,7 @@ import pandas as pd
 from reafference.errors import InputError, check_names
 from reafference.inference.comparison.as_population import as_one_population, why_pool
 from reafference.inference.comparison.criteria import compare_round, labelled
-from reafference.inference.dataset import Sample, Targets, admit_for
+from reafference.inference.dataset import Dataset, Targets, admit_for
 from reafference.inference.extensions import account, demanded
 from reafference.inference.fitting import fit
 from reafference.inference.freeing import freeable, words
@@ -200,9 +200,9 @@ def response_sets(
     """The responses that all predict, then each fuller set, with the models that predict them."""
     scored = {}
     for model in models:
-        sample = _shaped(model, trials, targets)
-        sample.require_responses()
-        scored[model] = set(sample.responses)
+        dataset = _shaped(model, trials, targets)
+        dataset.require_responses()
+        scored[model] = set(dataset.responses)
     if responses is not None:
         asked = [responses] if isinstance(responses, str) else responses
         check_names("response", asked, sorted(set.union(*scored.values())))
@@ -251,5 +251,5 @@ def known_names(model: Model) -> set[str]:
     return {*model.parameters, *map(stem_of, model.parameters)}
 
 
-def _shaped(model: Model, trials: pd.DataFrame, targets: Targets | None) -> Sample:
-    return Sample(model, trials, targets="generalise" if targets == "generalise" else "pooled")
+def _shaped(model: Model, trials: pd.DataFrame, targets: Targets | None) -> Dataset:
+    return Dataset(model, trials, targets="generalise" if targets == "generalise" else "pooled")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reafference.errors import InputError
-from reafference.inference.dataset import Sample
+from reafference.inference.dataset import Dataset
 from reafference.inference.factor_levels import between_people, named
 from reafference.inference.fitting import fit
 from reafference.inference.freeing import words
@@ -34,20 +34,20 @@ def contrast(
     check_options(fit, options)
     further = options.pop("vary", None) or {}
     trials = admit(trials)
-    sample = Sample(model, trials, options.get("responses"), options.get("targets"))
-    sample, between = varied(sample, further)
+    dataset = Dataset(model, trials, options.get("responses"), options.get("targets"))
+    dataset, between = varied(dataset, further)
     stems = [parameters] if isinstance(parameters, str) else list(parameters)
-    names = [name for stem in stems for name in named(sample.model, stem)]
+    names = [name for stem in stems for name in named(dataset.model, stem)]
     varying = stems
-    if between_people(sample.table, by):
+    if between_people(dataset.table, by):
         share = options.get("share") or []
-        shared = {name for stem in np.ravel(share) for name in named(sample.model, stem)}
-        varying = [name for name in sample.model.parameters if name in names or name not in shared]
+        shared = {name for stem in np.ravel(share) for name in named(dataset.model, stem)}
+        varying = [name for name in dataset.model.parameters if name in names or name not in shared]
     vary = dict.fromkeys(varying, by) | {k: c for k, c in between.items() if k not in names}
     fixed = options["fix"] if options.get("fix") is not None else ()
     free = [*words(options.get("free")), *(k for k in stems if k not in fixed)]
     options = {"method": "hierarchical", **options, "vary": vary, "free": free}
-    found = fit(sample.model, trials, **options).contrasts(level)
+    found = fit(dataset.model, trials, **options).contrasts(level)
     found = found[found["parameter"].isin([*stems, *names]) & (found["by"] == by)]
     if found.empty:
         raise InputError(

@@ -23,7 +23,7 @@ from reafference.trials.validate import validate_rows
 Targets = Literal["pooled", "separate", "generalise"]
 
 
-class Sample:
+class Dataset:
     """A validated table, as one model sees it.
 
     By default the responses are all that the model predicts and the table holds, and a person's
@@ -63,10 +63,10 @@ class Sample:
     ) -> Self:
         """From a user's table, which first meets the guards."""
         model = get_model(model)
-        sample = cls(model, admit_for([model], trials), responses, targets)
-        varying = (factors(sample.table, by) for by in (*sample.model.vary.values(), *varied_by))
-        refuse_unmodelled(sample.table, model.name, set(sample.engine.reads).union(*varying))
-        return sample
+        dataset = cls(model, admit_for([model], trials), responses, targets)
+        varying = (factors(dataset.table, by) for by in (*dataset.model.vary.values(), *varied_by))
+        refuse_unmodelled(dataset.table, model.name, set(dataset.engine.reads).union(*varying))
+        return dataset
 
     def _responses(self, asked: Sequence[str] | None) -> tuple[str, ...]:
         if asked is not None:
@@ -84,7 +84,7 @@ class Sample:
                         return True
         return False
 
-    def scoring(self, responses: tuple[str, ...]) -> "Sample":
+    def scoring(self, responses: tuple[str, ...]) -> "Dataset":
         """The same people, with other responses scored."""
         other = copy(self)
         other.responses = responses

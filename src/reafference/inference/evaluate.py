@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from reafference.engine.protocol import Array, Bound
 from reafference.errors import check_names
-from reafference.inference.dataset import Sample, Targets
+from reafference.inference.dataset import Dataset, Targets
 from reafference.inference.parameter_values import (
     Params,
     as_grid,
@@ -34,9 +34,9 @@ def loglik(
     targets: Targets | None = None,
 ) -> pd.Series:
     """Each subject's log-likelihood, with the hidden states integrated out."""
-    sample = Sample.admitting(model, trials, responses, targets)
-    sample.require_responses()
-    people = each_person(sample, params, density)
+    dataset = Dataset.admitting(model, trials, responses, targets)
+    dataset.require_responses()
+    people = each_person(dataset, params, density)
     values = {who: bound.loglik(p[None])[0] for who, bound, p in people}
     return pd.Series(values, name="loglik").rename_axis("subject")
 
@@ -52,9 +52,9 @@ def likelihood(
 
     It takes parameters by name. Arrays broadcast against each other, and give an array.
     """
-    sample = Sample.admitting(model, trials, responses, targets)
-    sample.require_responses()
-    chosen, people = sample.model, [sample.bind(subject) for subject in sample.people]
+    dataset = Dataset.admitting(model, trials, responses, targets)
+    dataset.require_responses()
+    chosen, people = dataset.model, [dataset.bind(subject) for subject in dataset.people]
     checked = set()
 
     def evaluate(**params: ArrayLike) -> Array:
@@ -83,8 +83,8 @@ def predict(
     `curve` is the response with no noise. `predicted` and `sd` describe it given the person's
     earlier responses, so (observed - predicted) / sd is white noise if the model is right.
     """
-    sample = Sample.admitting(model, trials, responses, targets)
-    return predictions(sample, each_person(sample, params, _ahead))
+    dataset = Dataset.admitting(model, trials, responses, targets)
+    return predictions(dataset, each_person(dataset, params, _ahead))
 
 
 def states(
@@ -101,8 +101,8 @@ def states(
     A "predicted" state is given the responses before that row, a "filtered" one that row's too,
     and a "smoothed" one all of them. Where states are maps, `at` is the target or position.
     """
-    sample = Sample.admitting(model, trials, responses, targets)
-    return hidden_states(sample, each_person(sample, params, _ahead_with_states), given)
+    dataset = Dataset.admitting(model, trials, responses, targets)
+    return hidden_states(dataset, each_person(dataset, params, _ahead_with_states), given)
 
 
 def density(bound: Bound, sets: Array) -> Array:
@@ -120,33 +120,33 @@ def _ahead_with_states(bound: Bound, sets: Array) -> Array:
 
 
 def each_person(
-    sample: Sample, params: Params, needs: Callable[[Bound, Array], Array]
+    dataset: Dataset, params: Params, needs: Callable[[Bound, Array], Array]
 ) -> Iterator[Person]:
     """Everyone in turn, once `params` has each parameter that can change the result of `needs`."""
-    model, subjects = sample.model, list(sample.people)
+    model, subjects = dataset.model, list(dataset.people)
     for subject, values in zip(subjects, as_matrix(model, params, subjects), strict=True):
-        bound = sample.bind(subject)
+        bound = dataset.bind(subject)
         require(model, matters(model, bound.scales, partial(needs, bound), values), subject)
         yield subject, bound, completed(model, values)
 
 
-def predictions(sample: Sample, people: Iterator[Person]) -> pd.DataFrame:
+def predictions(dataset: Dataset, people: Iterator[Person]) -> pd.DataFrame:
     parts = {}
     for subject, bound, values in people:
         ahead = bound.prediction(values)
         parts[subject] = {
-            "response": np.array(sample.engine.responses),
+            "response": np.array(dataset.engine.responses),
             "observed": bound.observed,
             "curve": bound.curve(values[None])[..., 0],
             "predicted": ahead.mean,
             "sd": np.sqrt(ahead.variance.clip(0)),
         }
-    table = _long(sample, parts, ["response", "observed", "curve", "predicted", "sd"])
-    wanted = table["response"].isin(sample.responses or sample.engine.responses)
+    table = _long(dataset, parts, ["response", "observed", "curve", "predicted", "sd"])
+    wanted = table["response"].isin(dataset.responses or dataset.engine.responses)
     return table[wanted & table["curve"].notna()]
 
 
-def hidden_states(sample: Sample, people: Iterator[Person], given: Given) -> pd.DataFrame:
+def hidden_states(dataset: Dataset, people: Iterator[Person], given: Given) -> pd.DataFrame:
     check_names("kind of state estimate", [given], get_args(Given))
     parts = {}
     for subject, bound, values in people:
@@ -154,21 +154,21 @@ def hidden_states(sample: Sample, people: Iterator[Person], given: Given) -> pd.
         moments = bound.states(values, given)
         parts[subject] = {"state": np.array(names), "at": np.array(places)}
         parts[subject] |= {"mean": moments.mean, "sd": np.sqrt(moments.variance)}
-    table = _long(sample, parts, ["state", "at", "mean", "sd"])
+    table = _long(dataset, parts, ["state", "at", "mean", "sd"])
     return table if table["at"].notna().any() else table.drop(columns="at")
 
 
 def _long(
-    sample: Sample, parts: dict[Hashable, dict[str, Array]], columns: list[str]
+    dataset: Dataset, parts: dict[Hashable, dict[str, Array]], columns: list[str]
 ) -> pd.DataFrame:
     """Each person's arrays of [row, item] or [item] as one tidy table."""
-    rows = sample.table.loc[sample.table["subject"].isin(parts), ["subject", "trial"]]
+    rows = dataset.table.loc[dataset.table["subject"].isin(parts), ["subject", "trial"]]
     items = {subject: len(part[columns[0]]) for subject, part in parts.items()}
     table = rows.loc[rows.index.repeat(rows["subject"].map(items).astype(int))]
     spread = [np.broadcast_arrays(*(part[name] for name in columns)) for part in parts.values()]
     for k, name in enumerate(columns):
         table[name] = np.concatenate([arrays[k].ravel() for arrays in spread] or [np.empty(0)])
-    labels = sample.labels[table.index]
+    labels = dataset.labels[table.index]
     if labels.dtype != object or labels.nlevels > 1:
         return table.set_axis(labels)
     given = labels.notna()  # a restored trial has no label

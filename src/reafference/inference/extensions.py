@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from reafference.engine.protocol import Array
-from reafference.inference.dataset import Sample, evenly
-from reafference.inference.fitting import fit_sample
+from reafference.inference.dataset import Dataset, evenly
+from reafference.inference.fitting import fit_dataset
 from reafference.inference.freeing import centred, freeable, freed
 from reafference.inference.optimise.diagnosis import implausible
 from reafference.inference.optimise.local_optimisation import ROUGH, Peak, summit
@@ -71,12 +71,12 @@ def _classic(
     model: Model, trials: pd.DataFrame, responses: Sequence[str], options: Mapping[str, Any]
 ) -> Fit:
     """Some of the people, each alone by maximum likelihood, however the study is to be fitted."""
-    sample, between = varied(Sample(model, trials, responses), options.get("vary", {}))
-    fix, bounds = constraints(sample.model, options.get("fix", {}), options.get("bounds", {}))
-    settings = Settings("ml", sample.responses, fix, bounds, free=freed(sample, (), fix, between))
-    some = evenly(pd.Index(list(sample.people)), MOST_PEOPLE)
-    sample.people = {who: sample.people[who] for who in some}
-    return fit_sample(sample, settings, options.get("jobs"))
+    dataset, between = varied(Dataset(model, trials, responses), options.get("vary", {}))
+    fix, bounds = constraints(dataset.model, options.get("fix", {}), options.get("bounds", {}))
+    settings = Settings("ml", dataset.responses, fix, bounds, free=freed(dataset, (), fix, between))
+    some = evenly(pd.Index(list(dataset.people)), MOST_PEOPLE)
+    dataset.people = {who: dataset.people[who] for who in some}
+    return fit_dataset(dataset, settings, options.get("jobs"))
 
 
 def _still_held(fits: Sequence[Fit]) -> list[str]:

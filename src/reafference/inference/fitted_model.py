@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from reafference.engine.protocol import Array, engine_for
 from reafference.errors import InputError
-from reafference.inference.dataset import Sample, Targets
+from reafference.inference.dataset import Dataset, Targets
 from reafference.inference.evaluate import Person
 from reafference.inference.fit_record import FitRecord
 from reafference.inference.optimise.objective import Problem
@@ -35,33 +35,33 @@ class FittedModel(FitRecord):
             object.__setattr__(self, "_verified", Uses(self.model).found)
 
     @property
-    def sample(self) -> Sample:
+    def dataset(self) -> Dataset:
         """The trials, bound to the model. Whatever needs the model's equations starts here."""
         if self._verified != Uses(self.model).found:
             self._verify()
-        return self._sample
+        return self._dataset
 
     @property
     def has_equations(self) -> bool:
         """Whether the model that was fitted is at hand, which it may not be for a stored result."""
         try:
-            return bool(self.sample)
+            return bool(self.dataset)
         except InputError:
             return False
 
     @cached_property
-    def _sample(self) -> Sample:
+    def _dataset(self) -> Dataset:
         targets: Targets = "generalise" if self.settings.generalise else "pooled"
-        sample = Sample(self.model, self.trials, self.responses, targets)
-        sample.separated = set(self.separated)
-        return sample
+        dataset = Dataset(self.model, self.trials, self.responses, targets)
+        dataset.separated = set(self.separated)
+        return dataset
 
     def _verify(self) -> None:
         """Refuse a model that has changed since the fit, in a file, a notebook or a release."""
         engine_for(self.model)  # a model that is only a name is refused here
-        vars(self).pop("_sample", None)
+        vars(self).pop("_dataset", None)
         try:
-            verify(self, self._sample)
+            verify(self, self._dataset)
         except InputError as error:
             object.__setattr__(self, "_verified", [])
             remedy = "Fit it again, or load the result with the model as it was."
@@ -77,9 +77,9 @@ class FittedModel(FitRecord):
         self, subjects: Sequence[Hashable] | None = None, scored: bool = True
     ) -> Iterator[Person]:
         """Each fitted subject, the model bound to their rows, and their parameters as an array."""
-        sample = self.sample if scored else self.sample.scoring(())
+        dataset = self.dataset if scored else self.dataset.scoring(())
         subjects = list(self.estimates.index if subjects is None else subjects)
-        return zip(subjects, map(sample.bind, subjects), self._values(subjects), strict=True)
+        return zip(subjects, map(dataset.bind, subjects), self._values(subjects), strict=True)
 
     def for_people(
         self,
@@ -94,12 +94,12 @@ class FittedModel(FitRecord):
         fails is left out, with a warning.
         """
         extras = dict.fromkeys(self.estimates.index, ()) if extras is None else extras
-        sample = self.sample
+        dataset = self.dataset
         tasks = [
-            (sample.people[who], who in sample.separated, values, *extra)
+            (dataset.people[who], who in dataset.separated, values, *extra)
             for (who, extra), values in zip(extras.items(), self._values(list(extras)), strict=True)
         ]
-        posed = partial(_posed, work, sample.model, self.settings)
+        posed = partial(_posed, work, dataset.model, self.settings)
         found = {}
         for who, own in zip(extras, for_each(posed, tasks, jobs, label, bool(label)), strict=True):
             if isinstance(own, Status):
@@ -117,7 +117,7 @@ class FittedModel(FitRecord):
         return self._memory[find, arguments]
 
     def _values(self, subjects: list[Hashable]) -> Array:
-        model = self.sample.model
+        model = self.dataset.model
         return as_full_matrix(model, self.table, subjects)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from reafference.errors import InputError, check_names, check_whole
-from reafference.inference.dataset import Sample, Targets
+from reafference.inference.dataset import Dataset, Targets
 from reafference.inference.factor_levels import level_of, named
 from reafference.inference.freeing import Free, freed
 from reafference.inference.optimise.person_fit import Row, fit_person
@@ -62,63 +62,65 @@ def fit(
     check_names("method", [method], get_args(Method))
     check_whole("effort", effort, 1, 1000)
     columns = [vary] if isinstance(vary, str) else [crossed(*each) for each in (vary or {}).items()]
-    sample = Sample.admitting(model, trials, responses, targets, columns)
-    sample.require_responses()
+    dataset = Dataset.admitting(model, trials, responses, targets, columns)
+    dataset.require_responses()
     share = [share] if isinstance(share, str) else share
-    sample, between = varied(sample, vary or {})
-    fix, bounds = constraints(sample.model, dict({} if fix is None else fix), bounds or {})
-    shared = [k for stem in share if stem != "all" for k in named(sample.model, stem)]
-    free = freed(sample, free, fix, between, shared)
+    dataset, between = varied(dataset, vary or {})
+    fix, bounds = constraints(dataset.model, dict({} if fix is None else fix), bounds or {})
+    shared = [k for stem in share if stem != "all" for k in named(dataset.model, stem)]
+    free = freed(dataset, free, fix, between, shared)
     if "all" in share:
-        given = Settings(method, (), fix, bounds, free=free).given(sample.model)
-        shared += compress(sample.model.parameters, np.isnan(given))
+        given = Settings(method, (), fix, bounds, free=free).given(dataset.model)
+        shared += compress(dataset.model.parameters, np.isnan(given))
     # Shrinking patients towards controls would bias both, in whichever parameter they differ.
-    if method == "hierarchical" and not between and groups(sample.table).nunique() > 1:
-        between = {name: "group" for name in sample.model.parameters if name not in shared}
+    if method == "hierarchical" and not between and groups(dataset.table).nunique() > 1:
+        between = {name: "group" for name in dataset.model.parameters if name not in shared}
     for name in set(shared).intersection(fix):
         raise InputError(f"{name} is both fixed and shared. Choose one.")
-    if method == "em" and sample.model.varying:
+    if method == "em" and dataset.model.varying:
         raise InputError("EM cannot take a parameter that varies within a person. Use method ml.")
     if shared and method == "em":
         raise InputError("Shared parameters need method ml, lsq or hierarchical.")
     settings = Settings(
         method,
-        sample.responses,
+        dataset.responses,
         fix,
         bounds,
         average,
         effort,
         targets == "generalise",
         between,
-        tuple(name for name in sample.model.parameters if name in shared),
+        tuple(name for name in dataset.model.parameters if name in shared),
         free,
     )
     if average is None:
-        result = fit_sample(sample, settings, jobs)
+        result = fit_dataset(dataset, settings, jobs)
     else:
-        result = fit_sample(_averaged(sample, method, average, between), settings, jobs)
-        result = replace(result, individuals=sample.table) if average == "group" else result
+        result = fit_dataset(_averaged(dataset, method, average, between), settings, jobs)
+        result = replace(result, individuals=dataset.table) if average == "group" else result
     return result
 
 
-def fit_sample(sample: Sample, settings: Settings, jobs: Jobs) -> Fit:
+def fit_dataset(dataset: Dataset, settings: Settings, jobs: Jobs) -> Fit:
     """`fit`, once its arguments have been checked."""
-    model = sample.model
-    for subject, columns in sample.people.items():  # refuse now, rather than minutes in
-        with sample.naming(subject):
-            sample.engine.check(columns)
-    tasks = [(settings, columns, who in sample.separated) for who, columns in sample.people.items()]
+    model = dataset.model
+    for subject, columns in dataset.people.items():  # refuse now, rather than minutes in
+        with dataset.naming(subject):
+            dataset.engine.check(columns)
+    tasks = [
+        (settings, columns, who in dataset.separated) for who, columns in dataset.people.items()
+    ]
     fitted = for_each(partial(fit_person, model), tasks, jobs, model.name, keep=True)
-    rows: dict[Hashable, Row] = dict(zip(sample.people, fitted, strict=True))
+    rows: dict[Hashable, Row] = dict(zip(dataset.people, fitted, strict=True))
     scored = sorted(f"{who}:{row['fingerprint']}" for who, row in rows.items())
 
     population: Population | None = None
     of_means = settings.average == "group"
     if settings.method == "hierarchical":
         names = sorted(model.parameters, key=lambda name: name in settings.share)
-        population, together = fit_hierarchy(Joint(sample, settings, rows, names, fewest=3), jobs)
+        population, together = fit_hierarchy(Joint(dataset, settings, rows, names, fewest=3), jobs)
     elif settings.share:
-        joint = Joint(sample, settings, rows, settings.share, 1 if of_means else 2)
+        joint = Joint(dataset, settings, rows, settings.share, 1 if of_means else 2)
         population, together = fit_shared(joint, jobs)
         settings = replace(settings, share=tuple(joint.names))  # without those that had no part
     if population:  # whoever was left out has no estimates of this kind
@@ -133,8 +135,8 @@ def fit_sample(sample: Sample, settings: Settings, jobs: Jobs) -> Fit:
         settings=settings,
         table=pd.DataFrame(worded, subjects, [*estimated, *STATISTICS]),
         statuses={who: row["status"] for who, row in rows.items()},
-        trials=sample.table,
-        separated=tuple(who for who in sample.people if who in sample.separated),
+        trials=dataset.table,
+        separated=tuple(who for who in dataset.people if who in dataset.separated),
         observations=hashlib.sha256(repr(scored).encode()).hexdigest(),
         exact=all(row["exact"] for row in fitted),
         joint=None if of_means else population,  # the error of means is that of their people
@@ -144,14 +146,14 @@ def fit_sample(sample: Sample, settings: Settings, jobs: Jobs) -> Fit:
 
 
 def _averaged(
-    sample: Sample, method: Method, average: Average, between: Mapping[str, str]
-) -> Sample:
+    dataset: Dataset, method: Method, average: Average, between: Mapping[str, str]
+) -> Dataset:
     check_names("average", [average], ["cycle", "group"])
     if method != "lsq":
         raise InputError("Means have no trial-by-trial likelihood. Fit them with method lsq.")
-    table = with_cycles(sample.table)
+    table = with_cycles(dataset.table)
     if average == "cycle":
-        return Sample(sample.model, table, sample.responses, sample.targets)
+        return Dataset(dataset.model, table, dataset.responses, dataset.targets)
     for column in {*between.values()}:
         if level_of(table, column).groupby(groups(table), observed=True).nunique().max() > 1:
             raise InputError(
@@ -159,20 +161,20 @@ def _averaged(
                 "individuals."
             )
     table = aligned(table).drop(columns=CURSOR, errors="ignore")  # a mean hand has no one cursor
-    targets = "separate" if sample.separated else sample.targets or "pooled"
+    targets = "separate" if dataset.separated else dataset.targets or "pooled"
     means = group_means(table, targets != "pooled")
-    _check_one_curve(Sample(sample.model, table, sample.responses, targets))
-    return Sample(sample.model, means, sample.responses, targets)
+    _check_one_curve(Dataset(dataset.model, table, dataset.responses, targets))
+    return Dataset(dataset.model, means, dataset.responses, targets)
 
 
-def _check_one_curve(sample: Sample) -> None:
+def _check_one_curve(dataset: Dataset) -> None:
     """A group's mean is fitted on its first person's rows, and a model may read any column."""
-    values = completed(sample.model, np.full((1, len(sample.model.parameters)), np.nan))
-    group_of = groups(sample.table)
+    values = completed(dataset.model, np.full((1, len(dataset.model.parameters)), np.nan))
+    group_of = groups(dataset.table)
     for group, (first, *others) in group_of.groupby(group_of, observed=True).groups.items():
-        curve = sample.bind(first).curve(values)
+        curve = dataset.bind(first).curve(values)
         for other in others:
-            if (np.abs(sample.bind(other).curve(values) - curve) > 1e-4).any():
+            if (np.abs(dataset.bind(other).curve(values) - curve) > 1e-4).any():
                 raise InputError(
                     f"Subjects {first} and {other} ({group}) differ in a column that "
                     f"{sample.model.name} reads or varies by, so their mean would describe "

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reafference.errors import InputError, check_names
-from reafference.inference.dataset import Sample
+from reafference.inference.dataset import Dataset
 from reafference.spec.model import Model
 from reafference.spec.parameters import stem_of
 from reafference.trials.columns import stimuli_of
@@ -30,14 +30,14 @@ def freeable(model: Model) -> dict[str, list[str]]:
 
 
 def freed(
-    sample: Sample,
+    dataset: Dataset,
     free: Free,
     fix: Collection[str],
     varied: Collection[str] = (),
     shared: Collection[str] = (),
 ) -> tuple[str, ...]:
     """The held parameters to fit: those asked for, and those singled out to vary or be shared."""
-    model, known = sample.model, freeable(sample.model)
+    model, known = dataset.model, freeable(dataset.model)
     check_names(f"parameter of {model.name} to free", words(free), known)
     for word in words(free):
         if word in fix:
@@ -49,7 +49,7 @@ def freed(
     for named in set(shared), {*varied, *shared}:
         if not every <= set(map(stem_of, named)):
             wanted |= named
-    if not centred(sample.table):
+    if not centred(dataset.table):
         wanted |= {k for k, p in model.parameters.items() if p.extension == "prior_mean"}
     return tuple(k for k, p in model.parameters.items() if p.held and k in wanted and k not in fix)
 

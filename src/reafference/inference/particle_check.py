@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reafference.errors import check_seed, check_whole
-from reafference.inference.dataset import Sample, Targets
+from reafference.inference.dataset import Dataset, Targets
 from reafference.inference.evaluate import density, each_person
 from reafference.inference.parameter_values import Params
 from reafference.spec.model import Model
@@ -32,10 +32,10 @@ def particle_loglik(
     """
     check_whole("particles", particles, FEWEST, MOST)
     check_seed(seed)
-    sample = Sample.admitting(model, trials, responses, targets)
-    sample.require_responses()
+    dataset = Dataset.admitting(model, trials, responses, targets)
+    dataset.require_responses()
     random, rows = np.random.default_rng(seed), {}
-    for subject, bound, values in each_person(sample, params, density):
+    for subject, bound, values in each_person(dataset, params, density):
         loglik, se = bound.particle_loglik(values, particles, random)
         error = float(bound.loglik(values[None])[0]) - float(loglik)
         rows[subject] = loglik, se, error, bound.exact

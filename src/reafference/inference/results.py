@@ -67,13 +67,13 @@ class Fit(FittedModel):
 
     def predict(self) -> pd.DataFrame:
         """As `rf.predict`. Least squares fits no noise, so it predicts its curve and has no SD."""
-        table = predictions(self.sample, self.people())
+        table = predictions(self.dataset, self.people())
         return table.assign(predicted=table["curve"], sd=np.nan) if self.method == "lsq" else table
 
     @checked
     def states(self, given: Given = "smoothed") -> pd.DataFrame:
         """As `rf.states`. After least squares, these are the states behind the noiseless curve."""
-        table = hidden_states(self.sample, self.people(scored=self.method != "lsq"), given)
+        table = hidden_states(self.dataset, self.people(scored=self.method != "lsq"), given)
         return table.assign(sd=np.nan) if self.method == "lsq" else table
 
     def __repr__(self) -> str:

@@ -8,7 +8,7 @@ import pandas as pd
 from reafference.engine.protocol import Array, Bound
 from reafference.errors import InputError, check_seed
 from reafference.files import READ_WITH
-from reafference.inference.dataset import Sample, Targets, admit_for
+from reafference.inference.dataset import Dataset, Targets, admit_for
 from reafference.inference.parameter_values import (
     Params,
     as_matrix,
@@ -52,8 +52,8 @@ def simulate(
     check_seed(seed)
     model = get_model(model)
     plan = validate(admit_for([model], schedule, "The schedule"))
-    sample = Sample.admitting(model, vouch_for(without_responses(plan)), targets=targets)
-    own = list(sample.people)
+    dataset = Dataset.admitting(model, vouch_for(without_responses(plan)), targets=targets)
+    own = list(dataset.people)
     others = isinstance(params, pd.DataFrame) and own[0] not in as_table(params).index
     named = "subject" in schedule or own != [1]
     shared = len(own) == 1 and (not named or others or subjects not in (None, 1))
@@ -63,22 +63,22 @@ def simulate(
             "`subjects`, or give one person's schedule."
         )
     names = _names(params, subjects, len(plan)) if shared else own
-    values = as_matrix(sample.model, params, names)
+    values = as_matrix(dataset.model, params, names)
     random = np.random.default_rng(seed) if noise else None
     batches = []
     for subject, sets in zip(own, [values] if shared else values[:, None], strict=True):
-        batches += _responses(sample.model, sample.bind(subject), sets, names, random)
+        batches += _responses(dataset.model, dataset.bind(subject), sets, names, random)
 
-    table = sample.table
+    table = dataset.table
     if shared:
         table = table.loc[np.tile(table.index, len(names))].reset_index(drop=True)
         table["subject"] = pd.Index(names).repeat(len(plan))
-    for name, column in zip(sample.engine.responses, np.concatenate(batches).T, strict=True):
-        asked = asked_on(plan, name, sample.model.estimates_each_cue)
+    for name, column in zip(dataset.engine.responses, np.concatenate(batches).T, strict=True):
+        asked = asked_on(plan, name, dataset.model.estimates_each_cue)
         given = np.where(np.resize(asked, len(column)), column, np.nan)
         if not np.isnan(given).all():
             table[name] = given
-    table["simulated"] = sample.model.name
+    table["simulated"] = dataset.model.name
     # Units still hold, in the table and in its file; notes on other responses do not.
     table.attrs = _units(plan.attrs) | {READ_WITH: _units(plan.attrs.get(READ_WITH, {}))}
     table.attrs |= numbering(table, {})

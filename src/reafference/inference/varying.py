@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from reafference.errors import InputError
-from reafference.inference.dataset import Sample
+from reafference.inference.dataset import Dataset
 from reafference.inference.factor_levels import between_people, factors, level_of, named
 from reafference.models.catalogue import get_model
 from reafference.spec.model import Model
@@ -31,12 +31,12 @@ def by_parameter(model: Model, vary: Vary) -> Mapping[str, str | Sequence[str]]:
     return dict.fromkeys(map(stem_of, model.parameters), vary) if isinstance(vary, str) else vary
 
 
-def varied(sample: Sample, wanted: Vary) -> tuple[Sample, dict[str, str]]:
+def varied(dataset: Dataset, wanted: Vary) -> tuple[Dataset, dict[str, str]]:
     """The sample whose model varies within people, and each parameter's column between them."""
-    table, plain = sample.table, sample.model.unvaried or sample.model
+    table, plain = dataset.table, dataset.model.unvaried or dataset.model
     asked = [
         (stem, column)
-        for stem, columns in (*sample.model.vary.items(), *by_parameter(plain, wanted).items())
+        for stem, columns in (*dataset.model.vary.items(), *by_parameter(plain, wanted).items())
         for column in factors(table, crossed(stem, columns))
     ]
     apart = {column for column in {column for _, column in asked} if between_people(table, column)}
@@ -51,7 +51,7 @@ def varied(sample: Sample, wanted: Vary) -> tuple[Sample, dict[str, str]]:
                 found.setdefault(name, []).append(column)
         return {name: crossed(name, columns) for name, columns in found.items()}
 
-    if (within := columns_of(plain, between=False)) != sample.model.vary:
+    if (within := columns_of(plain, between=False)) != dataset.model.vary:
         model = vary(plain.declared, **within)
-        sample = Sample(model, table, sample.responses, sample.targets)
-    return sample, columns_of(sample.model, between=True)
+        dataset = Dataset(model, table, dataset.responses, dataset.targets)
+    return dataset, columns_of(dataset.model, between=True)

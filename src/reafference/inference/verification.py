@@ -10,7 +10,7 @@ import numpy as np
 
 from reafference.engine.protocol import Array
 from reafference.errors import InputError
-from reafference.inference.dataset import Sample, evenly
+from reafference.inference.dataset import Dataset, evenly
 from reafference.inference.fit_record import FitRecord
 from reafference.inference.optimise.objective import Problem
 from reafference.inference.parameter_values import STATISTICS, as_full_matrix
@@ -21,18 +21,18 @@ SAMPLING = 0.1  # in the median person's marginal likelihood
 MOST_SAMPLED = 9
 
 
-def verify(fit: FitRecord, sample: Sample) -> None:
+def verify(fit: FitRecord, dataset: Dataset) -> None:
     """Raise an InputError that says how the sample's model differs from the fit's."""
-    model, table = sample.model, fit.table
+    model, table = dataset.model, fit.table
     if gone := [k for k in table.columns.drop(list(STATISTICS)) if k not in model.parameters]:
         raise InputError(f"It has no parameter {gone[0]!r}.")
     subjects, usable = list(fit.estimates.index), set(fit.usable)
-    share, most = sample.engine.tolerances
+    share, most = dataset.engine.tolerances
     # A hierarchical fit's table holds marginal likelihoods, which are not of one parameter set.
     logliks = fit.conditional if fit.method == "hierarchical" else table["loglik"].dropna()
     logliks, errors = dict(logliks), dict(table["mse"])
-    for who, values in zip(subjects, _values(fit, sample, subjects), strict=True):
-        problem = Problem(model, fit.settings, sample.people[who], who in sample.separated)
+    for who, values in zip(subjects, _values(fit, dataset, subjects), strict=True):
+        problem = Problem(model, fit.settings, dataset.people[who], who in dataset.separated)
         if added := [name for name in problem.space.free if name not in table]:
             raise InputError(f"It has a parameter {added[0]!r} that was not fitted.")
         if who not in usable:
@@ -46,13 +46,13 @@ def verify(fit: FitRecord, sample: Sample) -> None:
 
     # Earlier releases stored no conditional likelihoods.
     if fit.method == "hierarchical" and not logliks and usable:
-        change = np.median(np.abs(list(_changes_in_evidence(fit, sample))))
+        change = np.median(np.abs(list(_changes_in_evidence(fit, dataset))))
         if not change <= SAMPLING:
             raise InputError(f"A typical person's log-likelihood differs by {change:.3g}.")
 
 
-def _values(fit: FitRecord, sample: Sample, subjects: list[Hashable]) -> Array:
-    return as_full_matrix(sample.model, fit.table, subjects)
+def _values(fit: FitRecord, dataset: Dataset, subjects: list[Hashable]) -> Array:
+    return as_full_matrix(dataset.model, fit.table, subjects)
 
 
 def _compare(subject: Hashable, what: str, then: float, now: float, allowed: float) -> None:
@@ -62,14 +62,14 @@ def _compare(subject: Hashable, what: str, then: float, now: float, allowed: flo
         )
 
 
-def _changes_in_evidence(fit: FitRecord, sample: Sample) -> Iterator[float]:
+def _changes_in_evidence(fit: FitRecord, dataset: Dataset) -> Iterator[float]:
     """For a few people, the marginal likelihood under the stored population, less the table's."""
     assert fit.joint
     priors = priors_of(replace(fit.joint, covariance=0 * fit.joint.covariance), fit.trials)
-    link = link_of(sample.model, fit.settings, fit.joint.cells)
+    link = link_of(dataset.model, fit.settings, fit.joint.cells)
     subjects = list(evenly(fit.usable, MOST_SAMPLED))
-    for who, values in zip(subjects, _values(fit, sample, subjects), strict=True):
-        bound, prior = sample.bind(who), priors[who]
+    for who, values in zip(subjects, _values(fit, dataset, subjects), strict=True):
+        bound, prior = dataset.bind(who), priors[who]
         proposal = first_proposal(bound, link, prior, link.scores(values[link.places]))
         for count in 512, 2048:
             *_, evidence, proposal = weigh(bound, link, prior, proposal, count)

@@ -9,7 +9,7 @@ import pandas as pd
 from reafference.errors import InputError, check_names
 from reafference.files import PathLike
 from reafference.inference.analysis import Analysis, Result, as_analysis, fit_models
-from reafference.inference.dataset import Sample, admit_for
+from reafference.inference.dataset import Dataset, admit_for
 from reafference.inference.planning import generating_models, model_recovery, schedule_design
 from reafference.inference.planning.generating_models import Truth
 from reafference.inference.results import Fit
@@ -158,7 +158,7 @@ def _truths(
     for model in models:
         published = preset if preset in model.presets else None
         given = params.get(model.name) if each else params
-        own.append(layered(Sample(model, trials, (), targets).model, published, given, values))
+        own.append(layered(Dataset(model, trials, (), targets).model, published, given, values))
     return generating_models.given(models, trials, own, targets or targets_of(own[0]))
 
 

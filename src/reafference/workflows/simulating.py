@@ -7,7 +7,7 @@ from typing import Any
 from reafference.errors import InputError
 from reafference.files import PathLike, as_csv, check_outputs
 from reafference.inference import varying
-from reafference.inference.dataset import Sample
+from reafference.inference.dataset import Dataset
 from reafference.inference.simulation import simulate
 from reafference.inference.varying import Vary, by_parameter
 from reafference.models import catalogue
@@ -46,8 +46,8 @@ def write_simulation(
 
     spare_real_trials(path)
     if vary:
-        model = varying.vary(model, **by_parameter(Sample(model, plan).model, vary))
-    given = layered(Sample(model, plan).model, preset, params, values or {})
+        model = varying.vary(model, **by_parameter(Dataset(model, plan).model, vary))
+    given = layered(Dataset(model, plan).model, preset, params, values or {})
     settings["targets"] = settings.get("targets") or targets_of(given)
     # Only the table itself can show that a file already there is the same, and it is quickly made.
     Outputs(path.parent).write({path.name: as_csv(simulate(model, plan, given, **settings))})

@@ -8,11 +8,11 @@ from oracle import Dense
 from studies import TYPICAL, random_study
 
 import reafference as rf
-from reafference.inference.dataset import Sample
+from reafference.inference.dataset import Dataset
 
 
 def at_rest(model, table):
-    return all(state.name != "P" for state in Sample(model, table).bind(1).engine.traced.start)
+    return all(state.name != "P" for state in Dataset(model, table).bind(1).engine.traced.start)
 
 
 def with_feedback(table):

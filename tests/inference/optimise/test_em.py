@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from studies import TYPICAL, random_study, simulated
 
 import reafference as rf
-from reafference.inference.dataset import Sample
+from reafference.inference.dataset import Dataset
 from reafference.inference.optimise.em import em_step, rounds
 from reafference.inference.optimise.objective import Problem
 from reafference.inference.settings import Settings
@@ -25,8 +25,8 @@ def awkward(model, seed, separate=False):
     table["target_angle"] = np.resize([0, 90], 120)
     trials = rf.simulate(model, table, params, seed=seed)
     trials["hand_angle"] = trials["hand_angle"].where(table["hand_angle"].notna())
-    sample = Sample(model, trials)
-    problem = Problem(sample.model, Settings("em", sample.responses), sample.people[1], separate)
+    dataset = Dataset(model, trials)
+    problem = Problem(dataset.model, Settings("em", dataset.responses), dataset.people[1], separate)
     return problem, np.random.default_rng(seed).uniform(*problem.space.box({})).clip(0.05, 0.95)
 
 
@@ -77,8 +77,8 @@ def test_it_says_when_it_ends_at_a_bound():
 def test_a_long_session_needs_few_rounds():
     schedule = rf.schedule(*(rf.block(1500, rotation=turn) for turn in (0, 30, -15)))
     trials = rf.simulate("two-state", schedule, TYPICAL["two-state"])
-    sample = Sample("two-state", trials)
-    problem = Problem(sample.model, Settings("em", sample.responses), sample.people[1], False)
+    dataset = Dataset("two-state", trials)
+    problem = Problem(dataset.model, Settings("em", dataset.responses), dataset.people[1], False)
     *_, last = islice(rounds(problem, np.mean(problem.space.box({}), 0)), 50)
     assert last.height == pytest.approx(problem.peaks()[0].height, abs=0.01)
 

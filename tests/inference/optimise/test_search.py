@@ -8,7 +8,7 @@ from people import short
 from studies import CORE, TYPICAL, localisation, simulated
 
 import reafference as rf
-from reafference.inference.dataset import Sample
+from reafference.inference.dataset import Dataset
 from reafference.inference.optimise.multistart import Search
 from reafference.inference.optimise.nesting import embedded
 from reafference.inference.optimise.objective import Problem
@@ -35,11 +35,11 @@ def test_a_nested_model_has_the_same_likelihood_inside_the_fuller_one(model):
         trials = rf.simulate("minimum-variance", localisation(40), truth)
     else:
         trials = halves(simulated("one-state", short()))
-    sample = Sample(rf.vary("two-state", bias="half") if model == "varied" else model, trials)
-    (case,) = (case for case in sample.model.nested if case.model)
+    dataset = Dataset(rf.vary("two-state", bias="half") if model == "varied" else model, trials)
+    (case,) = (case for case in dataset.model.nested if case.model)
     fuller, simpler = (
-        Problem(each, Settings("ml", sample.responses), sample.people[1], False)
-        for each in (sample.model, case.model)
+        Problem(each, Settings("ml", dataset.responses), dataset.people[1], False)
+        for each in (dataset.model, case.model)
     )
     best = simpler.peaks()[0]
     point = embedded(fuller.space, case, simpler.space, best.point)

@@ -13,7 +13,7 @@ from scipy.stats import norm
 from studies import localisation, usual
 
 import reafference as rf
-from reafference.inference.dataset import Sample
+from reafference.inference.dataset import Dataset
 from reafference.inference.parameter_values import as_matrix
 from reafference.models.cues.causal_inference import averaging, perceive
 
@@ -93,7 +93,7 @@ def test_certainty_of_two_sources_leaves_each_cue_alone(model, report_sd, report
 @pytest.mark.parametrize("x", [(-6, 5), (-12, 7), (2, 4), (20, 3)])
 def test_a_perfect_hand_s_two_reports_are_a_change_of_variables(x):
     points = x + 1e-5 * np.array([[0, 0], [1, 0], [0, 1]])
-    said = np.array(perceive(averaging, list(points.T), [6**2, 2**2], TRUTH, None)[0])
+    said = np.array(perceive(averaging.strategy, list(points.T), [6**2, 2**2], TRUTH, None)[0])
     stretch = np.linalg.det((said[:, 1:] - said[:, :1]) / 1e-5)
     expected = norm([-3, 5], [6, 2]).logpdf(x).sum() - np.log(stretch)
     reports = {"report_auditory": said[0, 0], "report_visual": said[1, 0]}
@@ -128,9 +128,9 @@ def test_the_likelihood_is_smooth_enough_for_slopes(model, task):
 def test_simulated_moments_match_the_predicted(model, buttons):
     plan = pd.DataFrame({"cue_visual": [np.nan, 4, 9], "cue_auditory": [2, 3, -4], **buttons})
     p = TRUTH if model in MODELS else SENSES
-    sample = Sample(model, plan)
-    values = as_matrix(sample.model, p | {"lapse": 0.1, "auditory_rescale": 1.4}, [1])
-    bound, count = sample.bind(1), 40_000
+    dataset = Dataset(model, plan)
+    values = as_matrix(dataset.model, p | {"lapse": 0.1, "auditory_rescale": 1.4}, [1])
+    bound, count = dataset.bind(1), 40_000
     drawn = bound.simulate(values.repeat(count, 0), np.random.default_rng(0))
     exact = bound.prediction(values[0])
     assert_allclose(bound.curve(values)[..., 0], exact.mean)
@@ -154,12 +154,14 @@ def test_the_mean_report_matches_brute_force(strategy):
 @pytest.mark.parametrize("model", ["causal-matching", "stochastic"])
 def test_parts_of_a_person_s_trials_add_up_to_the_whole(model):
     p = (TRUTH if model in MODELS else SENSES) | {"lapse": 0.2}
-    sample = Sample(model, rf.simulate(model, localisation(60), p))
-    columns, values = sample.people[1], as_matrix(sample.model, p, [1])
+    dataset = Dataset(model, rf.simulate(model, localisation(60), p))
+    columns, values = dataset.people[1], as_matrix(dataset.model, p, [1])
     central = np.abs(columns["cue_auditory"]) < 15
     parts = [{name: each[rows] for name, each in columns.items()} for rows in (central, ~central)]
-    total = sum(sample.engine.bind(part, sample.responses, False).loglik(values) for part in parts)
-    assert total == pytest.approx(sample.bind(1).loglik(values), abs=1e-9)
+    total = sum(
+        dataset.engine.bind(part, dataset.responses, False).loglik(values) for part in parts
+    )
+    assert total == pytest.approx(dataset.bind(1).loglik(values), abs=1e-9)
 
 
 def test_many_parameter_sets_take_little_memory_and_agree_with_one():

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from reafference.inference.comparison.cross_fitting import MOST_PEOPLE
 from reafference.inference.dataset import evenly
-from reafference.inference.fitting import fit_sample
+from reafference.inference.fitting import fit_dataset
 from reafference.inference.parallel import Jobs
 from reafference.inference.results import Fit
 from reafference.trials.questions import schedules_differ
@@ -30,4 +30,4 @@ def why_pool(fits: Sequence[Fit]) -> str:
 def as_one_population(fit: Fit, jobs: Jobs) -> Fit:
     """The hierarchical fit in which everyone is drawn from one population, whatever their group."""
     some = fit.of(evenly(fit.table.index, 2 * MOST_PEOPLE))
-    return fit_sample(some.sample, replace(fit.settings, method="hierarchical"), jobs)
+    return fit_dataset(some.dataset, replace(fit.settings, method="hierarchical"), jobs)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from reafference.engine.protocol import Array, Columns
 from reafference.errors import InputError
-from reafference.inference.fitting import fit_sample
+from reafference.inference.fitting import fit_dataset
 from reafference.inference.optimise.objective import Problem
 from reafference.inference.parallel import Jobs
 from reafference.inference.parameter_values import as_full_matrix
@@ -25,15 +25,15 @@ def held_out(fit: Fit, jobs: Jobs) -> pd.Series:
     For least squares it is minus the summed squared error. It is NaN where that tenth depends on
     a parameter that the earlier trials cannot inform, such as `overnight` before any night.
     """
-    scores, model = {}, fit.sample.model
+    scores, model = {}, fit.dataset.model
     for fold, (first, last) in enumerate(pairwise(EDGES), 1):
-        earlier = copy(fit.sample)
+        earlier = copy(fit.dataset)
         earlier.people = {
             who: _between(columns, fit.responses, 0, first)
             for who, columns in earlier.people.items()
         }
         try:
-            trained = fit_sample(earlier, fit.settings, jobs)
+            trained = fit_dataset(earlier, fit.settings, jobs)
         except InputError:  # too few people have met some parameter yet, for a joint fit
             scores[fold] = pd.Series(np.nan, fit.estimates.index)
             continue

@@ -11,7 +11,7 @@ import pandas as pd
 
 from reafference.engine.protocol import Array, Columns
 from reafference.errors import InputError
-from reafference.inference.fitting import fit_sample
+from reafference.inference.fitting import fit_dataset
 from reafference.inference.parallel import Jobs
 from reafference.inference.parameter_values import as_full_matrix
 from reafference.inference.population.hierarchy import link_of, priors_of
@@ -52,9 +52,9 @@ class Copies:
             return known
         known = None if fit.joint else known  # separate fits can be added to
         new = people.difference(known.table.index, sort=False) if known else people
-        sample = copy(fit.sample)
-        sample.people = {who: {**sample.people[who], **self._copy(who)[0]} for who in new}
-        refit = fit_sample(sample, replace(fit.settings, method=fit.settings.footing), jobs)
+        dataset = copy(fit.dataset)
+        dataset.people = {who: {**dataset.people[who], **self._copy(who)[0]} for who in new}
+        refit = fit_dataset(dataset, replace(fit.settings, method=fit.settings.footing), jobs)
         if known:
             refit = replace(
                 refit,
@@ -68,22 +68,22 @@ class Copies:
     def _copy(self, who: Hashable) -> tuple[Columns, float]:
         """One person's simulated responses, and their log-likelihood."""
         if who not in self._people:
-            source, sample = self._source, self._source.sample
+            source, dataset = self._source, self._source.dataset
             name = crc32(f"{source.model.name} {who} {source.observations}".encode())
-            random, bound = np.random.default_rng([name, *self._seed]), sample.bind(who)
+            random, bound = np.random.default_rng([name, *self._seed]), dataset.bind(who)
             values = self._values(who, random)
             drawn = bound.simulate(values, random)[..., 0]
             drawn[np.isnan(bound.observed)] = np.nan
-            every = dict(zip(sample.engine.responses, drawn.T, strict=True))
+            every = dict(zip(dataset.engine.responses, drawn.T, strict=True))
             responses = {name: every[name] for name in source.responses}
-            columns = {**sample.people[who], **responses}
-            bound = sample.engine.bind(columns, source.responses, who in sample.separated)
+            columns = {**dataset.people[who], **responses}
+            bound = dataset.engine.bind(columns, source.responses, who in dataset.separated)
             self._people[who] = responses, float(bound.loglik(values)[0])
         return self._people[who]
 
     def _values(self, who: Hashable, random: np.random.Generator) -> Array:
         """[1, parameter]: the person's own estimates, or a new person from the population."""
-        source, model = self._source, self._source.sample.model
+        source, model = self._source, self._source.dataset.model
         if source.joint and source.method == "hierarchical":
             prior = self._priors[who]
             own = prior.means[: len(prior.root)] + random.normal(size=len(prior.root)) @ prior.root

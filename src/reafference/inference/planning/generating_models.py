@@ -9,7 +9,7 @@ import pandas as pd
 from reafference.errors import InputError, check_names
 from reafference.inference.analysis import Analysis, known_names
 from reafference.inference.comparison.criteria import labelled
-from reafference.inference.dataset import Sample
+from reafference.inference.dataset import Dataset
 from reafference.inference.factor_levels import level_of
 from reafference.inference.freeing import departing
 from reafference.inference.parameter_values import as_table, by_level, check_value
@@ -49,7 +49,7 @@ def fitted(analysis: Analysis, values: Mapping[str, Any]) -> dict[str, Truth]:
 
     Each of `values` replaces the estimates of the models that have it.
     """
-    truths, names = {}, [known_names(fit.sample.model) for fit in analysis.fullest]
+    truths, names = {}, [known_names(fit.dataset.model) for fit in analysis.fullest]
     check_names("parameter", values, sorted(set().union(*names)))
     for name, fit in labelled(analysis.fullest).items():
         if fit.method == "lsq":
@@ -74,7 +74,7 @@ def given(
     models: Sequence[Model], schedule: pd.DataFrame, params: Sequence[Any], targets: Any
 ) -> dict[str, Truth]:
     """From each model's dict or table. A name need only be a parameter of one of the models."""
-    names = [known_names(Sample(model, schedule, targets=targets).model) for model in models]
+    names = [known_names(Dataset(model, schedule, targets=targets).model) for model in models]
     tables = [
         as_table(p) if isinstance(p, pd.DataFrame) else pd.DataFrame([dict(p)]) for p in params
     ]
@@ -91,6 +91,6 @@ def given(
             people = table[[k for k in table if k in own]].astype(float)
         except (TypeError, ValueError) as error:
             raise InputError(f"The parameters of {label} must be numbers: {error}.") from None
-        free = departing(Sample(model, schedule, targets=targets).model, people)
+        free = departing(Dataset(model, schedule, targets=targets).model, people)
         truths[label] = Truth(model, people, {"free": free})
     return truths

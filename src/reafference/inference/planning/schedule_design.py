@@ -14,7 +14,7 @@ from scipy.optimize import brentq
 from reafference.engine.protocol import Array
 from reafference.errors import InputError, check_names, check_share, check_whole
 from reafference.inference.analysis import options_for, response_sets
-from reafference.inference.dataset import Sample
+from reafference.inference.dataset import Dataset
 from reafference.inference.freeing import freed
 from reafference.inference.optimise.multistart import search
 from reafference.inference.optimise.objective import Problem
@@ -185,16 +185,16 @@ def _effects(
     return effects
 
 
-def _settings(sample: Sample, options: Mapping[str, Any]) -> Settings:
-    fix, bounds = constraints(sample.model, options.get("fix", {}), options.get("bounds", {}))
+def _settings(dataset: Dataset, options: Mapping[str, Any]) -> Settings:
+    fix, bounds = constraints(dataset.model, options.get("fix", {}), options.get("bounds", {}))
     return Settings(
-        "ml", sample.responses, fix, bounds, free=freed(sample, options.get("free"), fix)
+        "ml", dataset.responses, fix, bounds, free=freed(dataset, options.get("free"), fix)
     )
 
 
-def _posed(sample: Sample, options: Mapping[str, Any]) -> Problem:
-    settings = _settings(sample, options)
-    return Problem(sample.model, settings, sample.people[1], 1 in sample.separated)
+def _posed(dataset: Dataset, options: Mapping[str, Any]) -> Problem:
+    settings = _settings(dataset, options)
+    return Problem(dataset.model, settings, dataset.people[1], 1 in dataset.separated)
 
 
 def _errors(
@@ -206,8 +206,8 @@ def _errors(
 ) -> dict[str, float]:
     targets = options.get("targets")
     person = simulate(model, vouch_for(schedule), params, seed=seed, targets=targets)
-    sample = Sample(model, person, targets=targets)
-    expected = Expected(sample, params, _settings(sample, options), FOR_PRECISION, seed)
+    dataset = Dataset(model, person, targets=targets)
+    expected = Expected(dataset, params, _settings(dataset, options), FOR_PRECISION, seed)
     return expected.standard_errors().to_dict()
 
 
@@ -229,7 +229,7 @@ def _separation(
         truth.model, vouch_for(schedule), truth.typical, 8 * FOR_SEPARATION, seed, targets=targets
     )
     responses, _ = response_sets([truth.model, rival], table, None, targets)[0]
-    own, other = (Sample(model, table, responses, targets) for model in (truth.model, rival))
+    own, other = (Dataset(model, table, responses, targets) for model in (truth.model, rival))
     problem = _posed(other, options)
     everyone = [other.bind(who) for who in other.people]
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from reafference.engine.protocol import Array, Columns
 from reafference.errors import InputError
-from reafference.inference.dataset import Sample
+from reafference.inference.dataset import Dataset
 from reafference.inference.factor_levels import level_of
 from reafference.inference.optimise.person_fit import Row
 from reafference.inference.optimise.unit_cube import Space, usual_range
@@ -27,16 +27,16 @@ class Joint:
 
     def __init__(
         self,
-        sample: Sample,
+        dataset: Dataset,
         settings: Settings,
         rows: Mapping[Hashable, Row],
         names: Sequence[str],
         fewest: int,
     ) -> None:
-        self.model, self.settings = sample.model, settings
+        self.model, self.settings = dataset.model, settings
         self.subjects = [who for who, row in rows.items() if "ranges" in row]
         self.tasks: list[tuple[Columns, bool]] = [
-            (sample.people[who], who in sample.separated) for who in self.subjects
+            (dataset.people[who], who in dataset.separated) for who in self.subjects
         ]
         self.rows = fitted = [rows[who] for who in self.subjects]
         self.names = [name for name in names if any(name in row["ranges"] for row in fitted)]
@@ -59,7 +59,7 @@ class Joint:
         cells: list[tuple[str, str, str, int, int]] = []
         self.cell_of = np.zeros(self.estimates.shape, int)
         by_column = {
-            c: level_of(sample.table, c)[self.subjects] for c in {*settings.between.values()}
+            c: level_of(dataset.table, c)[self.subjects] for c in {*settings.between.values()}
         }
         for place, name in enumerate(self.names):
             column = settings.between.get(name, "")

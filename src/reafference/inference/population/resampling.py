@@ -120,8 +120,8 @@ class Refitted:
             }
             extras[group] = responses, seed
         if fit.settings.share:
-            means = (_resampled(fit.sample.people[g], repeats, *own) for g, own in extras.items())
-            drawn = refit_means(fit.sample, fit.settings, fit.estimates, zip(*means, strict=True))
+            means = (_resampled(fit.dataset.people[g], repeats, *own) for g, own in extras.items())
+            drawn = refit_means(fit.dataset, fit.settings, fit.estimates, zip(*means, strict=True))
             found = dict(zip(extras, drawn.swapaxes(0, 1), strict=True))
         else:
             found = fit.for_people(partial(_refits, repeats), jobs, "bootstrap", extras)

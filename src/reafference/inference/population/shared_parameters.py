@@ -9,7 +9,7 @@ import pandas as pd
 
 from reafference.engine.protocol import Array, Columns
 from reafference.errors import InputError
-from reafference.inference.dataset import Sample
+from reafference.inference.dataset import Dataset
 from reafference.inference.optimise.local_optimisation import (
     FINE,
     ROUGH,
@@ -71,19 +71,19 @@ def fit_shared(joint: Joint, jobs: Jobs) -> tuple[Population, dict[Hashable, Row
 
 
 def refit_means(
-    sample: Sample, settings: Settings, fitted: pd.DataFrame, means: Iterable[Sequence[Columns]]
+    dataset: Dataset, settings: Settings, fitted: pd.DataFrame, means: Iterable[Sequence[Columns]]
 ) -> Array:
     """[repeat, group, parameter]: the optimum near the `fitted` one, for each set of other means.
 
     Groups are few, so their own parameters are optimised at once with the shared ones.
     """
     rows = {
-        who: fit_person(sample.model, settings, sample.people[who], who in sample.separated)
+        who: fit_person(dataset.model, settings, dataset.people[who], who in dataset.separated)
         for who in fitted.index
     }
-    names = list(sample.model.parameters)
+    names = list(dataset.model.parameters)
     apart = dict.fromkeys(set(names).difference(settings.share), "subject")
-    joint = Joint(sample, replace(settings, between={**settings.between, **apart}), rows, names, 1)
+    joint = Joint(dataset, replace(settings, between={**settings.between, **apart}), rows, names, 1)
     summed = Summed(joint, 1)
     start, found = summed.locate(fitted[joint.names].to_numpy(float)), []
     for columns in means:

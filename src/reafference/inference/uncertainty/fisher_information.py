@@ -8,7 +8,7 @@ import pandas as pd
 
 from reafference.engine.protocol import Array
 from reafference.errors import InputError
-from reafference.inference.dataset import Sample
+from reafference.inference.dataset import Dataset
 from reafference.inference.optimise.local_optimisation import STEP
 from reafference.inference.optimise.objective import Problem
 from reafference.inference.optimise.unit_cube import Space
@@ -27,7 +27,7 @@ class Expected:
 
     def __init__(
         self,
-        sample: Sample,
+        dataset: Dataset,
         params: Mapping[str, float],
         settings: Settings,
         people: int,
@@ -35,9 +35,9 @@ class Expected:
         mse: float | None = None,
     ) -> None:
         """`sample` is one simulated person, who shows which responses are asked for."""
-        (subject, columns), model = next(iter(sample.people.items())), sample.model
-        settings = replace(settings, responses=sample.responses, average=None)
-        problem = Problem(model, settings, columns, subject in sample.separated)
+        (subject, columns), model = next(iter(dataset.people.items())), dataset.model
+        settings = replace(settings, responses=dataset.responses, average=None)
+        problem = Problem(model, settings, columns, subject in dataset.separated)
         truth = as_full_matrix(model, params, [subject])
 
         # Each parameter on an axis of its own, which reaches its true value.

@@ -10,7 +10,7 @@ import pandas as pd
 
 from reafference.engine.protocol import Array
 from reafference.errors import InputError
-from reafference.inference.dataset import Sample
+from reafference.inference.dataset import Dataset
 from reafference.inference.fitted_model import FittedModel
 from reafference.inference.optimise.local_optimisation import Peak
 from reafference.inference.optimise.objective import Problem
@@ -64,10 +64,10 @@ def typical_people(
     """
     rows, found = fit.trials[fit.trials["subject"] == subject], {}
     known = {**fit.estimates.median().dropna(), **fit.settings.fix}
-    scales, targets = fit.sample.bind(subject).scales, fit.options["targets"]
+    scales, targets = fit.dataset.bind(subject).scales, fit.options["targets"]
     for name, schedule in {"": rows, **additions(rows)}.items():
         try:
-            model = Sample(fit.model, schedule, targets=targets).model
+            model = Dataset(fit.model, schedule, targets=targets).model
             typical = zip(model.parameters.items(), generic(model, scales), strict=True)
             params = {
                 k: known.get(k, v) for (k, p), v in typical if k in known or p.default is None
@@ -83,11 +83,11 @@ def _with_additions(fit: FittedModel, subject: Hashable) -> dict[str, Expected]:
     found = {}
     for name, (person, params) in typical_people(fit, subject, 1).items():
         with suppress(InputError):
-            sample = Sample(fit.model, person, targets=fit.options["targets"])
+            dataset = Dataset(fit.model, person, targets=fit.options["targets"])
             if name != "probes":  # only probes bring responses of their own
-                sample = sample.scoring(tuple(r for r in sample.responses if r in fit.responses))
-            sample.require_responses()
-            found[name] = Expected(sample, params, fit.settings, 48, mse=fit.table["mse"].median())
+                dataset = dataset.scoring(tuple(r for r in dataset.responses if r in fit.responses))
+            dataset.require_responses()
+            found[name] = Expected(dataset, params, fit.settings, 48, mse=fit.table["mse"].median())
     return found
 
 

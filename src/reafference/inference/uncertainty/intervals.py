@@ -57,7 +57,7 @@ def intervals(fit: FittedModel, way: Way, level: float, repeats: int, jobs: Jobs
             )
         everyone = priors_of(fit.joint, fit.trials)
         priors = {who: (everyone[who], fit.statuses[who]) for who in fit.usable}
-        link = link_of(fit.sample.model, fit.settings, fit.joint.cells)
+        link = link_of(fit.dataset.model, fit.settings, fit.joint.cells)
         found = fit.for_people(partial(_shrunken, link, level), jobs, "intervals", priors)
     else:
         peaks = {who: (np.array(fit.peaks.get(who, [])),) for who in fit.estimates.index}

@@ -33,7 +33,7 @@ def sections(findings: Findings) -> dict[str, Section]:
     """Those that have something to show, in the report's order."""
     analysis, first = findings.analysis, findings.analysis.fits[0]
     for fit in analysis.fits:
-        _ = fit.sample  # a model that lacks its equations, or has changed, is refused here
+        _ = fit.dataset  # a model that lacks its equations, or has changed, is refused here
         if fit.settings.footing != first.settings.footing or not fit.trials.equals(first.trials):
             raise InputError(
                 "One report shows fits of one table, either all by least squares or all by "
