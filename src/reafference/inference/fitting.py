@@ -177,6 +177,6 @@ def _check_one_curve(dataset: Dataset) -> None:
             if (np.abs(dataset.bind(other).curve(values) - curve) > 1e-4).any():
                 raise InputError(
                     f"Subjects {first} and {other} ({group}) differ in a column that "
-                    f"{sample.model.name} reads or varies by, so their mean would describe "
+                    f"{dataset.model.name} reads or varies by, so their mean would describe "
                     "neither. Give each order of conditions its own group, or fit individuals."
                 )
