@@ -51,7 +51,7 @@ class Lattice:
         self.fused = (z @ (1 / v) + m / v0) / ((1 / v).sum() + 1 / v0)
         self.alone = dict(zip(CUES, ((z / v + m / v0) / (1 / v + 1 / v0)).T, strict=True))
 
-    def chance(self, strategy, responses, buttons=None):
+    def probability(self, strategy, responses, buttons=None):
         """The probability, or density, of all of one trial's responses."""
         post, likelier, total = self.posterior, self.posterior > 0.5, 0
         ways = {
@@ -106,7 +106,7 @@ def errors(seed, order, repeats, **changes):
                 plan["buttons"] = str(buttons)
             trials = rf.simulate(model, plan, p, subjects=repeats, seed=seed)
             rows = trials[asked.split("+")].to_dict("records")
-            expected = np.log([lattice.chance(strategy, row, buttons) for row in rows])
+            expected = np.log([lattice.probability(strategy, row, buttons) for row in rows])
             for error in rf.loglik(model, trials, p) - expected:
                 yield {"seed": seed, "strategy": strategy, "task": task, "error": error}
 

@@ -1,7 +1,7 @@
 """The four core learners written a second time, sharing no code with the package.
 
 Every quantity is a vector of weights on (1, draw, draw, ...), so all responses and states together
-form one dense Gaussian, with no filter of the analyst's at all.
+form one dense Gaussian, whose likelihood needs no Kalman filter.
 """
 
 from types import SimpleNamespace
@@ -33,7 +33,7 @@ class Learner:
 
     def row(self, row, x, one, draws):
         """The state on entering the row, the response's name and weights, and the next state."""
-        p, poster = self.p, self.model in ("bayesian", "mle")
+        p, haith = self.p, self.model in ("bayesian", "mle")
         if self.session is not None and row.session != self.session:
             x = p.overnight * x
         elif row.break_before:
@@ -41,14 +41,14 @@ class Learner:
         self.session = row.session
 
         if row.trial_kind != "reach":
-            if not poster:
+            if not haith:
                 return x, None, None, x
             report = p.report_bias * one + p.report_sd * draws[0]
             if row.trial_kind == "visual_probe":
                 return x, "visual_report", report - x[0], x
             return x, "hand_report", report + row.proprio_shift * one - x[1], x
 
-        command = -x[0] - x[2] if poster else x.sum(0)
+        command = -x[0] - x[2] if haith else x.sum(0)
         if row.fb_mode == "channel":
             hand = cursor = 0 * one
             response = "compensation", p.compensation_gain * command + p.compensation_sd * draws[0]
@@ -57,7 +57,7 @@ class Learner:
             cursor = row.clamp * one if row.fb_mode == "clamped" else hand + row.rotation * one
             response = "hand_angle", hand + p.bias * one
         seen = row.fb_mode != "none"
-        if not poster:
+        if not haith:
             after = self.retention[:, None] * x - seen * np.outer(self.learning, cursor)
             return x, *response, after + p.state_sd * draws[1 : 1 + len(x)]
         v = cursor + p.visual_sd * draws[1]

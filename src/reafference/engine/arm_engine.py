@@ -1,4 +1,4 @@
-"""Models of the arm in the dark behind the protocol that inference uses. Each error is Gaussian."""
+"""The engine of the arm models: each movement's error is an independent Gaussian."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""Parameters that vary by condition, where trials are independent: each cell is bound apart."""
+"""Parameters that vary by condition, where trials are independent: each cell is scored apart."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property

@@ -56,5 +56,5 @@ class _Draws:
     def __call__(self, sd: Number) -> Number:
         return self.gaussian(sd)
 
-    def one_of(self, chances: Sequence[Number]) -> Sequence[Number]:
-        return self.discrete(chances)
+    def one_of(self, probabilities: Sequence[Number]) -> Sequence[Number]:
+        return self.discrete(probabilities)

@@ -49,15 +49,15 @@ class Bound(ABC):
 
     @abstractmethod
     def loglik(self, parameters: Array) -> Array:
-        """[set]"""
+        """The log-likelihood of each parameter set, as [set]."""
 
     @abstractmethod
     def curve(self, parameters: Array) -> Array:
-        """[row, response, set] with no noise; NaN where the model gives no response."""
+        """The noiseless responses, as [row, response, set]; NaN where the model gives none."""
 
     @abstractmethod
     def simulate(self, parameters: Array, random: np.random.Generator) -> Array:
-        """[row, response, set]"""
+        """Responses drawn at random from the model, as [row, response, set]."""
 
     @abstractmethod
     def predict(self, parameters: Array) -> Array:

@@ -61,8 +61,8 @@ def assert_faithful(model, text=None, cases=HEADINGS, seed=0):
             )
 
         copies = {name: np.copy(value)[()] for name, value in states.items()}
-        world = Names(copies.get), Names(p.get), Names(columns.__getitem__)
-        expected = model.task.advance(case, *world, noise)
+        given = Names(copies.get), Names(p.get), Names(columns.__getitem__)
+        expected = model.task.advance(case, *given, noise)
         known = {upright(name): value for name, value in columns.items()}
         known |= {
             symbols[name]: value[:, None] if np.ndim(value) == 1 else value

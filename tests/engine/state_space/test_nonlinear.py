@@ -1,4 +1,4 @@
-"""Likelihoods of curved rules: when they are exact, how close otherwise, and the particle check."""
+"""Likelihoods of nonlinear rules: when they are exact, how close otherwise, and by particles."""
 
 from itertools import product
 from pathlib import Path
@@ -13,7 +13,7 @@ from studies import CORE, TYPICAL, localisation, random_study
 
 import reafference as rf
 
-WORLD = {"motor_sd": 3, "bias": 1}
+MOTOR = {"motor_sd": 3, "bias": 1}
 GRID = np.linspace(-7, 7, 701)
 WEIGHTS = norm.pdf(GRID) / norm.pdf(GRID).sum()
 
@@ -33,8 +33,9 @@ def pull(cursor):
     return -6 * np.tanh(cursor / 3)
 
 
-CURVED = declare(lambda x, cursor, noise: 0.9 * x + pull(cursor) + noise(1))
-BENT = declare(lambda x, cursor, noise: 4 * np.tanh(x) + noise(2))
+# Learners that are nonlinear in the error, and in the hidden state.
+IN_ERROR = declare(lambda x, cursor, noise: 0.9 * x + pull(cursor) + noise(1))
+IN_STATE = declare(lambda x, cursor, noise: 4 * np.tanh(x) + noise(2))
 
 
 def reaches(*hands, **options):
@@ -44,25 +45,25 @@ def reaches(*hands, **options):
 @pytest.mark.parametrize(
     ("model", "trials", "exact"),
     [
-        (CURVED, reaches(1, 2, 3), True),
-        (CURVED, reaches(1, np.nan, 3), False),
-        (CURVED, reaches(1, 2, np.nan), True),
-        (CURVED, reaches(1, np.nan, 3, clamp=5), True),
-        (CURVED, reaches(1, np.nan, 3, feedback=False), True),
-        (BENT, reaches(1, 2, 3), False),
+        (IN_ERROR, reaches(1, 2, 3), True),
+        (IN_ERROR, reaches(1, np.nan, 3), False),
+        (IN_ERROR, reaches(1, 2, np.nan), True),
+        (IN_ERROR, reaches(1, np.nan, 3, clamp=5), True),
+        (IN_ERROR, reaches(1, np.nan, 3, feedback=False), True),
+        (IN_STATE, reaches(1, 2, 3), False),
         # Records fix this state, until one is lost.
         (declare(lambda x, cursor, noise: np.tanh(x) - cursor), reaches(1, 2, 3), True),
         (declare(lambda x, cursor, noise: np.tanh(x) - cursor), reaches(np.nan, 2, 3), False),
     ],
 )
 def test_exactness_is_judged_on_each_person_s_own_trials(model, trials, exact):
-    found = rf.particle_loglik(model, trials, WORLD, particles=100).iloc[0]
+    found = rf.particle_loglik(model, trials, MOTOR, particles=100).iloc[0]
     assert found["exact"] == exact
     assert (found["se"] < 1e-12 and abs(found["error"]) < 1e-9) == exact
 
 
 def after_a_lost_hand(second, third):
-    """CURVED's joint density of the next two hands, for each value of the lost first one."""
+    """IN_ERROR's joint density of the next two hands, for each value of the lost first one."""
     x = pull(3 * GRID + 1)
     density = norm.pdf(second, x, 10**0.5)
     x = 0.9 * (x + (second - x) / 10) + pull(second + 1)
@@ -73,8 +74,8 @@ def after_a_lost_hand(second, third):
 def test_a_lost_error_is_integrated_out(second):
     trials = reaches(np.nan, second + 1, 3, rotation=1)
     expected = np.log(after_a_lost_hand(second, 2).sum())
-    assert rf.loglik(CURVED, trials, WORLD).item() == pytest.approx(expected, abs=0.02)
-    found = rf.particle_loglik(CURVED, trials, WORLD, particles=100_000).iloc[0]
+    assert rf.loglik(IN_ERROR, trials, MOTOR).item() == pytest.approx(expected, abs=0.02)
+    found = rf.particle_loglik(IN_ERROR, trials, MOTOR, particles=100_000).iloc[0]
     assert found["loglik"] == pytest.approx(expected, abs=4 * found["se"])
     assert 0 < found["se"] < 0.02
 
@@ -88,17 +89,17 @@ def test_states_and_reports_after_a_lost_error_have_the_rule_s_mean_and_spread()
     pulls, trials = pull(3 * GRID + 1), reaches(np.nan, 0, rotation=1)
     mean = WEIGHTS @ pulls
     variance = WEIGHTS @ (pulls - mean) ** 2
-    state = rf.states(reporting, trials, WORLD, "predicted").iloc[1]
+    state = rf.states(reporting, trials, MOTOR, "predicted").iloc[1]
     assert (state["mean"], state["sd"] ** 2) == pytest.approx((mean, variance), rel=0.005)
     recorded = reaches(4.0, 0, rotation=1).assign(hand_report=1.0)
-    report = rf.predict(reporting, recorded, WORLD, responses=["hand_angle", "hand_report"]).iloc[1]
+    report = rf.predict(reporting, recorded, MOTOR, responses=["hand_angle", "hand_report"]).iloc[1]
     assert (report["predicted"], report["sd"] ** 2) == pytest.approx(
         (mean, variance + 4), rel=0.005
     )
 
     # A recorded report says where the lost hand went.
     joint = WEIGHTS * norm.pdf(3, pulls, 2) * norm.pdf(-1, pulls, 3)
-    found = rf.loglik(reporting, trials.assign(hand_report=[3, np.nan]), WORLD).item()
+    found = rf.loglik(reporting, trials.assign(hand_report=[3, np.nan]), MOTOR).item()
     assert found == pytest.approx(np.log(joint.sum()), abs=0.02)
 
 
@@ -107,40 +108,40 @@ def test_the_smoother_passes_through_a_lost_error():
         return declare(lambda x, cursor, noise: 0.9 * x - 0.3 * curve(cursor) + noise(1))
 
     trials = reaches(1, 4, np.nan, -3, np.nan, np.nan, 2, 0, rotation=10)
-    straight, nearly = model(lambda c: c), model(lambda c: 1e4 * np.tanh(c / 1e4))
-    found, expected = (rf.states(m, trials, WORLD)[["mean", "sd"]] for m in (nearly, straight))
+    linear, nearly = model(lambda c: c), model(lambda c: 1e4 * np.tanh(c / 1e4))
+    found, expected = (rf.states(m, trials, MOTOR)[["mean", "sd"]] for m in (nearly, linear))
     assert_allclose(found, expected, atol=1e-4)
 
 
-def test_particles_follow_a_bend_in_a_hidden_state_and_know_their_error():
+def test_particles_follow_a_nonlinearity_in_a_hidden_state_and_know_their_error():
     trials, first = reaches(1, 2, 5), 2 * GRID
     joint = WEIGHTS * norm.pdf(1, first, 3) * norm.pdf(4, 4 * np.tanh(first), 13**0.5)
     expected = norm.logpdf(0, 0, 3) + np.log(joint.sum())
     copies = pd.concat(trials.assign(subject=k) for k in range(150))
-    found = rf.particle_loglik(BENT, copies, WORLD, particles=1000)
+    found = rf.particle_loglik(IN_STATE, copies, MOTOR, particles=1000)
     assert found["loglik"].mean() == pytest.approx(expected, abs=0.01)
     assert found["se"].mean() == pytest.approx(found["loglik"].std(), rel=0.2)
     # Here the filter only linearises, and the check shows it.
     assert found["error"].abs().min() > 0.1
-    assert found.equals(rf.particle_loglik(BENT, copies, WORLD, particles=1000))
+    assert found.equals(rf.particle_loglik(IN_STATE, copies, MOTOR, particles=1000))
 
 
-def test_choices_whose_chance_follows_the_error_match_a_sum_over_all_of_them():
-    def chance(cursor):
+def test_choices_whose_probability_follows_the_error_match_a_sum_over_all_of_them():
+    def probability(cursor):
         return 1 / (1 + np.exp(2 - abs(cursor) / 3))
 
     def rule(x, cursor, noise):
-        jump, _ = noise.one_of([chance(cursor), 1 - chance(cursor)])
+        jump, _ = noise.one_of([probability(cursor), 1 - probability(cursor)])
         return x - jump * cursor
 
     model = declare(rule)
-    trials = rf.simulate(model, rf.schedule(rf.block(9, rotation=8)), WORLD)
+    trials = rf.simulate(model, rf.schedule(rf.block(9, rotation=8)), MOTOR)
     hand = trials["hand_angle"].to_numpy() - 1
     jumps, cursor = np.array(list(product([0, 1], repeat=8))), hand[:-1] + 8
     x = np.insert(-np.cumsum(jumps * cursor, 1), 0, 0, axis=1)
-    chances = np.where(jumps, chance(cursor), 1 - chance(cursor))
-    expected = logsumexp(np.log(chances).sum(1) + norm.logpdf(hand, x, 3).sum(1))
-    found = rf.particle_loglik(model, trials, WORLD, particles=50_000).iloc[0]
+    probabilities = np.where(jumps, probability(cursor), 1 - probability(cursor))
+    expected = logsumexp(np.log(probabilities).sum(1) + norm.logpdf(hand, x, 3).sum(1))
+    found = rf.particle_loglik(model, trials, MOTOR, particles=50_000).iloc[0]
     assert found["loglik"] == pytest.approx(expected, abs=4 * found["se"])
     assert 0 < found["se"] < 0.02
 
@@ -154,7 +155,7 @@ def test_particles_agree_with_the_exact_models(model):
 
 
 def test_particles_that_must_draw_every_state_agree_with_an_exact_model():
-    p = TYPICAL["one-state"] | WORLD
+    p = TYPICAL["one-state"] | MOTOR
     # The maximum never binds, but the engine cannot know that.
     model = declare(
         lambda x, cursor, noise: np.maximum(0.97 * x, -1e9) - 0.15 * cursor + noise(0.8)
@@ -162,7 +163,7 @@ def test_particles_that_must_draw_every_state_agree_with_an_exact_model():
     schedule = rf.schedule(rf.block(120, rotation=20), targets=[0, 90])
     trials = rf.simulate("one-state", schedule, p, targets="separate")
     trials.loc[::50, "hand_angle"] = np.nan
-    found = rf.particle_loglik(model, trials, WORLD, particles=20_000, targets="separate").iloc[0]
+    found = rf.particle_loglik(model, trials, MOTOR, particles=20_000, targets="separate").iloc[0]
     expected = rf.loglik("one-state", trials, p, targets="separate").item()
     assert found["loglik"] == pytest.approx(expected, abs=4 * found["se"])
     assert 0.005 < found["se"] < 0.1
@@ -190,9 +191,9 @@ def test_a_surprise_after_a_lost_reach_in_real_data_is_scored_accurately(shared)
 
 def test_what_particles_cannot_do_is_refused():
     with pytest.raises(rf.InputError, match="particles must be a whole number"):
-        rf.particle_loglik(CURVED, reaches(1, 2), WORLD, particles=5)
+        rf.particle_loglik(IN_ERROR, reaches(1, 2), MOTOR, particles=5)
     with pytest.raises(rf.InputError, match="seed must be"):
-        rf.particle_loglik(CURVED, reaches(1, 2), WORLD, seed=-1)
+        rf.particle_loglik(IN_ERROR, reaches(1, 2), MOTOR, seed=-1)
     p = {"visual_sd": 2, "auditory_sd": 4, "report_sd": 1}
     trials = rf.simulate("minimum-variance", localisation(20), p)
     with pytest.raises(rf.InputError, match="no hidden state"):

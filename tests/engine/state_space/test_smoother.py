@@ -81,8 +81,8 @@ def test_states_need_a_parameter_that_no_response_shows():
         _, cursor = trial.reach(0)
         return {"habit": state.habit + p.pull * (cursor - state.habit)}
 
-    world = {"motor_sd": 2, "bias": 0}
-    trials = rf.simulate(silent, rebound(), world)
-    assert len(rf.predict(silent, trials, world)) == len(trials)
+    task_values = {"motor_sd": 2, "bias": 0}
+    trials = rf.simulate(silent, rebound(), task_values)
+    assert len(rf.predict(silent, trials, task_values)) == len(trials)
     with pytest.raises(rf.InputError, match="needs a value for: pull"):
-        rf.states(silent, trials, world)
+        rf.states(silent, trials, task_values)

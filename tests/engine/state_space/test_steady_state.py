@@ -11,7 +11,7 @@ import reafference as rf
 from reafference.inference.dataset import Dataset
 
 
-def at_rest(model, table):
+def at_steady_state(model, table):
     return all(state.name != "P" for state in Dataset(model, table).bind(1).engine.traced.start)
 
 
@@ -21,27 +21,27 @@ def with_feedback(table):
 
 
 @given(seed=st.integers(0, 2**32 - 1))
-def test_a_learner_at_rest_matches_a_dense_gaussian(seed):
+def test_a_learner_at_its_steady_state_matches_a_dense_gaussian(seed):
     table, params = random_study("bayesian", seed)
     table = with_feedback(table)
-    assert at_rest("bayesian", table)
+    assert at_steady_state("bayesian", table)
     expected = Dense("bayesian", table, params).loglik()
     assert rf.loglik("bayesian", table, params).item() == pytest.approx(expected, abs=1e-8)
 
 
-def test_one_reach_without_feedback_or_a_change_of_belief_ends_the_rest():
+def test_one_reach_without_feedback_or_a_change_of_belief_ends_the_steady_state():
     table = rf.simulate("bayesian", rf.schedule(rf.block(30, rotation=9)), TYPICAL["bayesian"])
-    assert at_rest("bayesian", table)
-    assert not at_rest("bayesian", table.assign(fb_mode=["rotated"] * 29 + ["none"]))
+    assert at_steady_state("bayesian", table)
+    assert not at_steady_state("bayesian", table.assign(fb_mode=["rotated"] * 29 + ["none"]))
     table["half"] = np.arange(30) // 15
-    assert not at_rest(rf.vary("bayesian", visual_sd="half"), table)
-    assert at_rest(rf.vary("bayesian", bias="half"), table)
+    assert not at_steady_state(rf.vary("bayesian", visual_sd="half"), table)
+    assert at_steady_state(rf.vary("bayesian", bias="half"), table)
 
 
 @pytest.mark.parametrize(
-    ("steady", "excess", "rests"), [(True, 0, True), (True, 1e-6, False), (False, 0, False)]
+    ("steady", "excess", "constant"), [(True, 0, True), (True, 1e-6, False), (False, 0, False)]
 )
-def test_ones_own_covariance_rests_if_it_is_called_steady_and_is_so(steady, excess, rests):
+def test_ones_own_covariance_is_constant_if_it_is_called_steady_and_is_so(steady, excess, constant):
     def start(p):
         return p.drift * (p.drift + np.sqrt(p.drift**2 + 4)) / 2 + excess
 
@@ -57,7 +57,7 @@ def test_ones_own_covariance_rests_if_it_is_called_steady_and_is_so(steady, exce
 
     params = {"drift": 0.3, "motor_sd": 0, "bias": 0}
     table = rf.simulate(scalar, rf.schedule(rf.block(20, rotation=10)), params)
-    assert at_rest(scalar, table) == rests
+    assert at_steady_state(scalar, table) == constant
     settled = 0.3 * (0.3 + np.sqrt(4.09)) / 2
     expected = -10 * (1 - (1 + settled) ** -np.arange(20))
     assert table["hand_angle"].to_numpy() == pytest.approx(expected, abs=1e-4)

@@ -1,4 +1,4 @@
-"""Blocks as machine code: Python source for Numba, cached on disk by its content."""
+"""Code generation: Python source for each block, compiled by Numba and cached by its content."""
 
 import hashlib
 import sys
@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from reafference.engine.compiler import intrinsics
-from reafference.engine.compiler.intrinsics import ARITHMETIC, LANES
+from reafference.engine.compiler.intrinsics import ARITHMETIC, BATCH_SIZE
 from reafference.engine.compiler.program import OPCODES, Instruction, Program
 from reafference.engine.compiler.symbols import OPERATIONS
 from reafference.machine_code import c_function, digest_of
 
-HEADER = "import numpy as np\nfrom numpy import inf, nan\n\n\ndef block(r, inputs, tape):\n"
+HEADER = "import numpy as np\nfrom numpy import inf, nan\n\n\ndef block(r, inputs, bytecode):\n"
 SIGNATURE = "void(CPointer(float64), CPointer(float64), CPointer(int64))"
 
 
@@ -26,7 +26,7 @@ def straight_line(program: Program, block: Sequence[Instruction]) -> str:
             return f"t{register - program.scratch}"
         if register in program.literals:
             return f"({program.literals[register]!r})"
-        return f"r[{register * LANES} + lane]"
+        return f"r[{register * BATCH_SIZE} + member]"
 
     before, within = [], []
     for i in block:
@@ -36,22 +36,23 @@ def straight_line(program: Program, block: Sequence[Instruction]) -> str:
         else:
             value = OPERATIONS[i.operation].source.format(a=name(i.a), b=name(i.b))
             within.append(f"{name(i.target)} = {value}")
-    lines = [*before, f"for lane in range({LANES}):", *(f"    {line}" for line in within)]
+    lines = [*before, f"for member in range({BATCH_SIZE}):", *(f"    {line}" for line in within)]
     return HEADER + "".join(f"    {line}\n" for line in lines)
 
 
 def interpreter() -> str:
-    """Source that does any block's work by reading its tape. It is slower, but compiles once."""
-    lines = ["for at in range(1, 4 * tape[0], 4):"]
-    lines += ["    code, to, a, b = tape[at], tape[at + 1], tape[at + 2], tape[at + 3]"]
+    """Source of a bytecode interpreter, which runs any block. It is slower, but compiles once."""
+    lines = ["for at in range(1, 4 * bytecode[0], 4):"]
+    lines += ["    code, to = bytecode[at], bytecode[at + 1]"]
+    lines += ["    a, b = bytecode[at + 2], bytecode[at + 3]"]
     for name, code in OPCODES.items():
         lines += [f"    {'elif' if code else 'if'} code == {code}:"]
         if name in ARITHMETIC:
             lines += [f"        {name}(r, to, a, b)"]
         else:
-            to, a, b = (f"r[{register} * {LANES} + lane]" for register in ("to", "a", "b"))
+            to, a, b = (f"r[{register} * {BATCH_SIZE} + member]" for register in ("to", "a", "b"))
             value = "inputs[a]" if name == "input" else OPERATIONS[name].source.format(a=a, b=b)
-            lines += [f"        for lane in range({LANES}):", f"            {to} = {value}"]
+            lines += [f"        for member in range({BATCH_SIZE}):", f"            {to} = {value}"]
     return HEADER + "".join(f"    {line}\n" for line in lines)
 
 

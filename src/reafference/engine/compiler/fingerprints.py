@@ -10,7 +10,7 @@ from reafference.engine.compiler.tracing import Traced
 def fingerprint_of(traced: Traced) -> str:
     results = list(traced.start.values())
     for t in traced.transitions:
-        results += [*t.responses, *t.changes, *t.results, *t.chances.values()]
+        results += [*t.responses, *t.changes, *t.results, *t.probabilities.values()]
     numbers: dict[Symbol, int] = {}
 
     def named(part: object) -> object:
@@ -19,7 +19,7 @@ def fingerprint_of(traced: Traced) -> str:
         return part
 
     graph = [[named(part) for part in (node, *node.arguments)] for node in ancestry(results)]
-    # A numerical start is not in the graph, so it is tried at three places in the typical ranges.
+    # A numerical start is not in the graph, so it is tried at three points in the typical ranges.
     low, high = np.array([p.typical or p.bounds for p in traced.learner.parameters.values()]).T
     starts = traced.supply(low + np.outer([0.2, 0.5, 0.9], high - low)).tobytes()
     return repr((list(map(named, results)), graph, starts))

@@ -1,4 +1,4 @@
-"""What can be read from a graph of symbols: its order, its slopes, and where it bends."""
+"""Computation graphs: topological order, automatic differentiation and tests of linearity."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -9,7 +9,7 @@ from reafference.engine.compiler.symbols import OPERATIONS, Number, Symbol, appl
 
 
 def ancestry(values: Iterable[Number]) -> list[Symbol]:
-    """Every symbol that `values` are made from, each after its own arguments."""
+    """Every symbol that `values` are made from, in topological order: each after its arguments."""
     order: list[Symbol] = []
     visited: set[Symbol] = set()
     stack = [(value, False) for value in reversed(list(values))]
@@ -24,29 +24,35 @@ def ancestry(values: Iterable[Number]) -> list[Symbol]:
 
 
 class Linearised:
-    """`outputs` evaluated with some variables set to `point`, and their derivative there."""
+    """The first-order Taylor expansion of `outputs` about `point`.
+
+    `values` are the outputs at that point. Products with the Jacobian come from forward-mode
+    automatic differentiation.
+    """
 
     def __init__(self, outputs: Sequence[Number], point: Mapping[Symbol, Number]) -> None:
         self._outputs, self._variables = outputs, list(point)
-        self._slopes: dict[Symbol, list[tuple[Symbol, Number]]] = {}
+        self._derivatives: dict[Symbol, list[tuple[Symbol, Number]]] = {}
         value = dict(point)
         for node in ancestry(outputs):
             moving = [isinstance(a, Symbol) and a in value for a in node.arguments]
             if any(moving):
                 given = [_lookup(value, argument, argument) for argument in node.arguments]
                 value[node] = apply(node.name, *given)
-                with np.errstate(all="ignore"):  # the slope in a constant may not exist
+                with np.errstate(all="ignore"):  # a constant may have no derivative
                     a, b, y = map(_numeric, (given[0], given[-1], value[node]))
-                    slopes = OPERATIONS[node.name].slopes(a, b, y)
-                pairs = zip(node.arguments, slopes, moving, strict=True)
-                self._slopes[node] = [(argument, slope) for argument, slope, m in pairs if m]
+                    derivatives = OPERATIONS[node.name].derivatives(a, b, y)
+                pairs = zip(node.arguments, derivatives, moving, strict=True)
+                self._derivatives[node] = [
+                    (argument, derivative) for argument, derivative, m in pairs if m
+                ]
         self.values = np.array([_lookup(value, out, out) for out in outputs], dtype=object)
 
     def along(self, direction: Iterable[Number]) -> Any:
         """The Jacobian times `direction`, without forming the Jacobian."""
         change = dict(zip(self._variables, direction, strict=True))
-        for node, slopes in self._slopes.items():
-            terms = [slope * change[argument] for argument, slope in slopes]
+        for node, derivatives in self._derivatives.items():
+            terms = [derivative * change[argument] for argument, derivative in derivatives]
             if node.name == "subtract" and len(terms) == 2:  # one instruction, not two
                 change[node] = terms[0] - change[node.arguments[1]]
             else:
@@ -86,8 +92,11 @@ def involving(outputs: Iterable[Number], variables: Iterable[Symbol]) -> set[Sym
     return moving
 
 
-def bends(outputs: Sequence[Number], variables: Iterable[Symbol]) -> list[Symbol]:
-    """What enters each operation that is not linear in `variables`. The first is itself linear."""
+def nonlinear_arguments(outputs: Sequence[Number], variables: Iterable[Symbol]) -> list[Symbol]:
+    """The argument of each operation that is nonlinear in `variables`.
+
+    They are in topological order, so the first of them is itself linear in `variables`.
+    """
     moving, entering = set(variables), []
     for node in ancestry(outputs):
         moves = [argument in moving for argument in node.arguments]
@@ -105,4 +114,4 @@ def bends(outputs: Sequence[Number], variables: Iterable[Symbol]) -> list[Symbol
 
 def is_affine(outputs: Sequence[Number], variables: Iterable[Symbol]) -> bool:
     """Whether `outputs` are sums of `variables` times things that do not involve them."""
-    return not bends(outputs, variables)
+    return not nonlinear_arguments(outputs, variables)

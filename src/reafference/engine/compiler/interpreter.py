@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from reafference.engine.compiler.code_generation import compiled, interpreter, straight_line
-from reafference.engine.compiler.intrinsics import LANES, call
-from reafference.engine.compiler.program import Program, tape
+from reafference.engine.compiler.intrinsics import BATCH_SIZE, call
+from reafference.engine.compiler.program import Program, bytecode
 from reafference.engine.protocol import Array
 from reafference.machine_code import jit
 
@@ -20,11 +20,13 @@ class Machine:
 
     def __init__(self, program: Program, native: bool) -> None:
         self.program = program
-        self._tapes = [tape(block) for block in (*program.blocks, program.setup)]
+        self._bytecodes = [bytecode(block) for block in (*program.blocks, program.setup)]
         self._memory = np.zeros(program.size)
         self._memory[[0, *program.literals]] = [1.0, *program.literals.values()]
         interpret = compiled(interpreter()).address
-        self._interpreted = np.array([[interpret, t.ctypes.data] for t in self._tapes], np.int64)
+        self._interpreted = np.array(
+            [[interpret, t.ctypes.data] for t in self._bytecodes], np.int64
+        )
         self._compiled = self._interpreted.copy()
         worth_compiling = [0 < len(block) <= MOST_INSTRUCTIONS for block in program.blocks]
         self._waiting = np.array(worth_compiling) & native
@@ -46,7 +48,7 @@ class Run:
     NOTHING = np.empty((0, 0, 0))
 
     def __init__(self, machine: Machine, loaded: tuple[Array, Array, Array]) -> None:
-        self._machine, self._loaded = machine, loaded  # the machine keeps the tapes alive
+        self._machine, self._loaded = machine, loaded  # the machine keeps the bytecode alive
 
     def log_density(self, parameters: Array, constant: float) -> Array:
         """[set], from parameters[set, parameter] and the constant in 2 pi."""
@@ -65,41 +67,41 @@ def _run(
     calls: Any, memory: Any, inputs: Any, parameters: Any, draws: Any, out: Any, constant: float
 ) -> Any:
     sets, count = parameters.shape
-    buffer = np.empty(len(memory) * LANES + 8)
-    skip = -np.int64(buffer.ctypes.data) % 64 // 8  # align the lanes with cache lines
-    r = buffer[skip : skip + len(memory) * LANES].reshape(len(memory), LANES)
-    volume, misfit, given = r[0], r[1], r[2:]
+    buffer = np.empty(len(memory) * BATCH_SIZE + 8)
+    skip = -np.int64(buffer.ctypes.data) % 64 // 8  # align the registers with cache lines
+    r = buffer[skip : skip + len(memory) * BATCH_SIZE].reshape(len(memory), BATCH_SIZE)
+    determinant, mahalanobis, given = r[0], r[1], r[2:]
     drawn, results = given[count:], given[count + draws.shape[2] :]
     registers, density = np.int64(r.ctypes.data), np.empty(sets)
 
-    for first in range(0, sets, LANES):
-        lanes = min(LANES, sets - first)
+    for first in range(0, sets, BATCH_SIZE):
+        filled = min(BATCH_SIZE, sets - first)
         for register in range(len(memory)):
             r[register] = memory[register]
-        for lane in range(LANES):
+        for member in range(BATCH_SIZE):
             for k in range(count):
-                given[k, lane] = parameters[min(first + lane, sets - 1), k]
+                given[k, member] = parameters[min(first + member, sets - 1), k]
         call(calls[-1, 0], registers, 0, calls[-1, 1])  # the setup
 
         for event in range(len(inputs)):
             for k in range(draws.shape[2]):
-                for lane in range(lanes):
-                    drawn[k, lane] = draws[first + lane, event, k]
+                for member in range(filled):
+                    drawn[k, member] = draws[first + member, event, k]
             row = np.int64(inputs.ctypes.data) + event * inputs.strides[0]
             call(calls[event, 0], registers, row, calls[event, 1])
             for k in range(out.shape[1]):
-                for lane in range(lanes):
-                    out[event, k, np.uint64(first + lane)] = results[k, lane]
-            if event % 8 == 7:
+                for member in range(filled):
+                    out[event, k, np.uint64(first + member)] = results[k, member]
+            if event % 8 == 7:  # take logarithms before the product can overflow or underflow
                 extreme = False
-                for lane in range(LANES):
-                    extreme |= (volume[lane] > 1e100) | (volume[lane] < 1e-100)
+                for member in range(BATCH_SIZE):
+                    extreme |= (determinant[member] > 1e100) | (determinant[member] < 1e-100)
                 if extreme:
-                    for lane in range(LANES):
-                        misfit[lane] += np.log(volume[lane])
-                        volume[lane] = 1.0
+                    for member in range(BATCH_SIZE):
+                        mahalanobis[member] += np.log(determinant[member])
+                        determinant[member] = 1.0
 
-        for lane in range(lanes):
-            value = constant - 0.5 * (misfit[lane] + np.log(volume[lane]))
-            density[first + lane] = value if np.isfinite(value) else -np.inf
+        for member in range(filled):
+            value = constant - 0.5 * (mahalanobis[member] + np.log(determinant[member]))
+            density[first + member] = value if np.isfinite(value) else -np.inf
     return density

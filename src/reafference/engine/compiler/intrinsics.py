@@ -1,4 +1,4 @@
-"""The two things that the machine needs and Numba's Python cannot say."""
+"""LLVM intrinsics for what Numba's Python cannot express: indirect calls and vector arithmetic."""
 
 from typing import Any
 
@@ -6,13 +6,13 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-# Parameter sets that run side by side. Register r of lane l is at r * LANES + l: constant offsets
-# into one buffer are what lets LLVM vectorise a loop over lanes.
-LANES = 16
+# Parameter sets that are evaluated together. Register r of set s is at r * BATCH_SIZE + s: constant
+# offsets into one buffer are what lets LLVM vectorise a loop over the batch.
+BATCH_SIZE = 16
 
 
 @intrinsic
-def call(typing: Any, function: Any, registers: Any, inputs: Any, tape: Any) -> Any:
+def call(typing: Any, function: Any, registers: Any, inputs: Any, bytecode: Any) -> Any:
     """Call a block, given addresses. Code that takes Numba's own function values is not cached."""
 
     def generate(context: Any, builder: Any, signature: Any, addresses: Any) -> None:
@@ -24,13 +24,13 @@ def call(typing: Any, function: Any, registers: Any, inputs: Any, tape: Any) -> 
     return types.void(*[types.int64] * 4), generate
 
 
-def _across_lanes(instruction: str) -> Any:
+def _vectorised(instruction: str) -> Any:
     """r[to] = r[a] op r[b]. LLVM leaves such a loop scalar, in case the registers overlap."""
 
     @intrinsic
     def operation(typing: Any, r: Any, to: Any, a: Any, b: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-            register = ir.VectorType(ir.DoubleType(), LANES)
+            register = ir.VectorType(ir.DoubleType(), BATCH_SIZE)
             first = builder.bitcast(arguments[0], register.as_pointer())
             target, *sources = (builder.gep(first, [index]) for index in arguments[1:])
             values = [builder.load(source, align=8) for source in sources]
@@ -42,8 +42,8 @@ def _across_lanes(instruction: str) -> Any:
 
 
 ARITHMETIC = {
-    "multiply": _across_lanes("fmul"),
-    "add": _across_lanes("fadd"),
-    "subtract": _across_lanes("fsub"),
-    "divide": _across_lanes("fdiv"),
+    "multiply": _vectorised("fmul"),
+    "add": _vectorised("fadd"),
+    "subtract": _vectorised("fsub"),
+    "divide": _vectorised("fdiv"),
 }

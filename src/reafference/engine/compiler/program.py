@@ -1,4 +1,7 @@
-"""Graphs as instructions on registers: one block for each kind of event."""
+"""Graphs as instructions on registers, with one block for each kind of event.
+
+The optimisations are common-subexpression elimination and loop-invariant code motion.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,9 +14,10 @@ from reafference.engine.compiler.symbols import OPERATIONS, Number, Symbol
 
 Assignments = Mapping[Symbol, Number]
 
-# The density so far is exp(-MISFIT / 2) / sqrt(VOLUME). Multiplying variances into VOLUME saves a
-# logarithm on nearly every trial.
-VOLUME, MISFIT = Symbol("volume"), Symbol("misfit")
+# The Gaussian density of the responses so far is exp(-MAHALANOBIS / 2) / sqrt(DETERMINANT), where
+# MAHALANOBIS is the squared Mahalanobis distance and DETERMINANT is that of their covariance.
+# Multiplying variances into DETERMINANT saves a logarithm on nearly every trial.
+DETERMINANT, MAHALANOBIS = Symbol("determinant"), Symbol("mahalanobis")
 OPCODES = {name: code for code, name in enumerate([*OPERATIONS, "input"])}
 
 
@@ -30,9 +34,9 @@ class Instruction:
 class Program:
     """Blocks of simultaneous assignments, and the registers that they work on.
 
-    The registers hold, in order: VOLUME and MISFIT, the parameters, the draws, the outputs, the
-    other variables, values that depend on the parameters alone, and scratch space. `setup`
-    computes those values once, so that no block repeats them on every trial.
+    The registers hold, in order: DETERMINANT and MAHALANOBIS, the parameters, the draws, the
+    outputs, the other variables, values that depend on the parameters alone, and scratch space.
+    `setup` computes those values once, so that no block repeats them on every trial.
     """
 
     def __init__(
@@ -45,10 +49,12 @@ class Program:
     ) -> None:
         self.draws, self.outputs = len(draws), len(outputs)
         assigned = [variable for block in blocks for variable in block]
-        variables = dict.fromkeys([VOLUME, MISFIT, *parameters, *draws, *outputs, *assigned])
+        variables = dict.fromkeys(
+            [DETERMINANT, MAHALANOBIS, *parameters, *draws, *outputs, *assigned]
+        )
         self._register = {variable: place for place, variable in enumerate(variables)}
         self._inputs = {variable: place for place, variable in enumerate(inputs)}
-        self._steady = {self._register[parameter] for parameter in parameters}
+        self._invariant = {self._register[parameter] for parameter in parameters}
         self._hoisted: dict[object, int] = {}
         self.literals: dict[int, float] = {}
         self.setup: list[Instruction] = []
@@ -61,7 +67,7 @@ class Program:
         """The register of a value that never changes during a run, and whether it is new."""
         new = key not in self._hoisted
         register = self._hoisted.setdefault(key, len(self._register) + len(self._hoisted))
-        self._steady.add(register)
+        self._invariant.add(register)
         return register, new
 
     def _lower(self, block: Assignments) -> list[Instruction]:
@@ -79,7 +85,7 @@ class Program:
 
         def compute(operation: str, a: int, b: int) -> int:
             key = (operation, a, b)
-            if operation != "input" and {a, b} <= self._steady:
+            if operation != "input" and {a, b} <= self._invariant:
                 register, new = self._hoist(key)
                 if new:
                     self.setup.append(Instruction(operation, register, a, b))
@@ -122,7 +128,7 @@ class Program:
         return allocated
 
 
-def tape(block: Sequence[Instruction]) -> NDArray[np.int64]:
+def bytecode(block: Sequence[Instruction]) -> NDArray[np.int64]:
     """A block as numbers for the interpreter: its length, then four for each instruction."""
     fields = [number for i in block for number in (OPCODES[i.operation], i.target, i.a, i.b)]
     return np.array([len(block), *fields], dtype=np.int64)

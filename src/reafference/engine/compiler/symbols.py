@@ -18,10 +18,10 @@ Number = Any  # a Symbol or a float
 
 @dataclass(frozen=True)
 class Operation:
-    """Python source in the arguments {a} and {b}, and the slopes in them given the result y."""
+    """Python source in the arguments {a} and {b}, and its derivatives given the result y."""
 
     source: str
-    slopes: Callable[[Number, Number, Number], tuple[Number, ...]]
+    derivatives: Callable[[Number, Number, Number], tuple[Number, ...]]
 
 
 # Named as NumPy's functions are.

@@ -1,4 +1,4 @@
-"""Run a learner's step on symbols, once for each case of its task."""
+"""Tracing: a learner's step is run on symbols, once for each case of its task, to get its graph."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from reafference.spec.sequential import Learner
 class Transition:
     """One case of a step, in terms of the state, the parameters, the columns and `draws`.
 
-    Each of `choices` is a discrete draw: its options' indicators, and their chances.
+    Each of `choices` is a discrete draw: its options' indicators, and their probabilities.
     """
 
     draws: list[Symbol]
@@ -33,27 +33,29 @@ class Transition:
         return [*self.responses.values(), *self.changes.values()]
 
     @property
-    def chances(self) -> dict[Symbol, Number]:
-        return {option: chance for choice in self.choices for option, chance in choice.items()}
+    def probabilities(self) -> dict[Symbol, Number]:
+        return {
+            option: probability for choice in self.choices for option, probability in choice.items()
+        }
 
     def given(self, values: Mapping[Symbol, Number]) -> "Transition":
         """With `values` in place of some variables or intermediate results."""
-        new = iter(substituted([*self.results, *self.chances.values()], values))
+        new = iter(substituted([*self.results, *self.probabilities.values()], values))
         responses = {name: next(new) for name in self.responses}
         changes = {state: next(new) for state in self.changes}
         choices = [{option: next(new) for option in choice} for choice in self.choices]
         return Transition(self.draws, choices, responses, changes)
 
     def branches(self) -> Iterator[tuple[Number, "Transition"]]:
-        """Each way that the choices can fall, and its chance."""
+        """Each outcome of the discrete draws, and its probability."""
         for drawn in map(set, product(*self.choices)):
-            branch = self.given({option: float(option in drawn) for option in self.chances})
-            yield prod(p for option, p in branch.chances.items() if option in drawn), branch
+            branch = self.given({option: float(option in drawn) for option in self.probabilities})
+            yield prod(p for option, p in branch.probabilities.items() if option in drawn), branch
 
 
-def indicators(chances: Iterable[Number], uniform: Symbol) -> Any:
+def indicators(probabilities: Iterable[Number], uniform: Symbol) -> Any:
     """A 1 for the option in whose share of the unit interval `uniform` lies, and a 0 for others."""
-    return -np.diff([1, *[uniform > edge for edge in accumulate(chances)][:-1], 0])
+    return -np.diff([1, *[uniform > edge for edge in accumulate(probabilities)][:-1], 0])
 
 
 class Names:
@@ -97,8 +99,8 @@ class Noise:
         self.draws.append(self._shared[len(self.draws)])
         return sd * self.draws[-1]
 
-    def one_of(self, chances: Sequence[Number]) -> list[Symbol]:
-        self.choices.append({Symbol("option"): chance for chance in chances})
+    def one_of(self, probabilities: Sequence[Number]) -> list[Symbol]:
+        self.choices.append({Symbol("option"): probability for probability in probabilities})
         return list(self.choices[-1])
 
 
@@ -122,14 +124,14 @@ class Traced:
 
     `shown` names the variables that a user sees, with their places if they are part of a map.
     `supplied` stand for numerical starts, which `supply` computes outside the graph.
-    `exact` is whether the likelihood is so for any data whatever.
-    `at_rest`, each `steady` covariance is held at its start (see `resting.py`).
+    `exact` is whether the likelihood is exact for any data whatever.
+    With `at_steady_state`, each `steady` covariance is constant (see `steady_state.py`).
     """
 
-    def __init__(self, learner: Learner, at_rest: bool = False) -> None:
+    def __init__(self, learner: Learner, at_steady_state: bool = False) -> None:
         self.learner = learner
         self.steady = {name for name, s in learner.states.items() if s.covariance and s.steady}
-        self._held = self.steady if at_rest else set()
+        self._held = self.steady if at_steady_state else set()
         self.parameters = {name: Symbol(name) for name in learner.parameters}
         self.columns: dict[str, Symbol] = {}
         self.draws: list[Symbol] = []
@@ -143,7 +145,9 @@ class Traced:
         self.responses = tuple(name for name in learner.task.responses if name in given)
         self.noisy = self._reached_by_noise()
         self.linear = all(
-            is_affine([*t.results, *(p * p for p in t.chances.values())], [*self.noisy, *t.draws])
+            is_affine(
+                [*t.results, *(p * p for p in t.probabilities.values())], [*self.noisy, *t.draws]
+            )
             for t in self.transitions
         )
         self.exact = self.linear and not any(t.choices for t in self.transitions)
@@ -231,14 +235,14 @@ class Traced:
         if again != constants(self.transitions[0]):
             raise InputError(
                 f"The step of {self.learner.name} gives another result each time that it runs. "
-                "Draw with noise(sd) or noise.one_of(chances) rather than np.random, and keep "
-                "whatever it must remember in a state."
+                "Draw with noise(sd) or noise.one_of(probabilities) rather than np.random, and "
+                "keep whatever it must remember in a state."
             )
 
     def _reached_by_noise(self) -> list[Symbol]:
-        """The states that the analyst is unsure of. The others need no covariance."""
+        """The states that are random variables. The others need no covariance in the filter."""
         changes = [pair for t in self.transitions for pair in t.changes.items()]
-        options = (option for t in self.transitions for option in t.chances)
+        options = (option for t in self.transitions for option in t.probabilities)
         noisy, before = {*self.draws, *options}, 0
         while len(noisy) > before:
             before = len(noisy)

@@ -1,7 +1,8 @@
 """The equations that a model's code computes.
 
-The code is watched as it runs, which keeps its names and its matrices. That run counts only if its
-graph is the one that the engine computes; otherwise the equations come from the bare graph.
+An instrumented ("watched") copy of the code is run, which keeps its names and its matrices. That
+run counts only if its graph is the one that the engine computes; otherwise the equations come from
+the bare graph.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
@@ -67,7 +68,7 @@ def of_rule(model: Model, cues: Sequence[Cue], rule: Rule, change: Change | None
             pairs = zip(cues, changes, strict=True)
             results = {f"Delta_{cue.name}": p["learning"] * each for cue, each in pairs}
         equations = [(Term("variable", detail=k), ledger.term(v)) for k, v in results.items()]
-        return {"together": equations}, [*results.values(), *_chances(source.choices)]
+        return {"together": equations}, [*results.values(), *_probabilities(source.choices)]
 
     return _faithful(run, run(False)[1], model)
 
@@ -94,11 +95,11 @@ def _all_of(traced: tracing.Traced) -> list[Number]:
     values = [*traced.start, *traced.parameters.values(), *traced.start.values()]
     for step in traced.transitions:
         values += [*map(Symbol, step.responses), *step.changes, *step.results]
-        values += _chances(step.choices)
+        values += _probabilities(step.choices)
     return values
 
 
-def _chances(choices: Iterable[Mapping[Symbol, Number]]) -> list[Number]:
+def _probabilities(choices: Iterable[Mapping[Symbol, Number]]) -> list[Number]:
     return [value for choice in choices for pair in choice.items() for value in pair]
 
 

@@ -1,4 +1,4 @@
-"""A copy of a function that reports each operation, and each name that it gives, as it runs."""
+"""Instrumentation: a copy of a function that reports its operations and variables as it runs."""
 
 import ast
 import inspect
@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-# Plumbing and libraries run unwatched: what they return is read from its graph.
+# The engine and libraries run unwatched: what they return is read from its graph.
 LIBRARIES = {"numpy", "scipy", *sys.stdlib_module_names}
-PLUMBING = ("reafference.engine.", "reafference.report.")
+INTERNAL = ("reafference.engine.", "reafference.report.")
 
 OPERATORS: dict[type, str] = {
     **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.Pow: "pow"},
@@ -27,7 +27,7 @@ def watched(function: FunctionType, watcher: Any) -> FunctionType:
     through `watcher.given`. A function whose source cannot be found is returned as it is.
     """
     module = function.__module__ or ""
-    library = module.partition(".")[0] in LIBRARIES or module.startswith(PLUMBING)
+    library = module.partition(".")[0] in LIBRARIES or module.startswith(INTERNAL)
     if library or function.__name__ == "<lambda>":  # a lambda's line may hold others
         return function
     try:

@@ -1,4 +1,4 @@
-"""How each value in one run of a model's code was made, and what that code called it."""
+"""A record of how each value in one run of a model's code was computed, and of its name there."""
 
 import operator
 from collections import Counter
@@ -183,9 +183,9 @@ class Draws:
             self._ledger.source(drawn, Term("draw", (normal,), size.shape, name))
         return drawn
 
-    def one_of(self, chances: Sequence[Number]) -> Sequence[Number]:
-        options = self._noise.one_of(chances)
-        among = Term("categorical", tuple(map(self._ledger.term, chances)))
+    def one_of(self, probabilities: Sequence[Number]) -> Sequence[Number]:
+        options = self._noise.one_of(probabilities)
+        among = Term("categorical", tuple(map(self._ledger.term, probabilities)))
         choice = Term("draw", (among,), detail="choice:")
         for place, option in enumerate(options, 1):
             self._ledger.source(option, entrywise("equal", choice, number(place)))

@@ -26,7 +26,7 @@ OTHERS = {"proprio_probe": "On a probe of the felt hand:", "visual_probe": "On a
 OTHERS |= {"aim_report_only": "Where an aim is reported and no reach follows:"}
 OTHERS |= {"night": "Between sessions:", "pause": "In a pause:"}
 
-# Names that the world or a rule gives, by their first word.
+# Names that the task or a rule gives, by their first word.
 MEANINGS = {"command": "motor command", "hand": "the hand, relative to the target"}
 MEANINGS |= {"cursor": "the cursor; true feedback is a rotation of 0"}
 OF_CUES = {
@@ -38,7 +38,7 @@ OF_CUES = {
 SIGNS = (
     (r"\prime", r"(\cdot)^{\prime}", "a state's next value; with no equation, it stays as it is"),
     (r"\mathcal{N}", r"\mathcal{N}(0, V)", "an independent Gaussian draw of variance V"),
-    ("Categorical", r"\operatorname{Categorical}", "1, 2, ... drawn with the chances given"),
+    ("Categorical", r"\operatorname{Categorical}", "1, 2, ... drawn with the probabilities given"),
     ("[", r"[\cdot]", "1 if the comparison holds, and otherwise 0"),
     ("{clip}", r"\operatorname{clip}(x, a, b)", "x, kept between a and b"),
     ("{where}", r"\operatorname{where}(x, a, b)", "b if x is 0, and otherwise a"),

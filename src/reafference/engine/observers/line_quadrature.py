@@ -1,8 +1,9 @@
-"""Causal inference along lines, on which one cue's noise t varies and the other's, o, is fixed.
+"""The inner integral of causal inference, by Gauss-Legendre quadrature along lines.
 
-On such a line the alone and fused estimates are straight, and the log odds of one source are a
-parabola that opens downwards. So every response confines t to intervals whose ends can be found,
-and what is left to integrate between them is smooth, however sharp the response.
+Each cue's sensory noise is a standard normal variable. Along a line one of them, t, varies and the
+other, o, is fixed. There the one-cue ("alone") and fused estimates are linear in t, and the log
+odds of one source are a parabola that opens downwards. So every response confines t to intervals
+whose ends can be found, and the integrand is smooth between them, however sharp the response.
 """
 
 from math import inf, isnan, pi, sqrt
@@ -24,16 +25,20 @@ from reafference.engine.protocol import Array
 
 
 def gauss_rule(count: int) -> Array:
-    """Nodes on (0, 1), their weights, and weights for the two finest ripples that they can see."""
+    """Gauss-Legendre nodes on (0, 1), their weights, and two rows of weights for an error estimate.
+
+    Those rows are null rules: they give the integrand's coefficients on the two highest Legendre
+    polynomials that the nodes can resolve, which are small if the integrand is resolved well.
+    """
     nodes, weights = legendre.leggauss(count)
-    ripples = legendre.legvander(nodes, count - 1).T[-2:] * sqrt(2 * count)
-    return np.array([nodes + 1, weights, *(weights * ripples)]) / 2
+    highest = legendre.legvander(nodes, count - 1).T[-2:] * sqrt(2 * count)
+    return np.array([nodes + 1, weights, *(weights * highest)]) / 2
 
 
 RULE = gauss_rule(24)
 
 
-class Surface(NamedTuple):
+class Quadratic(NamedTuple):
     """A quadratic in the two standard normal noises, by the coefficient of each term."""
 
     at: float
@@ -44,7 +49,7 @@ class Surface(NamedTuple):
     oo: float
 
 
-class Told(NamedTuple):
+class Reported(NamedTuple):
     """What responses say of an estimate: a noisy `report` or NaN, and limits that it lay within."""
 
     report: float
@@ -55,23 +60,24 @@ class Told(NamedTuple):
 class Case(NamedTuple):
     """One integral. `own` is the estimate of the cue that varies along the lines.
 
-    With `blend`, each estimate moves towards the fused one by the posterior. `side` is 1 to count
-    only one source, -1 only two, or 0 both; if `soft`, each counts by its probability. The
-    integrand is multiplied by the own estimate to the `power`, which gives its moments.
+    `odds` are the log odds of one source. With model `averaging`, each estimate moves towards the
+    fused one by the posterior. `side` is 1 to count only one source, -1 only two, or 0 both; with
+    probability `matching`, each counts by its probability. The integrand is multiplied by the own
+    estimate to the `power`, which gives its moments.
     """
 
-    own: Surface
-    other: Surface
-    fused: Surface
-    odds: Surface
-    of_own: Told
-    of_other: Told
+    own: Quadratic
+    other: Quadratic
+    fused: Quadratic
+    odds: Quadratic
+    of_own: Reported
+    of_other: Reported
     report_sd: float
-    blend: bool
+    averaging: bool
     side: int
-    soft: bool
+    matching: bool
     power: int
-    reach: float  # noise is followed for so many SDs
+    radius: float  # the integral is truncated at so many SDs
 
 
 class Lines(NamedTuple):
@@ -85,14 +91,14 @@ class Lines(NamedTuple):
 
 
 @jitable
-def along(case: Case, o: Vector, pieces: int) -> tuple[Vector, Vector]:
-    """The integral over t on each line, and a measure of how poorly its nodes resolved it."""
-    odds, reach, lines = case.odds, case.reach, _lines(case, o)
-    low, high = limits(case.of_own, reach * case.report_sd)
+def inner_integral(case: Case, o: Vector, pieces: int) -> tuple[Vector, Vector]:
+    """The integral over t on each line, and an estimate of its quadrature error."""
+    odds, radius, lines = case.odds, case.radius, _lines(case, o)
+    low, high = limits(case.of_own, radius * case.report_sd)
     # The other cue's limits can cut two holes from what is allowed, and "two sources" a third.
-    left, right = vector(-reach), vector(reach)
+    left, right = vector(-radius), vector(radius)
     lower, upper, middle = (left, left), (right, right), (right, right)
-    if case.blend:
+    if case.averaging:
         first = left if low == -inf else _own_at(case, lines, low)
         last = right if high == inf else _own_at(case, lines, high)
         if case.of_other.low > -inf:
@@ -101,9 +107,9 @@ def along(case: Case, o: Vector, pieces: int) -> tuple[Vector, Vector]:
             first, last, upper = _limited(case, lines, case.of_other.high, 1, first, last)
     else:
         first, last = _strip(lines.own, case.own.t, low, high, left, right)
-        told = case.of_other
-        first, last = _strip(lines.other, case.other.t, told.low, told.high, first, last)
-    if case.side and not case.soft:
+        reported = case.of_other
+        first, last = _strip(lines.other, case.other.t, reported.low, reported.high, first, last)
+    if case.side and not case.matching:
         peak = lines.odds_t * (-0.5 / odds.tt)
         half = sqrt(max(peak * peak - lines.odds * (1 / odds.tt), 0))
         if case.side > 0:
@@ -111,22 +117,22 @@ def along(case: Case, o: Vector, pieces: int) -> tuple[Vector, Vector]:
         else:
             middle = peak - half, peak + half
 
-    value, ripple = vector(0), vector(0)
+    value, error = vector(0), vector(0)
     for start, stop in (first, min(last, middle[0])), (max(first, middle[1]), last):
         for a, b in (left, lower[0]), (lower[1], upper[0]), (upper[1], right):
             a, b = max(a, start), min(b, stop)
             if total(a < b):
-                part, rough = _between(case, lines, a, max(a, b), pieces)
-                value, ripple = value + part, ripple + rough
-    return value, ripple
+                part, part_error = _between(case, lines, a, max(a, b), pieces)
+                value, error = value + part, error + part_error
+    return value, error
 
 
 @jitable
-def limits(told: Told, margin: float) -> tuple[float, float]:
+def limits(reported: Reported, margin: float) -> tuple[float, float]:
     """Where an estimate may lie, if its report missed it by no more than `margin`."""
-    if isnan(told.report):
-        return told.low, told.high
-    return max(told.low, told.report - margin), min(told.high, told.report + margin)
+    if isnan(reported.report):
+        return reported.low, reported.high
+    return max(reported.low, reported.report - margin), min(reported.high, reported.report + margin)
 
 
 @jitable
@@ -151,44 +157,48 @@ def _lines(case: Case, o: Vector) -> Lines:
 @jitable
 def _between(case: Case, lines: Lines, a: Vector, b: Vector, pieces: int) -> tuple[Vector, Vector]:
     reports = case.of_own.report, case.of_other.report
-    if isnan(reports[0]) and isnan(reports[1]) and not (case.soft or case.power):
+    if isnan(reports[0]) and isnan(reports[1]) and not (case.matching or case.power):
         return normal_between(a, b), vector(0)
-    value, ripple, width, precision = vector(0), vector(0), (b - a) / pieces, case.report_sd**-2
+    value, error, width, precision = vector(0), vector(0), (b - a) / pieces, case.report_sd**-2
     for piece in range(pieces):
         even, odd = vector(0), vector(0)
         for k in range(RULE.shape[1]):
             t = a + width * (piece + RULE[0, k])
-            own, misfit, posterior = lines.own + case.own.t * t, t * t, _posterior(case, lines, t)
-            if case.blend:
+            own, mahalanobis, posterior = (
+                lines.own + case.own.t * t,
+                t * t,
+                _posterior(case, lines, t),
+            )
+            if case.averaging:
                 fused = lines.fused + case.fused.t * t
                 own = own + posterior * (fused - own)
                 if not isnan(reports[0]):
-                    misfit = misfit + (own - reports[0]) * (own - reports[0]) * precision
+                    mahalanobis = mahalanobis + (own - reports[0]) * (own - reports[0]) * precision
                 if not isnan(reports[1]):
-                    error = lines.other + posterior * (fused - lines.other) - reports[1]
-                    misfit = misfit + error * error * precision
-            height = exp(-0.5 * misfit)
-            if case.soft:
-                height = height * posterior
+                    residual = lines.other + posterior * (fused - lines.other) - reports[1]
+                    mahalanobis = mahalanobis + residual * residual * precision
+            integrand = exp(-0.5 * mahalanobis)
+            if case.matching:
+                integrand = integrand * posterior
             for _ in range(case.power):
-                height = height * own
-            value = value + RULE[1, k] * height
-            even, odd = even + RULE[2, k] * height, odd + RULE[3, k] * height
-        ripple = ripple + sqrt(even * even + odd * odd)
+                integrand = integrand * own
+            value = value + RULE[1, k] * integrand
+            even, odd = even + RULE[2, k] * integrand, odd + RULE[3, k] * integrand
+        error = error + sqrt(even * even + odd * odd)
     width = width * (1 / sqrt(2 * pi))
-    return value * width, ripple * width
+    return value * width, error * width
 
 
 @jitable
 def _posterior(case: Case, lines: Lines, t: Vector) -> Vector:
-    """Of one source; or of two, if that is what a soft case counts."""
-    sign = 1.0 if case.soft and case.side < 0 else -1.0
+    """Of one source; or of two, if that is what a case of matching counts."""
+    sign = 1.0 if case.matching and case.side < 0 else -1.0
     return 1 / (1 + exp(sign * (lines.odds + (lines.odds_t + case.odds.tt * t) * t)))
 
 
 @jitable
 def _strip(at: Vector, slope: float, low: float, high: float, first: Vector, last: Vector) -> Any:
-    """The part of (first, last) on which a straight estimate lies from `low` to `high`."""
+    """The part of (first, last) on which a linear estimate lies from `low` to `high`."""
     a, b = (low - at) * (1 / slope), (high - at) * (1 / slope)
     return max(min(a, b), first), min(max(a, b), last)
 
@@ -197,7 +207,8 @@ def _strip(at: Vector, slope: float, low: float, high: float, first: Vector, las
 def _own_at(case: Case, lines: Lines, level: float) -> Vector:
     """Where the own estimate reaches `level`.
 
-    It is a posterior mean, so it rises with its own sensation, and it lies between two lines.
+    It is a posterior mean, so it rises with its own sensation. It lies between the one-cue estimate
+    and the fused one.
     """
     alone = _within(case, (level - lines.own) * (1 / case.own.t))
     fused = _within(case, (level - lines.fused) * (1 / case.fused.t))
@@ -214,7 +225,7 @@ def _limited(case: Case, lines: Lines, level: float, side: int, first: Vector, l
     take it past. An empty hole lies at the far end of the line, on the limit's `side`.
     """
     a, b = _excursion(case, lines, level)
-    past, end = side * (lines.other - level) > 0, side * case.reach
+    past, end = side * (lines.other - level) > 0, side * case.radius
     holed = (1 - past) * (a < b)
     first, last = where(past, max(first, a), first), where(past, min(last, b), last)
     return first, last, (where(holed, a, end), where(holed, b, end))
@@ -225,7 +236,7 @@ def _excursion(case: Case, lines: Lines, level: float) -> tuple[Vector, Vector]:
     """The interval on which fusion pulls the other estimate across `level`."""
     up, peak = lines.other < level, _peak(case, lines, level)
     near = _within(case, (level - lines.fused) * (1 / case.fused.t))
-    far = where(up, case.reach, -case.reach)
+    far = where(up, case.radius, -case.radius)
     below, above = where(up, near, peak), where(up, peak, near)
     a = _crossing(case, lines, lines.other, 0.0, level, below, above, near)
     below, above = where(up, far, peak), where(up, peak, far)
@@ -250,7 +261,7 @@ def _peak(case: Case, lines: Lines, level: float) -> Vector:
 
 @jitable
 def _within(case: Case, t: Vector) -> Vector:
-    return min(max(t, -case.reach), case.reach)
+    return min(max(t, -case.radius), case.radius)
 
 
 @jitable
@@ -264,7 +275,7 @@ def _crossing(
     above: Vector,
     t: Vector,
 ) -> Vector:
-    """Where a blended estimate passes `level`, by Newton's method within a shrinking bracket.
+    """Where an averaged estimate passes `level`, by Newton's method within a shrinking bracket.
 
     If it is not under the level at `below` and over it at `above`, that end is the answer.
     """
@@ -290,7 +301,7 @@ def _crossing(
 def _excess(
     case: Case, lines: Lines, alone: Vector, rise: float, level: float, t: Vector
 ) -> tuple[Vector, Vector]:
-    """A blended estimate less `level`, and its slope."""
+    """An averaged estimate less `level`, and its slope."""
     posterior, alone = _posterior(case, lines, t), alone + rise * t
     pull = lines.fused + case.fused.t * t - alone
     shift = (1 - posterior) * (lines.odds_t + 2 * case.odds.tt * t) * pull

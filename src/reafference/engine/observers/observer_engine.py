@@ -1,4 +1,4 @@
-"""Observers behind the protocol that inference uses.
+"""The engine of cue observers: their likelihood, predictions and simulation.
 
 They share one design. Cues are sensed, a percept is formed (`linear_percepts.py`,
 `causal_percepts.py`), and it is reported by pointing, by a button, as left or right, or as same or
@@ -15,14 +15,14 @@ import numpy as np
 from reafference.engine.equations import derivation
 from reafference.engine.equations.writer import Writer
 from reafference.engine.gaussian_noise import gaussian_sd
-from reafference.engine.observers.causal_percepts import Inferred
+from reafference.engine.observers.causal_percepts import CausalPercept
 from reafference.engine.observers.linear_percepts import (
     ALL,
     TINY,
     Answers,
-    Integrated,
+    LinearPercept,
     Named,
-    Sensed,
+    Sensations,
     log_sum,
 )
 from reafference.engine.observers.scorable_rules import check_linear, recognised
@@ -53,13 +53,14 @@ class Rows:
 class Scored:
     """Distinct trials that hold the same responses, and how often each occurred.
 
-    A lapse gives their discrete responses the chance `luck`. `farthest` is of their reports.
+    `guess_rate` is the probability of their discrete responses on a lapse, and `farthest` is each
+    trial's largest report in size.
     """
 
     rows: Rows
     counts: Array
     answers: Answers
-    luck: float
+    guess_rate: float
     farthest: Any
 
 
@@ -70,11 +71,11 @@ class ObserverEngine(Engine):
         self.model, self.report_sd = model, gaussian_sd(model)
         self.responses = [*senses.asked("report", model.cues), *senses.asked("right", model.cues)]
         if isinstance(model, CausalObserver):
-            self.percept: Integrated = Inferred(model.strategy, recognised(model))
+            self.percept: LinearPercept = CausalPercept(model.strategy, recognised(model))
             self.responses, self.exact = [*self.responses, "same"], False
         else:
             check_linear(model)
-            self.percept = Integrated(model.rule)
+            self.percept = LinearPercept(model.rule)
 
     def methods(self, exact: bool) -> str:
         if exact:
@@ -170,7 +171,7 @@ class BoundObserver(Bound):
         return [self._score(places, n) for places, n in groups if recorded[places[0]].any()]
 
     def _score(self, places: Array, counts: Array) -> Scored:
-        rows, same, luck = self._rows(places), None, 1.0
+        rows, same, guess_rate = self._rows(places), None, 1.0
         reports: dict[int, Array] = {}
         limits: dict[int, tuple[Any, Any]] = {}
         for place, kind, about in rows.asks:
@@ -178,7 +179,7 @@ class BoundObserver(Bound):
             if np.isnan(values[0, 0]):
                 continue
             if kind == "same":
-                same, luck = values, luck / 2
+                same, guess_rate = values, guess_rate / 2
             elif kind == "report" and not self._buttons.size:
                 reports[about] = values
             else:
@@ -186,9 +187,14 @@ class BoundObserver(Bound):
                 choice = np.searchsorted(borders, values) - 1
                 low, high = limits.get(about, (-np.inf, np.inf))
                 low, high = np.maximum(low, borders[choice]), np.minimum(high, borders[choice + 1])
-                limits[about], luck = (low, np.maximum(low, high)), luck / (len(borders) - 1)
+                limits[about], guess_rate = (
+                    (low, np.maximum(low, high)),
+                    guess_rate / (len(borders) - 1),
+                )
         farthest = np.abs([*reports.values()]).max(0, initial=0)
-        return Scored(rows, counts.astype(float), Answers(reports, limits, same), luck, farthest)
+        return Scored(
+            rows, counts.astype(float), Answers(reports, limits, same), guess_rate, farthest
+        )
 
     def _batches(self, parameters: Array) -> Iterator[tuple[slice, Named]]:
         """The sets by name, so many at a time that memory stays bounded."""
@@ -202,21 +208,21 @@ class BoundObserver(Bound):
         p = {"lapse": none, "lapse_range": none} | p | {"report_sd": none + self._report_sd(p)}
         return p | {"lapse_range": np.where(p["lapse_range"] > 0, p["lapse_range"], self._extent)}
 
-    def _sensed(self, rows: Rows, p: Named) -> Sensed:
+    def _sensed(self, rows: Rows, p: Named) -> Sensations:
         each = [sensation(cue, rows.column, p, len(rows.cues) > 1) for cue in rows.cues]
         means, variances, believed = zip(*each, strict=True)
-        return Sensed(means, [v + TINY for v in variances], [v + TINY for v in believed])
+        return Sensations(means, [v + TINY for v in variances], [v + TINY for v in believed])
 
     def loglik(self, parameters: Array) -> Array:
         total = np.zeros(len(parameters))
         with np.errstate(all="ignore"):
             for sets, p in self._batches(parameters):
-                attends, reach = np.log1p(-p["lapse"]), p["lapse_range"]
+                attends, limit = np.log1p(-p["lapse"]), p["lapse_range"]
                 for scored in self._scored:
-                    guess, answers = p["lapse"] * scored.luck, scored.answers
+                    guess, answers = p["lapse"] * scored.guess_rate, scored.answers
                     if answers.reports:
-                        guess = guess / (2 * reach) ** len(answers.reports)
-                        guess = guess * (scored.farthest <= reach)
+                        guess = guess / (2 * limit) ** len(answers.reports)
+                        guess = guess * (scored.farthest <= limit)
                     own = self._percept.log_density(self._sensed(scored.rows, p), answers, p, guess)
                     total[sets] += scored.counts @ log_sum([attends + own, np.log(guess)])
         return np.where(np.isnan(total), -np.inf, total)
@@ -245,20 +251,22 @@ class BoundObserver(Bound):
                         out[places, place, sets] = known[key]
         return out
 
-    def _moment(self, sensed: Sensed, kind: str, about: int, p: Named, power: int) -> Any:
+    def _moment(self, sensed: Sensations, kind: str, about: int, p: Named, power: int) -> Any:
         """Of one response, when the cues are attended to and on a lapse."""
 
-        def chance(answers: Answers) -> Array:
+        def probability(answers: Answers) -> Array:
             return np.exp(self._percept.log_density(sensed, answers, p, 0.01))
 
         if kind == "same":
-            return chance(Answers(same=1)), 0.5
+            return probability(Answers(same=1)), 0.5
         if kind == "right":
-            return chance(Answers(limits={about: (0, np.inf)})), 0.5
+            return probability(Answers(limits={about: (0, np.inf)})), 0.5
         if self._buttons.size:
             values = self._buttons**power
             steps = zip(np.diff(values), self._borders[1:-1], strict=True)
-            rises = (step * chance(Answers(limits={about: (at, np.inf)})) for step, at in steps)
+            rises = (
+                step * probability(Answers(limits={about: (at, np.inf)})) for step, at in steps
+            )
             return values[0] + sum(rises), values.mean()
         estimate = self._percept.moment(sensed, about, p, power)
         if power == 1:
@@ -287,16 +295,17 @@ class BoundObserver(Bound):
             for m, v in zip(sensed.means, sensed.variances, strict=True)
         ]
 
-        def one_of(chances: Sequence[Array]) -> list[Array]:
+        def one_of(probabilities: Sequence[Array]) -> list[Array]:
             drawn = (
-                random.random((trials, sets)) > np.cumsum(chances[:-1], 0).reshape(-1, trials, sets)
+                random.random((trials, sets))
+                > np.cumsum(probabilities[:-1], 0).reshape(-1, trials, sets)
             ).sum(0)
-            return [drawn == option for option in range(len(chances))]
+            return [drawn == option for option in range(len(probabilities))]
 
         estimates, same = self._percept.draw(x, sensed, p, one_of)
         lapsed, shape = random.random((trials, sets)) < p["lapse"], (len(self._responses), sets)
         guesses = random.uniform(-1, 1, (trials, *shape))
-        slips = p["report_sd"] * random.standard_normal((trials, *shape))
+        pointing_noise = p["report_sd"] * random.standard_normal((trials, *shape))
         for place, kind, about in rows.asks:
             estimate, guess = estimates[self._percept.reads(about, len(x))], guesses[:, place]
             if kind != "report":
@@ -306,7 +315,10 @@ class BoundObserver(Bound):
                 nearest = np.searchsorted(self._borders[1:-1], estimate)
                 yield place, self._buttons[np.where(lapsed, anywhere, nearest)]
             else:
-                yield place, np.where(lapsed, guess * p["lapse_range"], estimate + slips[:, place])
+                yield (
+                    place,
+                    np.where(lapsed, guess * p["lapse_range"], estimate + pointing_noise[:, place]),
+                )
 
 
 def _distinct(*columns: Array) -> Any:

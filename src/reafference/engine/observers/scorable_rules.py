@@ -30,14 +30,14 @@ def check_linear(model: Integrator) -> None:
         noise = tracing.Noise([])
         with explained():
             estimate = model.rule(x, variances, noise.one_of)
-        chances = [chance for choice in noise.choices for chance in choice.values()]
+        probabilities = [probability for choice in noise.choices for probability in choice.values()]
         (offset,) = substituted([estimate], dict.fromkeys(x, 0.0))
         weighted = is_affine([estimate], x) and not isinstance(offset, Symbol) and offset == 0
-        if not weighted or len(noise.choices) > 1 or not set(x).isdisjoint(ancestry(chances)):
+        if not weighted or len(noise.choices) > 1 or not set(x).isdisjoint(ancestry(probabilities)):
             raise InputError(
                 f"The likelihood of {model.name} cannot be computed. Its estimate must be a "
                 "weighted sum of the sensations, after at most one random choice, and neither the "
-                "weights nor the chances may depend on the sensations."
+                "weights nor the probabilities may depend on the sensations."
             )
 
 
@@ -47,9 +47,9 @@ def recognised(model: CausalObserver) -> Decision:
     offered: list[Sequence[Number]] = []
 
     def weight(option: int) -> Array:
-        def one_of(chances: Sequence[Number]) -> list[Array]:
-            offered.append(chances)
-            return [np.full(len(POSTERIORS), float(k == option)) for k in range(len(chances))]
+        def one_of(probabilities: Sequence[Number]) -> list[Array]:
+            offered.append(probabilities)
+            return [np.full(len(POSTERIORS), float(k == option)) for k in range(len(probabilities))]
 
         return model.strategy(POSTERIORS, one_of)
 

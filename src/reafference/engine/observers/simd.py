@@ -1,4 +1,4 @@
-"""A Numba type that holds WIDTH numbers and computes on them at once, as if they were one.
+"""SIMD (single instruction, multiple data): a Numba type that computes on WIDTH numbers at once.
 
 LLVM will not vectorise a loop that calls `exp` or iterates to a root. With this type such code
 is written for one number, and runs in the processor's vector registers.
@@ -161,7 +161,7 @@ def exp(typing: Any, x: Any) -> Any:
 
 @intrinsic
 def _mills(typing: Any, u: Any) -> Any:
-    """The normal tail beyond x, over exp(-x^2 / 2), is a smooth function of (4 - x) / (4 + x)."""
+    """A scaled Mills ratio: the normal tail over exp(-x^2 / 2), given u = (4 - x) / (4 + x)."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         fitted = np.polynomial.Chebyshev.interpolate(
@@ -174,9 +174,9 @@ def _mills(typing: Any, u: Any) -> Any:
 
 @jitable
 def normal_between(low: Vector, high: Vector) -> Vector:
-    """The chance of a standard normal draw between finite limits, precise in either tail."""
+    """The probability of a standard normal draw between finite limits, precise in either tail."""
     a, b = abs(low), abs(high)
     beyond_a = exp(-0.5 * a * a) * _mills((4 - a) / (4 + a))
     beyond_b = exp(-0.5 * b * b) * _mills((4 - b) / (4 + b))
-    chance = where(low * high < 0, 1 - beyond_a - beyond_b, abs(beyond_a - beyond_b))
-    return where(low < high, chance, 0)
+    probability = where(low * high < 0, 1 - beyond_a - beyond_b, abs(beyond_a - beyond_b))
+    return where(low < high, probability, 0)

@@ -1,1 +1,1 @@
-"""The engine of learners: a Kalman filter and its relatives, over hidden states."""
+"""The engine of learners: Kalman filtering and smoothing of state-space models, and EM."""

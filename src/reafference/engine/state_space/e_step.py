@@ -1,4 +1,6 @@
-"""EM's E-step: the expected log-likelihood of the responses and the hidden states together.
+"""The E-step of expectation-maximisation (EM): the expected complete-data log-likelihood.
+
+The complete data are the responses and the hidden states together.
 
 On each noisy event a linear learner says  out = M(parameters) known + G(parameters) draws,  where
 `out` is the responses and the next state, and `known` is the state, the columns and 1. M and G come
@@ -17,7 +19,7 @@ from reafference.engine.compiler.symbols import Symbol
 from reafference.engine.compiler.tracing import Traced
 from reafference.engine.protocol import UNSUITED_TO_EM, Array
 from reafference.engine.state_space.blocks import RESET
-from reafference.engine.state_space.smoother import look_back
+from reafference.engine.state_space.smoother import backward_pass
 from reafference.errors import InputError
 
 
@@ -31,8 +33,8 @@ def _coefficients(traced: Traced) -> Callable[[Array], list[Array]]:
         if not is_affine(outs, known + t.draws) or t.choices or len(t.draws) not in (0, len(outs)):
             raise InputError(UNSUITED_TO_EM)
         line = Linearised(outs, dict.fromkeys(known + t.draws, 0.0))
-        slopes = line.times(np.eye(len(known + t.draws)))
-        matrices.append(np.insert(slopes, len(known), line.values, axis=1))
+        derivatives = line.times(np.eye(len(known + t.draws)))
+        matrices.append(np.insert(derivatives, len(known), line.values, axis=1))
     if len(traced.noisy) < len(states) or any(isinstance(s, Symbol) for s in traced.start.values()):
         raise InputError(UNSUITED_TO_EM)
 
@@ -82,7 +84,7 @@ class CompleteData:
     def expected(self, current: Array, part: dict[str, Array]) -> Callable[[Array], Array]:
         """Q(parameters | current), less a constant, from the filter's output at `current`."""
         matrices = self._matrices(current[None])
-        later = look_back(part["score"], part["information"], part["carry"])
+        later = backward_pass(part["score"], part["information"], part["jacobian"])
         later_of = [np.concatenate([v[1:], 0 * v[:1]]) for v in later]
         moments = {
             kind: self._second_moments(kind, matrices, part, *later_of) for kind in self._kinds
@@ -119,11 +121,11 @@ class CompleteData:
         )
         lift = np.vstack([np.eye(M.shape[1]), M])
         noise = np.vstack([np.zeros_like(M.T), G])
-        spread, outs = part["covariance"][entering], slice(M.shape[1], None)
+        covariance, outs = part["covariance"][entering], slice(M.shape[1], None)
         # Only the sum of v's covariances is needed, and each event's covariance of v with `out`.
-        total = lift[:, :n] @ spread.sum(0) @ lift[:, :n].T + len(events) * noise @ noise.T
+        total = lift[:, :n] @ covariance.sum(0) @ lift[:, :n].T + len(events) * noise @ noise.T
         mean = lift @ known.T  # [v, event]
-        cross = np.tensordot(np.einsum("vi,oj->voij", lift[:, :n], M[:, :n]), spread.T)
+        cross = np.tensordot(np.einsum("vi,oj->voij", lift[:, :n], M[:, :n]), covariance.T)
         cross += (noise @ G.T)[..., None]  # [v, out, event]
 
         # Condition on the event's own responses, where recorded, and then on all later ones.

@@ -1,4 +1,4 @@
-"""Learners behind the protocol that inference uses."""
+"""The engine of learners: their likelihood, simulation, predictions and hidden states."""
 
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
@@ -19,16 +19,21 @@ from reafference.engine.state_space import particle_filter
 from reafference.engine.state_space.blocks import RESET, Blocks
 from reafference.engine.state_space.e_step import CompleteData
 from reafference.engine.state_space.programs import Programs
-from reafference.engine.state_space.smoother import informed, look_back
-from reafference.engine.state_space.steady_state import resting
+from reafference.engine.state_space.smoother import backward_pass, posterior_update
+from reafference.engine.state_space.steady_state import keeps_steady_state
 from reafference.errors import InputError, unknown
 from reafference.spec.edit_detection import until_edited
 from reafference.spec.localising import Localising
 from reafference.spec.reach_events import tracks, with_modelled_feedback
-from reafference.spec.sequential import Learner, Task
+from reafference.spec.sequential import Learner
+
+Timeline = tuple[Array, Array, Array]  # each event's case and row, and each row's own event
 
 FEW_STATES = 12
-APPROXIMATELY = "approximately, with a Kalman filter (Kalman 1960) extended to nonlinear updates"
+APPROXIMATELY = (
+    "approximately, with a Kalman filter (Kalman 1960) that handled nonlinear updates by "
+    "Gaussian-sum approximation or by linearisation"
+)
 
 
 class LearnerEngine(Engine):
@@ -37,10 +42,10 @@ class LearnerEngine(Engine):
     model: Learner
     tolerances = 1e-6, 1e-4
 
-    def __init__(self, learner: Learner, at_rest: bool = False) -> None:
+    def __init__(self, learner: Learner, at_steady_state: bool = False) -> None:
         refuse_lapses(learner)
-        self.model, self.traced = learner, Traced(learner, at_rest)
-        self._resting = resting(self.traced)
+        self.model, self.traced = learner, Traced(learner, at_steady_state)
+        self._keeps_steady_state = keeps_steady_state(self.traced)
         self.responses, self.exact = self.traced.responses, self.traced.exact
         self.traced.check_constants()
         self.blocks = Blocks(self.traced)
@@ -51,7 +56,7 @@ class LearnerEngine(Engine):
         transitions = self.traced.transitions
         self.needs = np.zeros((len(transitions) + 1, len(self.traced.columns)), bool)
         for case, t in enumerate(transitions):
-            used = set(ancestry([*t.results, *t.chances.values()]))
+            used = set(ancestry([*t.results, *t.probabilities.values()]))
             self.needs[case] = [column in used for column in self.traced.columns.values()]
 
     @property
@@ -92,13 +97,14 @@ class LearnerEngine(Engine):
     def bind(self, columns: Columns, responses: Sequence[str], separate: bool) -> "BoundLearner":
         columns = with_modelled_feedback(columns, self.traced.columns)
         own = learner_engine(self.model.for_person(columns)) if self.model.for_person else self
-        if own._resting.any() and own._resting[own.model.task.events(columns)[0]].all():
-            own = own._at_rest
-        return BoundLearner(own, columns, responses, separate)
+        cases, rows = own.model.task.events(columns)
+        if own._keeps_steady_state.any() and own._keeps_steady_state[cases].all():
+            own = own._at_steady_state
+        return BoundLearner(own, columns, responses, _timeline(cases, rows, columns, separate))
 
     @cached_property
-    def _at_rest(self) -> "LearnerEngine":
-        return LearnerEngine(self.model, at_rest=True)
+    def _at_steady_state(self) -> "LearnerEngine":
+        return LearnerEngine(self.model, at_steady_state=True)
 
     def load(self, program: str, blocks: Array, inputs: Array) -> Run:
         """Prepare one of `Programs` to run these blocks.
@@ -124,11 +130,11 @@ class BoundLearner(Bound):
     """A learner and one person's events. `blocks` and `inputs` have a row for each of `cases`."""
 
     def __init__(
-        self, engine: LearnerEngine, columns: Columns, responses: Sequence[str], separate: bool
+        self, engine: LearnerEngine, columns: Columns, responses: Sequence[str], timeline: Timeline
     ) -> None:
         self.engine, self.model, self._columns = engine, engine.model, columns
         self._task = engine.model.task
-        self.cases, rows, self._event_of_row = _timeline(self._task, columns, separate)
+        self.cases, rows, self._event_of_row = timeline
 
         read, readable = len(engine.traced.columns), self._task.inputs(columns)
         self.inputs = np.full((len(rows), read + len(engine.responses)), np.nan)
@@ -170,8 +176,8 @@ class BoundLearner(Bound):
         return self.engine.load("prediction", self.blocks, self.inputs)
 
     @cached_property
-    def _tracking(self) -> Run:
-        return self.engine.load("tracking", self.blocks, self.inputs)
+    def _smoothing_terms(self) -> Run:
+        return self.engine.load("smoothing_terms", self.blocks, self.inputs)
 
     def loglik(self, parameters: Array) -> Array:
         return self._likelihood.log_density(self._supply(parameters), self.constant)
@@ -199,27 +205,27 @@ class BoundLearner(Bound):
         return moments[:, :, :split], moments[:, :, split:]
 
     def filtered(self, parameters: Array) -> dict[str, Array]:
-        """The parts of `kalman.Filtered` for each event, with the belief that enters it."""
-        out = self._tracking.outputs(self._supply(parameters[None]))[..., 0]
+        """The parts of `Filtered` for each event, with the incoming mean and covariance."""
+        out = self._smoothing_terms.outputs(self._supply(parameters[None]))[..., 0]
         return {name: out.take(place, 1) for name, place in self.engine.programs.places.items()}
 
     def states(self, parameters: Array, given: str) -> Moments:
-        """For one parameter set. Only "smoothed" states need the pass back through the trials."""
+        """For one parameter set. Only "smoothed" states need the smoother's backward pass."""
         if given == "predicted":
             mean, variance = self.predict_states(parameters[None])[..., 0]
             return Moments(mean, variance.clip(0))
         part, traced = self.filtered(parameters), self.engine.traced
         evidence = part["score"], part["information"]
         if given == "smoothed":
-            evidence = look_back(*evidence, part["carry"])
-        shift, spread = informed(part["covariance"], *evidence)
+            evidence = backward_pass(*evidence, part["jacobian"])
+        shift, covariance = posterior_update(part["covariance"], *evidence)
 
-        unsure = set(traced.noisy)
-        noisy = np.array([variable in unsure for variable in traced.shown], bool)
+        uncertain = set(traced.noisy)
+        noisy = np.array([variable in uncertain for variable in traced.shown], bool)
         shown = np.array([variable in traced.shown for variable in traced.noisy], bool)
         mean, variance = part["mean"], np.zeros_like(part["mean"])
         mean[:, noisy] += shift[:, shown]
-        variance[:, noisy] = np.diagonal(spread, axis1=1, axis2=2)[:, shown].clip(0)
+        variance[:, noisy] = np.diagonal(covariance, axis1=1, axis2=2)[:, shown].clip(0)
         return Moments(mean[self._event_of_row], variance[self._event_of_row])
 
     def particle_loglik(
@@ -237,9 +243,8 @@ class BoundLearner(Bound):
         return self._complete_data.expected(parameters, self.filtered(parameters))
 
 
-def _timeline(task: Task, columns: Columns, separate: bool) -> tuple[Array, Array, Array]:
-    """Each event's case and row, and each row's own event. Separate targets run in turn."""
-    cases, rows = task.events(columns)
+def _timeline(cases: Array, rows: Array, columns: Columns, separate: bool) -> Timeline:
+    """The events in the order that they are run. Separate targets run in turn."""
     own = np.append(rows[:-1] != rows[1:], True)  # a gap shares its row with the event after it
     runs = tracks(columns, rows, cases) if separate else [slice(None)]
 

@@ -1,8 +1,9 @@
-"""A particle filter from the same step: slow and random, but with no approximation.
+"""A Rao-Blackwellised particle filter: slow and random, but it converges on the true likelihood.
 
-Each particle draws only what keeps the step from being linear: a discrete choice, a lost error, or
-whatever else enters a bend. Given those, its belief is exactly Gaussian. Drawing the hidden states
-as well would be simpler, but one surprising reach would then leave no particle near the truth.
+Each particle draws only what keeps the step from being linear: a discrete choice, a missing
+response, or the argument of any other nonlinearity. Given those, a Kalman filter integrates out the
+rest exactly. A bootstrap filter, which draws the hidden states too, would be simpler, but one
+surprising reach would then leave no particle near the truth.
 """
 
 from collections.abc import Sequence
@@ -15,7 +16,7 @@ from reafference.engine.compiler.program import Instruction, Program
 from reafference.engine.protocol import Array
 
 RUNS = 10
-MISFIT, FIRST_PARAMETER = 1, 2  # registers
+DEVIANCE, FIRST_PARAMETER = 1, 2  # registers; the first holds -2 log density of one event
 
 
 def estimate(
@@ -57,15 +58,15 @@ def _runs(
         for r in draws[block]:
             registers[r] = (random.random if r == uniform else random.standard_normal)((RUNS, size))
         _run(program.blocks[block], registers, inputs)
-        misfit = registers.pop(MISFIT, 0.0)
-        if not np.ndim(misfit):
-            totals -= misfit / 2
+        deviance = registers.pop(DEVIANCE, 0.0)
+        if not np.ndim(deviance):
+            totals -= deviance / 2
             continue
-        least = np.fmin.reduce(misfit, axis=1)
-        weights *= np.fmax(np.exp((least[:, None] - misfit) / 2), 0)  # NaN has no weight
+        least = np.fmin.reduce(deviance, axis=1)
+        weights *= np.fmax(np.exp((least[:, None] - deviance) / 2), 0)  # NaN has no weight
         totals += np.log(weights.sum(1)) - least / 2
         weights /= weights.sum(1, keepdims=True)
-        if ((weights**2).sum(1) > 2 / size).any():  # fewer than half of a run still count
+        if ((weights**2).sum(1) > 2 / size).any():  # effective sample size below a half
             survivors = _resampled(weights, random)
             for r in range(states, program.scratch):
                 if np.ndim(registers[r]):

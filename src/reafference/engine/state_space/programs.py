@@ -1,4 +1,4 @@
-"""The programs that come from a traced learner: likelihood, prediction, tracking and so on.
+"""The programs that come from a traced learner: likelihood, prediction, simulation and so on.
 
 Each event's inputs are the columns that the step reads, then the responses.
 """
@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from reafference.engine.compiler.program import MISFIT, VOLUME, Assignments, Program
+from reafference.engine.compiler.program import DETERMINANT, MAHALANOBIS, Assignments, Program
 from reafference.engine.compiler.symbols import Number, Symbol
 from reafference.engine.compiler.tracing import Traced, Transition, indicators
-from reafference.engine.state_space.blocks import Blocks, Unsure
+from reafference.engine.state_space.blocks import Blocks, Uncertain
 from reafference.engine.state_space.conditioning import Event
 from reafference.engine.state_space.kalman_filter import Filtered
 from reafference.engine.state_space.mixtures import (
@@ -25,7 +25,7 @@ from reafference.engine.state_space.mixtures import (
     predictions,
 )
 
-CHANCE = Symbol("chance")
+PROBABILITY = Symbol("probability")
 
 
 class Programs:
@@ -45,17 +45,17 @@ class Programs:
         self._covariance = np.empty((n, n), dtype=object)
         self._covariance[upper] = self._covariance.T[upper] = entries
         self._known_start = traced.start | dict.fromkeys(self._covariance.flat, 0.0)
-        # Room for a belief, and its chance, at each value of a lost response.
-        belief = [CHANCE, *traced.noisy, *entries]
-        self._copies = [{v: Symbol(v.name) for v in belief} for _ in NODES if not traced.linear]
+        # Room for a mixture component, and its weight, at each value of a missing response.
+        gaussian = [PROBABILITY, *traced.noisy, *entries]
+        self._copies = [{v: Symbol(v.name) for v in gaussian} for _ in NODES if not traced.linear]
 
-        # Where each of tracking's parts lies among its outputs.
+        # Where each part lies among the outputs of `smoothing_terms`.
         shapes = {"mean": [len(traced.shown)], "score": [n]}
-        shapes |= {name: [n, n] for name in ("covariance", "information", "carry")}
-        self.places, self._tracked = {}, 0
+        shapes |= {name: [n, n] for name in ("covariance", "information", "jacobian")}
+        self.places, self._term_count = {}, 0
         for name, shape in shapes.items():
-            self.places[name] = self._tracked + np.arange(np.prod(shape)).reshape(shape)
-            self._tracked += self.places[name].size
+            self.places[name] = self._term_count + np.arange(np.prod(shape)).reshape(shape)
+            self._term_count += self.places[name].size
 
     def _program(
         self,
@@ -70,48 +70,52 @@ class Programs:
         inputs = [*traced.columns.values(), *self._blocks.records.values()]
         return Program([start, *blocks], parameters, inputs, **more)
 
-    def _among(self, states: Unsure) -> Any:
+    def _among(self, states: Uncertain) -> Any:
         """Which entries of the covariance are between these states. The others are 0."""
         among = np.array([state in states for state in self._traced.noisy], bool)
         return np.outer(among, among)
 
     def _entering(self, event: Event) -> Any:
-        return np.where(self._among(event.unsure), self._covariance, 0.0)
+        return np.where(self._among(event.uncertain), self._covariance, 0.0)
 
     def _filtered(self, event: Event, smoothing: bool) -> Filtered:
-        pinned = self._blocks.pinned(event)
-        new = filter_step(pinned, self._traced.noisy, self._entering(event), smoothing)
+        conditioned = self._blocks.conditioned(event)
+        new = filter_step(conditioned, self._traced.noisy, self._entering(event), smoothing)
         if event.mixed:
-            return mixture_step(new, [copy[CHANCE] for copy in self._copies], self._copies)
+            return mixture_step(new, [copy[PROBABILITY] for copy in self._copies], self._copies)
         return new
 
     def _leaving(self, event: Event, new: Filtered) -> dict[Symbol, Number]:
-        kept = np.triu(self._among(self._blocks.unsure_after(event)))
+        kept = np.triu(self._among(self._blocks.uncertain_after(event)))
         return {**new.means, **dict(zip(self._covariance[kept], new.covariance[kept], strict=True))}
 
     def likelihood(self, wanted: Collection[int]) -> Program:
         def block(event: Event) -> Assignments:
             new = self._filter(event, smoothing=False)
-            belief = self._leaving(event, new)
+            gaussian = self._leaving(event, new)
             if new.parts and len(new.parts) == len(self._copies):
-                for (chance, part), copy in zip(new.parts, self._copies, strict=True):
-                    own = self._leaving(event, part) | {CHANCE: chance}
-                    belief |= {copy[name]: own[name] for name in own if name in copy}
-            return belief | {VOLUME: VOLUME * new.volume, MISFIT: MISFIT + new.misfit}
+                for (probability, part), copy in zip(new.parts, self._copies, strict=True):
+                    own = self._leaving(event, part) | {PROBABILITY: probability}
+                    gaussian |= {copy[name]: own[name] for name in own if name in copy}
+            return gaussian | {
+                DETERMINANT: DETERMINANT * new.determinant,
+                MAHALANOBIS: MAHALANOBIS + new.mahalanobis,
+            }
 
         spare = {variable: 0.0 for copy in self._copies for variable in copy.values()}
         return self._program(self._known_start | spare, block, wanted)
 
     def _particles(self, wanted: frozenset[int]) -> Program:
-        """MISFIT is each event's alone. Draws are one uniform, then as many normals as needed."""
+        """MAHALANOBIS gets each event's own -2 log density. Draws are a uniform, then normals."""
         draws = [Symbol("uniform")]
 
         def block(event: Event) -> Assignments:
-            straight = self._blocks.pinned(event).straightened()
-            draws.extend(Symbol("draw") for _ in range(len(draws), 1 + len(straight.supposed)))
+            linear = self._blocks.conditioned(event).conditionally_linear()
+            draws.extend(Symbol("draw") for _ in range(len(draws), 1 + len(linear.imputed)))
             states, covariance = self._traced.noisy, self._entering(event)
-            new = particle_step(straight, states, covariance, draws[0], draws[1:])
-            return self._leaving(event, new) | {MISFIT: new.misfit + np.log(new.volume)}
+            new = particle_step(linear, states, covariance, draws[0], draws[1:])
+            deviance = new.mahalanobis + np.log(new.determinant)
+            return self._leaving(event, new) | {MAHALANOBIS: deviance}
 
         return self._program(self._known_start, block, wanted, draws=draws)
 
@@ -120,8 +124,8 @@ class Programs:
         names, noisy, shown = self._traced.responses, self._traced.noisy, self._traced.shown
 
         def predicted(event: Event) -> list[Number]:
-            ahead = Event(replace(event.transition, changes={}), {}, event.unsure)
-            ahead = self._blocks.pinned(ahead, tuple(event.transition.responses))
+            ahead = Event(replace(event.transition, changes={}), {}, event.uncertain)
+            ahead = self._blocks.conditioned(ahead, tuple(event.transition.responses))
             covariance = self._entering(event)
             responses = predictions(ahead, noisy, covariance)
             variances = dict(zip(noisy, covariance.diagonal(), strict=True))
@@ -131,15 +135,15 @@ class Programs:
 
         return self._following(predicted, 2 * (len(names) + len(shown)), wanted, smoothing=False)
 
-    def tracking(self, wanted: Collection[int]) -> Program:
+    def smoothing_terms(self, wanted: Collection[int]) -> Program:
         """Outputs are all that the smoother needs, at their `places`."""
 
-        def tracked(event: Event) -> list[Number]:
+        def terms(event: Event) -> list[Number]:
             new = self._filter(event, smoothing=True)
-            matrices = self._entering(event), new.information, new.carry
+            matrices = self._entering(event), new.information, new.jacobian
             return [*self._traced.shown, *new.score, *np.ravel(matrices)]
 
-        return self._following(tracked, self._tracked, wanted, smoothing=True)
+        return self._following(terms, self._term_count, wanted, smoothing=True)
 
     def _following(
         self,
@@ -152,8 +156,8 @@ class Programs:
         outputs = [Symbol("output") for _ in range(count)]
 
         def block(event: Event) -> Assignments:
-            belief = self._leaving(event, self._filter(event, smoothing=smoothing))
-            return belief | dict(zip(outputs, values(event), strict=True))
+            gaussian = self._leaving(event, self._filter(event, smoothing=smoothing))
+            return gaussian | dict(zip(outputs, values(event), strict=True))
 
         # The start carries nothing back, which keeps separate targets apart.
         start = self._known_start | dict.fromkeys(outputs, 0.0)
@@ -175,20 +179,20 @@ class Programs:
 
         def mean(transition: Transition) -> dict[Symbol, Number]:
             quiet = dict.fromkeys(transition.draws, 0.0)
-            return transition.given(quiet).chances | quiet
+            return transition.given(quiet).probabilities | quiet
 
         return self._responding(mean, wanted, [])
 
     def _responding(
         self,
-        chance: Callable[[Transition], Assignments],
+        fixing: Callable[[Transition], Assignments],
         wanted: Collection[int],
         draws: list[Symbol],
     ) -> Program:
         outputs = [Symbol(name) for name in self._traced.responses]
 
         def block(event: Event) -> Assignments:
-            step = event.transition.given(chance(event.transition))
+            step = event.transition.given(fixing(event.transition))
             return {out: step.responses.get(out.name, np.nan) for out in outputs} | step.changes
 
         return self._program(self._traced.start, block, wanted, draws=draws, outputs=outputs)

@@ -1,7 +1,8 @@
-"""Trials on which a learner's own covariance stays where it started.
+"""The steady-state shortcut: trials on which a learner's own Kalman gain is constant.
 
-A learner that starts from its steady state remains there for as long as it gets feedback. For a
-person who always did, the covariance is a constant, and over half of each trial's work falls away.
+A learner whose covariance starts at its steady state remains there for as long as it gets feedback.
+For a person who always did, the covariance is a constant, and over half of each trial's work falls
+away.
 """
 
 import numpy as np
@@ -11,14 +12,14 @@ from reafference.engine.compiler.symbols import Symbol
 from reafference.engine.compiler.tracing import Traced, Transition
 from reafference.engine.protocol import Array
 
-KINKED = {"less", "maximum", "absolute"}
+NON_SMOOTH = {"less", "maximum", "absolute"}
 
 
-def resting(traced: Traced) -> Array:
-    """For each case, whether it leaves every steady covariance at its start. Without any, no.
+def keeps_steady_state(traced: Traced) -> Array:
+    """For each case, whether it leaves every steady covariance at its start. False if none is.
 
-    The start is declared to be exact, and an update without kinks is analytic. So a case keeps the
-    start everywhere if it does so at a few unremarkable parameter sets.
+    The start is declared to be exact, and an update made of smooth operations is analytic. So a
+    case keeps the start everywhere if it does so at a few random parameter sets.
     """
     own = [state for state in traced.start if state.name in traced.steady]
     if not own or traced.supplied:
@@ -36,7 +37,7 @@ def resting(traced: Traced) -> Array:
 def _keeps(transition: Transition, own: list[Symbol], points: list[dict[Symbol, float]]) -> bool:
     updates = [transition.changes.get(state, state) for state in own]
     nodes = ancestry(updates)
-    if any(node.name in KINKED if node.arguments else node not in points[0] for node in nodes):
+    if any(node.name in NON_SMOOTH if node.arguments else node not in points[0] for node in nodes):
         return False
     return all(
         np.allclose(substituted(updates, point), [point[state] for state in own], 1e-9, 0)
