@@ -16,7 +16,7 @@ CALIBRATED = rf.preset("arm-observer", "calibrated")
 
 
 def integrated(p, duration, force, sensing=True):
-    """Bias and variance in cm, by SciPy's integrator on the chapter's equations."""
+    """Bias and variance in cm, by SciPy's integrator on the published equations."""
     A, B = np.array([[0, 1], [0, -p["damping"] / p["mass"]]]), np.array([0, 1 / p["mass"]])
 
     def slope(t, y, u):

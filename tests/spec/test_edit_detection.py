@@ -11,7 +11,7 @@ from studies import TYPICAL, simulated
 import reafference as rf
 from reafference.engine.protocol import engine_for
 
-WORLD = {"motor_sd": 3, "bias": 0}
+MOTOR = {"motor_sd": 3, "bias": 0}
 STEP = """
 import functools, numpy as np, pandas as pd, reafference as rf
 
@@ -31,7 +31,7 @@ def notebook(rate, *cells):
 
 def rate_of(model, **options):
     schedule = rf.schedule(rf.block(2, rotation=1), targets=[0])
-    params = WORLD | ({"width": 30} if options else {})
+    params = MOTOR | ({"width": 30} if options else {})
     return -rf.simulate(model, schedule, params, noise=False, **options)["hand_angle"][1]
 
 

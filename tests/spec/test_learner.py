@@ -14,7 +14,7 @@ from studies import TYPICAL, noiseless, rebound, simulated
 
 import reafference as rf
 
-WORLD = {"motor_sd": 3, "bias": 0}
+MOTOR = {"motor_sd": 3, "bias": 0}
 
 
 def declare(rule, **parameters):
@@ -31,7 +31,7 @@ def declare(rule, **parameters):
 def complaint(make_model):
     """The error, less any quoted row of these tests' tables, which holds the expected words."""
     with pytest.raises(rf.InputError) as raised:
-        rf.simulate(make_model(), rebound(), WORLD)
+        rf.simulate(make_model(), rebound(), MOTOR)
     return re.sub(r"(?m)^ +\(lambda .*", "", str(raised.value))
 
 
@@ -54,12 +54,12 @@ def test_a_rule_that_is_nonlinear_in_a_recorded_error_is_exact(function):
     model = declare(
         lambda x, cursor, p, trial: 0.9 * x - p.rate * function(cursor), rate=rf.rate("")
     )
-    trials = rf.simulate(model, rf.schedule(rf.block(3, rotation=10)), WORLD | {"rate": 0.3})
+    trials = rf.simulate(model, rf.schedule(rf.block(3, rotation=10)), MOTOR | {"rate": 0.3})
     x, expected = 0.0, 0.0
     for hand in trials["hand_angle"]:
         expected += norm(x, 3).logpdf(hand)
         x = 0.9 * x - 0.3 * function(hand + 10)
-    assert rf.loglik(model, trials, WORLD | {"rate": 0.3}).item() == pytest.approx(
+    assert rf.loglik(model, trials, MOTOR | {"rate": 0.3}).item() == pytest.approx(
         expected, abs=1e-9
     )
 
@@ -79,7 +79,7 @@ def test_a_rule_that_is_nonlinear_in_a_recorded_error_is_exact(function):
         lambda c: np.minimum(c, 3),
     ],
 )
-def test_a_bend_in_a_hidden_state_spreads_by_the_rule_s_slope(function):
+def test_a_nonlinearity_in_a_hidden_state_is_linearised(function):
     @rf.learner("own", states={"x": rf.State(""), "hidden": rf.State("")}, parameters={})
     def model(state, p, trial, noise):
         trial.reach(0)
@@ -87,15 +87,15 @@ def test_a_bend_in_a_hidden_state_spreads_by_the_rule_s_slope(function):
 
     trials = rf.schedule(rf.block(3))
     slope = (function(1.3 + 1e-6) - function(1.3 - 1e-6)) / 2e-6
-    last = rf.states(model, trials, WORLD, "predicted").query("state == 'x'").iloc[-1]
+    last = rf.states(model, trials, MOTOR, "predicted").query("state == 'x'").iloc[-1]
     assert (last["mean"], last["sd"]) == pytest.approx((function(1.3), 3 * abs(slope)))
 
 
 def test_the_result_says_when_a_likelihood_may_be_approximate():
     trials = simulated("one-state")
     trials.loc[100, "hand_angle"] = np.nan
-    curved = declare(lambda x, cursor, p, trial: x - p.rate * np.tanh(cursor), rate=rf.rate(""))
-    assert "approximate" in repr(rf.fit(curved, trials))
+    nonlinear = declare(lambda x, cursor, p, trial: x - p.rate * np.tanh(cursor), rate=rf.rate(""))
+    assert "approximate" in repr(rf.fit(nonlinear, trials))
     assert rf.fit("one-state", trials).exact
 
 
@@ -107,14 +107,14 @@ def test_tens_of_states_match_a_dense_gaussian():
         _, cursor = trial.reach(state.x.sum())
         return {"x": retentions * state.x - 0.01 * cursor + noise(np.full(24, 0.2))}
 
-    trials = rf.simulate(many, rf.schedule(rf.block(30, clamp=10)), WORLD)
+    trials = rf.simulate(many, rf.schedule(rf.block(30, clamp=10)), MOTOR)
     # In a clamp each state is an AR(1) process with a constant input.
     t, a = np.arange(30), retentions[:, None, None]
     mean = (-0.1 * (1 - a[:, 0] ** t) / (1 - a[:, 0])).sum(0)
     shared = (1 - a ** (2 * np.minimum.outer(t, t))) / (1 - a**2)
     covariance = (0.04 * a ** abs(t - t[:, None]) * shared).sum(0) + 9 * np.eye(30)
     expected = multivariate_normal(mean, covariance).logpdf(trials["hand_angle"])
-    assert rf.loglik(many, trials, WORLD).item() == pytest.approx(expected, abs=1e-8)
+    assert rf.loglik(many, trials, MOTOR).item() == pytest.approx(expected, abs=1e-8)
 
 
 def test_either_of_two_responses_on_a_trial_counts_alone():
@@ -123,14 +123,14 @@ def test_either_of_two_responses_on_a_trial_counts_alone():
         trial.reach(state.x)
         return {"x": state.x + noise(1), "aim_report": state.x + noise(2)}
 
-    trials = rf.simulate(aiming, rf.schedule(rf.block(24)), WORLD)
+    trials = rf.simulate(aiming, rf.schedule(rf.block(24)), MOTOR)
     trials.loc[::3, "hand_angle"] = trials.loc[::4, "aim_report"] = np.nan
     values = trials[["hand_angle", "aim_report"]].to_numpy().T.ravel()
     walk = np.minimum.outer(np.arange(24), np.arange(24))
     covariance = np.tile(walk, (2, 2)) + np.diag([9] * 24 + [4] * 24)
     kept = ~np.isnan(values)
     expected = multivariate_normal(cov=covariance[np.ix_(kept, kept)]).logpdf(values[kept])
-    assert rf.loglik(aiming, trials, WORLD).item() == pytest.approx(expected, abs=1e-9)
+    assert rf.loglik(aiming, trials, MOTOR).item() == pytest.approx(expected, abs=1e-9)
 
 
 def doubled_in_place(x):
@@ -160,7 +160,7 @@ def test_plain_numbers_that_were_changed_in_place_are_not_used_as_they_were():
         return {"x": rates[0]}
 
     with pytest.raises(rf.InputError, match="in place"):
-        rf.simulate(aliased, rf.schedule(rf.block(4)), WORLD)
+        rf.simulate(aliased, rf.schedule(rf.block(4)), MOTOR)
 
 
 @pytest.mark.parametrize(
@@ -184,7 +184,7 @@ def test_numpy_does_to_an_array_of_states_what_it_does_to_numbers(function):
         trial.reach(0)
         return {"x": function(state.x) + np.clip(noise(np.ones(2)), 0, 0)}
 
-    states = rf.states(model, rf.schedule(rf.block(2)), WORLD)
+    states = rf.states(model, rf.schedule(rf.block(2)), MOTOR)
     assert_allclose(states.loc[1, "mean"], function(start.copy()))
 
 
@@ -196,7 +196,7 @@ def test_states_can_swap_and_start_from_a_parameter():
         trial.reach(state.a)
         return {"a": state.b, "b": state.a}
 
-    hand = noiseless(swap, rf.schedule(rf.block(6)), WORLD | {"first": 2})["hand_angle"]
+    hand = noiseless(swap, rf.schedule(rf.block(6)), MOTOR | {"first": 2})["hand_angle"]
     assert list(hand) == [4, 0, 4, 0, 4, 0]
 
 
@@ -209,7 +209,7 @@ def test_a_pause_leaves_a_learner_s_own_uncertainty_alone():
         return {}
 
     schedule = rf.schedule(rf.block(1), rf.pause(), rf.block(1))
-    assert list(noiseless(model, schedule, WORLD | {"break_trials": 1})["hand_angle"]) == [4, 4]
+    assert list(noiseless(model, schedule, MOTOR | {"break_trials": 1})["hand_angle"]) == [4, 4]
 
 
 def test_a_step_can_read_any_column():
@@ -217,19 +217,19 @@ def test_a_step_can_read_any_column():
     schedule = rf.schedule(rf.block(4)).assign(reward=[1.0, 0, 2, 0])
     for kind in "float64", "Int64", "category":
         hand = noiseless(
-            model, schedule.assign(reward=3 * schedule["reward"]).astype({"reward": kind}), WORLD
+            model, schedule.assign(reward=3 * schedule["reward"]).astype({"reward": kind}), MOTOR
         )
         assert_allclose(hand["hand_angle"], [0, 3, 3, 9])
     with pytest.raises(rf.InputError, match="trial 2, column 'reward'"):
-        rf.simulate(model, schedule.assign(reward=[1, np.nan, 1, 1]), WORLD)
+        rf.simulate(model, schedule.assign(reward=[1, np.nan, 1, 1]), MOTOR)
 
 
 def test_an_edited_step_of_the_same_name_is_not_served_stale():
     trials = simulated("one-state")
     models = [declare(lambda x, cursor, p, trial, b=b: 0.97 * x - b * cursor) for b in (0.1, 0.2)]
     for model, rate in zip(models, (0.1, 0.2), strict=True):
-        same = TYPICAL["one-state"] | WORLD | {"learning": rate, "state_sd": 0}
-        assert rf.loglik(model, trials, WORLD).item() == pytest.approx(
+        same = TYPICAL["one-state"] | MOTOR | {"learning": rate, "state_sd": 0}
+        assert rf.loglik(model, trials, MOTOR).item() == pytest.approx(
             rf.loglik("one-state", trials, same).item()
         )
 

@@ -109,7 +109,7 @@ def small_problem():
     return centres, (random.normal(size=(2, 60)), random.normal(size=(3, 60)))
 
 
-def test_the_cost_is_the_formula_in_the_manual():
+def test_the_cost_is_the_formula_in_its_docstring():
     centres, inputs = small_problem()
     tuned = [
         np.array([stats.multivariate_normal(centre, (2 / 5) ** 2).pdf(x.T) for centre in c])
@@ -118,9 +118,9 @@ def test_the_cost_is_the_formula_in_the_manual():
     a, b = (g / g.sum(0) for g in tuned)
     P = np.mean([np.outer(a[:, n], b[:, n]) for n in range(60)], axis=0)
     distance = sum(P[i, j] * ((i - j) / 4) ** 2 for i, j in np.ndindex(5, 5))
-    bending = 4**3 * sum(((c[:-2] - 2 * c[1:-1] + c[2:]) ** 2).sum() for c in centres)
+    roughness = 4**3 * sum(((c[:-2] - 2 * c[1:-1] + c[2:]) ** 2).sum() for c in centres)
     spread = sum((c**2).sum(1).mean() for c in centres)
-    expected = -rf.mutual_information(P) + 0.7 * distance + 0.002 * bending + 0.01 * spread
+    expected = -rf.mutual_information(P) + 0.7 * distance + 0.002 * roughness + 0.01 * spread
     assert aligned_maps.cost(centres, inputs, 0.002, 0.7)[0] == pytest.approx(expected, rel=1e-12)
 
 

@@ -8,11 +8,12 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from reafference.models.cues.integration import CHAPTER
+from reafference.models.cues.integration import GHAHRAMANI
 from reafference.spec.arm_model import Arm, Errors, arm_model
 from reafference.spec.model import Preset
 from reafference.spec.parameters import Parameter
 from reafference.spec.values import Number, Values
+from reafference.theory.kalman_bucy import filter_errors
 
 
 def _positive(meaning: str, typical: tuple[float, float], bounds: tuple[float, float]) -> Parameter:
@@ -44,10 +45,11 @@ CALIBRATED |= {"mass": 4, "damping": 3.9}
 def published(name: str, parameters: Mapping[str, Parameter]) -> Callable[[Errors], Arm]:
     values = {key: value for key, value in CALIBRATED.items() if key in parameters}
     preset = Preset(
-        values or {"report_sd": 1.4}, "calibrated to the chapter's results; it prints none"
+        values or {"report_sd": 1.4},
+        f"calibrated to the results of {GHAHRAMANI}, who print no values",
     )
     return arm_model(
-        name, parameters, source=f"{CHAPTER}, section 4", presets={"calibrated": preset}
+        name, parameters, source=f"{GHAHRAMANI}, section 4", presets={"calibrated": preset}
     )
 
 
@@ -72,33 +74,10 @@ def kalman(duration: Number, force: Number, p: Values) -> tuple[Number, Number]:
     d estimate / dt = A estimate + internal_gain * B force + K (sensed - estimate)
     K = P / sensory_noise,   dP / dt = A P + P A' + process_noise I - K P,   P(0) = 0
     """
-    # P = Y / X, where [X; Y] obeys a linear equation. Its solution is written with decaying
-    # exponentials only (Vaughan 1969), so that long movements and sharp senses lose no digits.
     A, B = dynamics(p)
-    speed = np.sqrt(p.process_noise / p.sensory_noise)[:, None, None] * np.eye(2)
-    A, speed = np.broadcast_arrays(A, speed)
-    rates, modes = np.linalg.eig(np.block([[-A.mT, speed], [speed, A]]).astype(complex))
-    order = np.argsort(rates.real)
-    rates = np.take_along_axis(rates, order, -1)
-    modes = np.take_along_axis(modes, order[:, None], -1)
-    falling, rising = modes[..., :2], modes[..., 2:]
-    fall, rise = rates[:, :2, None], rates[:, None, 2:]
-    mix = -np.linalg.solve(falling[:, 2:], rising[:, 2:])  # so that Y(0) = 0
-
-    end = duration[..., None, None]
-    brake = braking_starts(duration, p)[..., None, None]
-    XY = rising + falling @ (mix * np.exp((fall - rise) * end))
-    inverse = np.linalg.inv(XY[..., :2, :])
-    P = (XY[..., 2:, :] @ inverse) * np.sqrt(p.process_noise * p.sensory_noise)[:, None, None]
-
-    # An error made at time s has shrunk by X(end)'^-1 X(s)' when the hand stops.
-    def pushed_then_braked(rate: Number) -> Number:
-        at_start, at_brake, at_end = (np.exp(rate * t - rise * end) for t in (0, brake, end))
-        return (2 * at_brake - at_start - at_end) / rate
-
-    X = rising[:, :2] * pushed_then_braked(rise) + falling[:, :2] @ (mix * pushed_then_braked(fall))
-    carried = (B.mT @ X @ inverse)[..., 0, 0].real
-    return (p.internal_gain - 1) * (p.own_force + force) * carried, P[..., 0, 0].real
+    brake = braking_starts(duration, p)
+    per_newton, variance = filter_errors(A, B, p.process_noise, p.sensory_noise, brake, duration)
+    return (p.internal_gain - 1) * (p.own_force + force) * per_newton, variance
 
 
 @published("dead-reckoning", FORWARD_MODEL)

@@ -60,7 +60,15 @@ def get_model(model: str | Model) -> Model:
 
 
 def preset(model: str | Model, name: str) -> dict[str, float]:
-    """A published or calibrated parameter set, as a dict to use or change."""
+    """A published or calibrated set of parameter values.
+
+    Args:
+        model: A built-in model's name, or a model.
+        name: The preset's name. `rf.describe_model(model)` lists them, with their sources.
+
+    Returns:
+        The values by parameter, as a new dict to use or change.
+    """
     model = get_model(model)
     if not model.presets:
         raise InputError(f"The {model.name} model has no presets. Give each parameter's value.")

@@ -66,7 +66,7 @@ def arm_model(
 
 
 def _on_design(model: Arm, design: Design) -> Arm:
-    # A table that names no length is in centimetres, as in the chapter.
+    # A table that names no length is in centimetres, as in Ghahramani et al. (1997).
     unit = design.unit.lower().rstrip("s").replace("metre", "m").replace("meter", "m")
     unit = unit.replace("centi", "c").replace("milli", "m").replace("degree", "") or "cm"
     if unit not in PER_METRE:

@@ -1,4 +1,4 @@
-"""Nights and pauses, which every learner meets in the same way."""
+"""Nights and pauses between trials, during which every learner forgets in the same way."""
 
 from collections.abc import Mapping
 from typing import Any

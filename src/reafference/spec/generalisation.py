@@ -1,4 +1,4 @@
-"""Learning that spreads across target directions. At an infinite width, targets are pooled."""
+"""Gaussian generalisation across target directions. At an infinite width, targets are pooled."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace

@@ -7,7 +7,7 @@ from reafference.errors import InputError
 from reafference.spec.generalisation import generalised
 from reafference.spec.model import Nested, Preset
 from reafference.spec.parameters import Parameter, Regime, anywhere
-from reafference.spec.reaching import MOTOR_NOISE, WORLD, Reaching
+from reafference.spec.reaching import MOTOR_NOISE, TASK_PARAMETERS, Reaching
 from reafference.spec.response_noise import ResponseNoise
 from reafference.spec.sequential import Learner, Step
 from reafference.spec.states import State
@@ -31,14 +31,32 @@ def learner(
     """Turn `step(state, p, trial, noise)` into a model of reaching.
 
     The step calls `trial.reach(command)` and returns the states that change, by name. `noise(sd)`
-    is a fresh Gaussian draw. `probe` has the same arguments and returns the report on a probe row.
-    The world's parameters, such as `motor_sd` and `overnight`, come with every learner.
+    is a fresh Gaussian draw. The task's parameters, such as `motor_sd`, `bias` and `overnight`,
+    come with every learner.
 
-    `columns` declares any columns of your own that the step reads or predicts, and `noise` says
-    how the hand scatters about its command.
+    Args:
+        name: What the model is called in tables and reports.
+        states: Its hidden states by name, each an `rf.State`.
+        parameters: Its parameters by name, each an `rf.Parameter`. One that has the name of a
+            parameter of the task replaces it.
+        columns: Any columns of your own that the step reads or predicts, by name, each an
+            `rf.Column`.
+        noise: An `rf.ResponseNoise` that says how the hand scatters about its command. By default
+            it is Gaussian, with an SD of `motor_sd`.
+        probe: A function with the step's arguments that returns `hand_report` or `visual_report` on
+            a probe row. By default the model predicts no probes.
+        source: The reference that the report cites for the model.
+        presets: Sets of parameter values by name, each an `rf.Preset`.
+        starts: The number of starting points for the optimiser, 6 by default. A fit uses this many
+            within the typical ranges, as many anywhere within the bounds, and as many with the
+            least motor noise.
+        regimes: Further regions to draw starting points from, each an `rf.Regime`.
+        nested: Special cases of the model, each an `rf.Nested`. The fit of each is a starting point
+            too.
 
-    A fit climbs from `starts` typical points, as many anywhere within the bounds, as many with
-    the least motor noise, from any further `regimes`, and from the fit of each `nested` model.
+    Returns:
+        A decorator that turns the step into a model. The step's docstring is the model's
+        description.
     """
     for kind, given, example in (
         (State, states, 'rf.State("adaptation")'),
@@ -61,10 +79,10 @@ def learner(
                 inspect.signature(rule).bind(*range(4))
             except TypeError:
                 raise InputError("A step takes four arguments: (state, p, trial, noise).") from None
-        world = {**MOTOR_NOISE.parameters, **noise.parameters, **WORLD}
-        every = {**parameters, **{key: p for key, p in world.items() if key not in parameters}}
+        shared = {**MOTOR_NOISE.parameters, **noise.parameters, **TASK_PARAMETERS}
+        every = {**parameters, **{key: p for key, p in shared.items() if key not in parameters}}
         # The hand's scatter may be motor noise, or all of it may come from noisy learning.
-        steady_hand = Regime(starts, {"motor_sd": (0, 0)})
+        no_motor_noise = Regime(starts, {"motor_sd": (0, 0)})
         return Learner(
             name=name,
             description=inspect.getdoc(step) or "",
@@ -72,7 +90,7 @@ def learner(
             columns=read,
             parameters=every,
             noise=noise,
-            regimes=[Regime(starts), anywhere(every, starts), steady_hand, *regimes],
+            regimes=[Regime(starts), anywhere(every, starts), no_motor_noise, *regimes],
             nested=nested,
             presets=presets or {},
             states=states,

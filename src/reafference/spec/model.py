@@ -19,7 +19,13 @@ Columns = Mapping[str, NDArray[Any]]
 
 @dataclass(frozen=True)
 class Preset:
-    """A published or calibrated parameter set. One step of a learner is one `time_unit`."""
+    """A published or calibrated set of parameter values.
+
+    Attributes:
+        values: The values, by parameter.
+        source: Where they come from.
+        time_unit: What one step of a learner stands for at these values; by default a "trial".
+    """
 
     values: Mapping[str, float]
     source: str
@@ -46,18 +52,31 @@ class Varying:
 
 @dataclass(frozen=True)
 class Nested:
-    """A special case of a model: a simpler `model`, or else the same one with some `values` fixed.
+    """A special case of a model: a simpler model, or the same one with some parameters fixed.
 
-    `values` give the fuller model's parameters in that case. Each is a number, which may be
-    infinite to mean a bound; or the name of a parameter of the simpler model, alone or with a
-    factor. Any other parameter is the simpler model's of the same name.
+    The special case is fitted first and its estimates are a starting point, so the fuller model
+    never fits worse.
+
+    Attributes:
+        values: The fuller model's parameters in that case, by name. Each is a number, which may be
+            infinite to mean a bound; or the name of a parameter of the simpler model; or such a
+            name and a factor on it. Any parameter left out equals the simpler model's of the same
+            name.
+        model: The simpler model. By default it is the same model, with `values` fixed.
     """
 
     values: Mapping[str, float | str | tuple[str, float]]
     model: "Model | None" = None
 
     def source(self, name: str) -> tuple[str | None, float]:
-        """The simpler model's parameter and the factor on it, or else None and a number."""
+        """Where one of the fuller model's parameters gets its value in this special case.
+
+        Args:
+            name: The fuller model's parameter.
+
+        Returns:
+            The simpler model's parameter and the factor on it, or else None and a fixed value.
+        """
         given = self.values.get(name, name)
         if isinstance(given, tuple):
             return given

@@ -18,13 +18,13 @@ from reafference.trials.columns import Kind
 from reafference.trials.design_records import Cue, Design
 
 Signals = Sequence[Number]
-OneOf = Callable[[Signals], Signals]  # draws an option by its chance, as a 1 among 0s
+OneOf = Callable[[Signals], Signals]  # draws an option by its probability, as a 1 among 0s
 Rule = Callable[[Signals, Signals, OneOf], Number]  # from sensations and variances to an estimate
-Strategy = Callable[[Number, OneOf], Number]  # from the chance of one source to its weight
+Strategy = Callable[[Number, OneOf], Number]  # from the posterior of one source to its weight
 
 POINTING_WITH_LAPSES = replace(senses.POINTING, lapses=True)
 LAPSES = {
-    "lapse": rate("chance of a response that ignores the cues", (0.001, 0.05)).but(
+    "lapse": rate("probability of a response that ignores the cues", (0.001, 0.05)).but(
         bounds=(0, 0.5), limits=(0, 1), default=0
     ),
     "lapse_range": Parameter(
@@ -60,14 +60,14 @@ class Observer(Model):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Integrator(Observer):
-    """One who makes a single estimate from all the cues."""
+    """An observer who makes a single estimate from all the cues."""
 
     rule: Rule
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class CausalObserver(Observer):
-    """One who integrates only as far as the cues seem to have one source."""
+    """An observer who integrates only as far as the cues seem to have one source."""
 
     estimates_each_cue: bool = True
     strategy: Strategy
@@ -115,7 +115,7 @@ def _sensing(bare: Family, design: Design | None = None, declared: Model | None 
         bare,
         columns=senses.cue_columns(design),
         parameters={**bare.parameters, **senses.parameters(design), **noise, **_factors(design)},
-        regimes=[*bare.regimes, *senses.blurred(design)]
+        regimes=[*bare.regimes, *senses.uninformative_cue(design)]
         if bare.regimes
         else senses.regimes(design),
         nested=[

@@ -13,23 +13,32 @@ VAST = 1e15  # stands for an infinite bound
 
 @dataclass(frozen=True)
 class Parameter:
-    """One parameter, in natural units.
+    """One parameter of a model, in its natural units.
 
-    A fit searches within `bounds` and starts within `typical`. Where `unit` names a column, both
-    are multiples of that column's size in the person's data, so centimetres work as degrees do.
-    `limits` are the values that make sense at all, and do not scale.
-
-    `spacing` says where small changes matter. The search is logarithmic in the distance from zero
-    (or from one), and turns linear within `knee` of it, so that a bound can be reached.
-
-    `default` is a number, or another parameter's name, that serves when no value is given. A
-    fit leaves a `held` parameter at its default, unless it is freed or given bounds. An
-    `extension` names a group of held parameters, which an analysis frees if the study demands it.
-    `at_most` names a parameter that this one may not exceed. With `distinct`, a fit that cannot
-    tell the two apart is flagged.
-
-    `spike` names an offset and a level. With that offset free, one response can be met exactly, and
-    the likelihood then grows without limit as this SD falls. A fit discounts that below the level.
+    Attributes:
+        meaning: What it is, in a few words.
+        bounds: The lowest and highest value that a fit may give it.
+        typical: The range from which starting points are drawn; by default, the bounds.
+        limits: The values that make sense at all, as in a simulation. They do not scale with
+            `unit`, and by default there are none.
+        unit: A column, such as "hand_angle". `bounds`, `typical` and `knee` are then multiples of
+            that column's root mean square in the person's data, so centimetres work as degrees do.
+            By default they are plain numbers.
+        spacing: The scale on which the optimiser works. "even", the default, is linear. "near_zero"
+            and "near_one" are logarithmic in the distance from 0 or from 1, and "variance" is
+            logarithmic in the square of an SD.
+        knee: The distance from 0 (or from 1) within which a logarithmic scale turns linear, so that
+            a bound can be reached. The default is 0.01.
+        default: A number, or another parameter's name, that serves when no value is given.
+        held: Whether a fit leaves it at its default, unless it is freed or given bounds.
+        spike: For an SD whose likelihood is unbounded: the name of an offset, and a level. With
+            that offset free, one response can be fitted exactly, and the likelihood then grows
+            without limit as the SD falls to 0. A fit therefore maximises a penalised likelihood,
+            which subtracts log(level / SD) below the level.
+        at_most: A parameter that this one may not exceed.
+        distinct: Whether to flag a fit that cannot tell this parameter from its `at_most`.
+        extension: The name of a group of held parameters, which an analysis frees together if the
+            study demands it.
     """
 
     meaning: str
@@ -54,25 +63,41 @@ class Parameter:
             centre = min(
                 max(self.default if isinstance(self.default, float | int) else 0, low), high
             )
-            reach = max(1, abs(centre))
-            typical = max(low, centre - reach), min(high, centre + reach)
+            margin = max(1, abs(centre))
+            typical = max(low, centre - margin), min(high, centre + margin)
             object.__setattr__(self, "typical", typical)
 
     def size(self, scales: Mapping[str, float]) -> float:
-        """What `bounds`, `typical` and `knee` are multiples of, in data with these scales."""
+        """What `bounds`, `typical` and `knee` are multiples of in one person's data.
+
+        Args:
+            scales: The size of each unit in those data, by name.
+
+        Returns:
+            The size of this parameter's `unit`, or 1 if it has none.
+        """
         return scales[self.unit] if self.unit else 1.0
 
     def but(self, **changes: object) -> "Parameter":
-        """A copy with some fields changed."""
+        """A copy with some fields changed, as in `rf.rate("learning").but(bounds=(0, 0.5))`.
+
+        Args:
+            **changes: The new values, by field.
+
+        Returns:
+            The new parameter.
+        """
         return replace(self, **changes)  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
 class Regime:
-    """A part of the parameter space that may hold a peak of its own, and so gets its own starts.
+    """A region of the parameter space that may hold a local optimum, and so gets its own starts.
 
-    `ranges` replace the typical ranges of the parameters that they name. A range of no width holds
-    its parameter during those starts' own optimisation.
+    Attributes:
+        starts: The number of starting points that the optimiser takes from this region.
+        ranges: A lowest and a highest value, by parameter, in place of its typical range. A range
+            of no width holds its parameter fixed while those starts are optimised.
     """
 
     starts: int
@@ -80,7 +105,7 @@ class Regime:
 
 
 def anywhere(parameters: Mapping[str, Parameter], starts: int) -> Regime:
-    """The whole of every range, except for offsets and gains, which a climb finds from afar."""
+    """The whole of every range, except for offsets and gains, which any start can find."""
     return Regime(starts, {k: p.bounds for k, p in parameters.items() if p.spacing != "even"})
 
 
@@ -91,12 +116,28 @@ def size_of(columns: Mapping[str, NDArray[Any]], *names: str) -> float:
 
 
 def retention(meaning: str, typical: tuple[float, float] = (0.6, 0.998)) -> Parameter:
-    """The share of a state that survives one trial."""
+    """A retention factor: the share of a state that survives one trial.
+
+    Args:
+        meaning: What it is, in a few words.
+        typical: The range of starting points for a fit; by default 0.6 to 0.998.
+
+    Returns:
+        A parameter that is fitted between 0 and 1, most finely near 1.
+    """
     return Parameter(meaning, (0, 1), typical, limits=(0, 1), spacing="near_one", knee=0.003)
 
 
 def rate(meaning: str, typical: tuple[float, float] = (0.005, 0.6)) -> Parameter:
-    """The share of an error that is corrected on one trial."""
+    """A learning rate: the share of an error that is corrected on one trial.
+
+    Args:
+        meaning: What it is, in a few words.
+        typical: The range of starting points for a fit; by default 0.005 to 0.6.
+
+    Returns:
+        A parameter that is fitted between 0 and 1, most finely near 0. It may be set as high as 2.
+    """
     return Parameter(meaning, (0, 1), typical, limits=(0, 2), spacing="near_zero")
 
 
@@ -106,12 +147,34 @@ def sd(
     unit: str = "hand_angle",
     smallest: float = 1e-4,
 ) -> Parameter:
-    """A standard deviation. `smallest` keeps a variance that is divided by away from zero."""
+    """A standard deviation.
+
+    Args:
+        meaning: What it is, in a few words.
+        typical: The range of starting points for a fit, in multiples of `unit`; by default 0.1 to
+            2.
+        unit: The column whose root mean square in the person's data sets the scale; by default
+            "hand_angle".
+        smallest: The lower bound, in multiples of `unit`. The default, 0.0001, keeps a variance
+            that is divided by away from zero. Use 0 for a noise that may be absent.
+
+    Returns:
+        A parameter that is fitted between `smallest` and 10 times the size of `unit`.
+    """
     return Parameter(meaning, (smallest, 10), typical, (0, float("inf")), unit, "variance")
 
 
 def offset(meaning: str, unit: str = "hand_angle") -> Parameter:
-    """A constant that is added to a response."""
+    """A constant that is added to a response.
+
+    Args:
+        meaning: What it is, in a few words.
+        unit: The column whose root mean square in the person's data sets the scale; by default
+            "hand_angle".
+
+    Returns:
+        A parameter that is fitted within 5 times the size of `unit`, on either side of 0.
+    """
     return Parameter(meaning, (-5, 5), (-0.2, 0.2), unit=unit)
 
 

@@ -8,7 +8,7 @@ from reafference.spec.model import Columns
 from reafference.spec.parameters import stem_of
 from reafference.trials.design_records import Cue
 
-GAINS, CHANCES, MOST_LAPSES = (0.2, 3), (0.005, 0.995), 0.3
+GAINS, P_COMMON, MOST_LAPSES = (0.2, 3), (0.005, 0.995), 0.3
 
 
 def implausible(cues: tuple[Cue, ...], values: Mapping[str, float], columns: Columns) -> list[str]:
@@ -16,7 +16,7 @@ def implausible(cues: tuple[Cue, ...], values: Mapping[str, float], columns: Col
     stimuli = np.concatenate([columns[f"cue_{cue.name}"] for cue in cues])
     low, high = np.nanmin(stimuli), np.nanmax(stimuli)
     middle, span = (low + high) / 2, (high - low) or np.inf
-    allowed = {"lapse": (0, MOST_LAPSES), "p_common": CHANCES}
+    allowed = {"lapse": (0, MOST_LAPSES), "p_common": P_COMMON}
     allowed["prior_mean"] = middle - span, middle + span
     for cue in cues:
         gains = [value for name, value in values.items() if stem_of(name) == f"{cue.name}_gain"]

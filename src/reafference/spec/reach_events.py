@@ -77,7 +77,7 @@ def _refuse_new_instructions(columns: Columns) -> None:
     words = np.array(WORDS["instr_strategy"])[codes]
     words = np.where(words == "maintain", "allowed", words)
     stated = words[words != "unspecified"]
-    # Being told to stop aiming, or where to aim, changes something even if nothing was said before.
+    # An instruction to stop aiming, or where to aim, is a change even if there was none before.
     changed = np.isin(words, ["remove", "given_with_angle"]) & (words != words[0])
     if stated.size:
         changed |= (words != "unspecified") & (words != stated[0])

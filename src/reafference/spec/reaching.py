@@ -1,4 +1,4 @@
-"""The reaching experiment: the world that every reach learner moves in."""
+"""The reaching task, which every reach learner shares: the hand, the cursor and perturbations."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -35,7 +35,7 @@ MOTOR_SD = sd("noise in the hand's direction", (0.4, 1.6), "scatter").but(
 )
 MOTOR_NOISE = ResponseNoise(gaussian_hand, {"motor_sd": MOTOR_SD})
 
-WORLD = {
+TASK_PARAMETERS = {
     "bias": offset("constant error in the recorded hand"),
     **FORGETTING,
     "force_gain": Parameter(
@@ -59,7 +59,7 @@ WORLD = {
 
 
 def error_size(meaning: str, typical: tuple[float, float]) -> Parameter:
-    """A distance at which a rule bends, in the unit of the hand."""
+    """The size of error at which a rule becomes nonlinear, in the unit of the hand."""
     return Parameter(meaning, (0.02, 100), typical, (1e-9, np.inf), "hand_angle", "near_zero", 0.05)
 
 
@@ -91,7 +91,14 @@ class Trial:
         return getattr(self._column, name)
 
     def reach(self, command: Number) -> tuple[Number, Number]:
-        """Make the movement, record it, and return where the hand and the cursor went."""
+        """Make the movement, and record it as this trial's response.
+
+        Args:
+            command: The motor command: the intended direction of the hand, relative to the target.
+
+        Returns:
+            Where the hand and the cursor went, relative to the target. Both are 0 in a channel.
+        """
         p, noise = self._p, self._noise
         if self.responses:
             raise InputError(

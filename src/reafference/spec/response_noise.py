@@ -12,10 +12,10 @@ class Noise(Protocol):
     """The random draws that a model's equations may make."""
 
     def __call__(self, sd: Number) -> Number:
-        """A fresh Gaussian draw."""
+        """A fresh Gaussian draw with mean 0 and this SD, or one for each entry of an array."""
 
-    def one_of(self, chances: Sequence[Number]) -> Sequence[Number]:
-        """A 1 for the option that is drawn, and a 0 for each other."""
+    def one_of(self, probabilities: Sequence[Number]) -> Sequence[Number]:
+        """A categorical draw: a 1 for the option that is drawn, and a 0 for each other."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class ResponseNoise:
         scatter: A function `scatter(intended, p, trial, noise)` that returns the response. Its
             last three arguments are those of a learner's step.
         parameters: The parameters that it adds to the model, by name.
-        lapses: Whether a share `lapse` of the responses are guesses.
+        lapses: Whether a share `lapse` of the responses are guesses. By default none are.
     """
 
     scatter: Callable[[Number, Values, Any, Noise], Number]

@@ -62,7 +62,7 @@ def cue_columns(design: Design) -> dict[str, Column]:
 
 
 def regimes(design: Design) -> list[Regime]:
-    """Which cue dominates, and whether noise is in the senses or the hand, make separate peaks."""
+    """Which cue dominates, and whether noise is in the senses or the hand, give separate optima."""
     sharp = [dict.fromkeys(sd_names(cue), (0.005, 0.15)) for cue in design.cues]
     all_sharp = {name: (0, 0.02) for names in sharp for name in names}
     all_sharp |= {f"{cue.name}_growth": (0, 0.01) for cue in design.cues}
@@ -71,8 +71,8 @@ def regimes(design: Design) -> list[Regime]:
     return [Regime(4), *(Regime(2, ranges) for ranges in others)]
 
 
-def blurred(design: Design) -> list[Regime]:
-    """To an observer who infers causes, a cue that says almost nothing is an account of its own."""
+def uninformative_cue(design: Design) -> list[Regime]:
+    """Under causal inference, a cue that says almost nothing can make a local optimum."""
     return [Regime(4, dict.fromkeys(sd_names(cue), (1, 10))) for cue in design.cues]
 
 

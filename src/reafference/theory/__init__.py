@@ -1,1 +1,1 @@
-"""The chapter's mathematics that needs no trials: fusion, information, observers and maps."""
+"""Mathematics that needs no trials: cue fusion, information, Kalman filters and aligned maps."""

@@ -14,7 +14,7 @@ Array = NDArray[np.float64]
 WIDTH = 2.0  # over the number of units: about 0.6 of their spacing when they tile a uniform input
 ORDER, ALIGNMENT = 0.003, 1.0  # the weights of the topographic terms, in bits
 # Moving a whole map at right angles to itself changes no activity, so without this it would drift.
-TETHER = 0.01
+WEIGHT_DECAY = 0.01
 
 
 def places(units: int) -> Array:
@@ -41,7 +41,7 @@ def activity(centres: Array, inputs: Array) -> Array:
 
 
 def joint_activity(a: Array, b: Array) -> Array:
-    """P_ij, the chance that unit i of the first map and unit j of the second fire together."""
+    """P_ij, the probability that unit i of the first map and unit j of the second fire together."""
     return a @ b.T / a.shape[1]
 
 
@@ -52,8 +52,8 @@ def cost(
 
     cost = -sum_ij P_ij log2(P_ij / (P_i P_j))                          eq. 2
            + alignment * sum_ij P_ij (place_i - place_j)^2
-           + order * (bending of the first map + bending of the second)
-           + tether * (mean_i |c_i|^2 + mean_j |d_j|^2)
+           + order * (roughness of the first map + roughness of the second)
+           + weight_decay * (mean_i |c_i|^2 + mean_j |d_j|^2)
     """
     (c, d), (x, y) = centres, inputs
     a, b = activity(c, x), activity(d, y)
@@ -62,31 +62,33 @@ def cost(
     pointwise = np.log2(P / np.outer(P.sum(1), P.sum(0)))
     distance = np.subtract.outer(places(len(c)), places(len(d))) ** 2
     # This is also d cost / d P, but for a constant that has no effect because P sums to 1.
-    price = alignment * distance - pointwise
+    upstream = alignment * distance - pointwise
 
-    (bend_c, slope_c), (bend_d, slope_d) = bending(c), bending(d)
-    spread = (c**2).sum() / len(c) + (d**2).sum() / len(d)
-    return float((P * price).sum() + order * (bend_c + bend_d) + TETHER * spread), (
-        _through_tuning(price @ b, a, c, x) + order * slope_c + 2 * TETHER * c / len(c),
-        _through_tuning(price.T @ a, b, d, y) + order * slope_d + 2 * TETHER * d / len(d),
+    (rough_c, gradient_c), (rough_d, gradient_d) = roughness(c), roughness(d)
+    squares = (c**2).sum() / len(c) + (d**2).sum() / len(d)
+    return float((P * upstream).sum() + order * (rough_c + rough_d) + WEIGHT_DECAY * squares), (
+        _backpropagated(upstream @ b, a, c, x) + order * gradient_c + 2 * WEIGHT_DECAY * c / len(c),
+        _backpropagated(upstream.T @ a, b, d, y)
+        + order * gradient_d
+        + 2 * WEIGHT_DECAY * d / len(d),
     )
 
 
-def bending(centres: Array) -> tuple[float, Array]:
-    """How far a map is from an evenly spaced straight line, and the gradient of that.
+def roughness(centres: Array) -> tuple[float, Array]:
+    """A roughness penalty, which is 0 for an evenly spaced straight line, and its gradient.
 
-    bending = (units - 1)^3 sum_i |c_(i-1) - 2 c_i + c_(i+1)|^2
+    roughness = (units - 1)^3 sum_i |c_(i-1) - 2 c_i + c_(i+1)|^2
 
     The factor makes it the integral of squared curvature along the map, however many units it has.
     """
     units = len(centres)
-    bends = np.diff(np.eye(units), 2, axis=0)
-    slope = 2 * (units - 1) ** 3 * bends.T @ (bends @ centres)
-    return float((slope * centres).sum() / 2), slope
+    second_differences = np.diff(np.eye(units), 2, axis=0)
+    gradient = 2 * (units - 1) ** 3 * second_differences.T @ (second_differences @ centres)
+    return float((gradient * centres).sum() / 2), gradient
 
 
-def _through_tuning(price: Array, a: Array, centres: Array, inputs: Array) -> Array:
-    """The gradient in the centres of the mean over samples of sum_i price_i a_i."""
-    excess = a * (price - (price * a).sum(0))
+def _backpropagated(upstream: Array, a: Array, centres: Array, inputs: Array) -> Array:
+    """The gradient in the centres of the mean over samples of sum_i upstream_i a_i."""
+    excess = a * (upstream - (upstream * a).sum(0))
     moved = excess @ inputs.T - excess.sum(1, keepdims=True) * centres
     return moved / (inputs.shape[1] * tuning_width(len(centres)) ** 2)

@@ -11,17 +11,27 @@ from reafference.errors import InputError
 
 
 def entropy(probabilities: ArrayLike, base: float = 2) -> float:
-    """H(X) = -sum P log P (eq. 1), in bits by default.
+    """Shannon's entropy, H(X) = -sum P log P.
 
-    Takes counts or probabilities, one for each outcome. A table gives its joint entropy.
+    Args:
+        probabilities: A count or a probability for each outcome. A table gives its joint entropy.
+        base: The base of the logarithm. The default, 2, gives bits.
+
+    Returns:
+        The entropy.
     """
     return _nats(_distribution(probabilities, "probabilities")) / _nats_per_unit(base)
 
 
 def mutual_information(joint: ArrayLike, base: float = 2) -> float:
-    """I(X, Y) = H(X) + H(Y) - H(X, Y) (eq. 2), in bits by default.
+    """The mutual information of two variables, I(X, Y) = H(X) + H(Y) - H(X, Y).
 
-    Takes a table of counts or probabilities, [outcome of X, outcome of Y].
+    Args:
+        joint: A table of counts or probabilities, as [outcome of X, outcome of Y].
+        base: The base of the logarithm. The default, 2, gives bits.
+
+    Returns:
+        The mutual information, which is 0 if the two are independent.
     """
     P = _distribution(joint, "joint")
     if P.ndim != 2:

@@ -33,10 +33,22 @@ class Runs(NamedTuple):
 
 
 class LinearObserver:
-    """A system and its observer. `internal` replaces any of A, B, C, Q, R in the observer's model.
+    """A linear system in discrete time, and the Kalman filter that observes it.
 
-    The state starts at `start` with covariance `uncertainty`, both 0 by default, and the estimate
-    at `start`. Controls are [time, control], and results run from time 0 to after the last one.
+    The state follows x(t+1) = A x + B u + w and is measured as y = C x + v, with Gaussian noises w
+    and v. These are eqs. 8 to 10 of Ghahramani, Wolpert & Jordan (1997). Results run from time 0 to
+    after the last control.
+
+    Args:
+        A: The dynamics, as [state, state].
+        B: The effect of the controls, as [state, control].
+        C: What is measured, as [measurement, state].
+        Q: The covariance of the process noise w.
+        R: The covariance of the measurement noise v.
+        internal: Any of "A", "B", "C", "Q" and "R" that the observer believes to be otherwise. By
+            default its internal model is right.
+        start: The mean of the first state, and the first estimate; by default 0.
+        uncertainty: The covariance of the first state; by default 0.
     """
 
     def __init__(
@@ -64,7 +76,14 @@ class LinearObserver:
         self.uncertainty = _matrix("uncertainty", spread, (n, n))
 
     def gains(self, steps: int) -> Array:
-        """K[time, state, measurement], which is optimal if the internal model is right."""
+        """The Kalman gains, which are optimal if the internal model is right.
+
+        Args:
+            steps: The number of time steps.
+
+        Returns:
+            K, as [time, state, measurement].
+        """
         (A, _, C, Q, R), P = self.internal, self.uncertainty
         gains = np.empty((steps, *C.T.shape))
         for t in range(steps):
@@ -73,7 +92,15 @@ class LinearObserver:
         return gains
 
     def estimate(self, controls: ArrayLike, measurements: ArrayLike) -> Array:
-        """The estimates[..., time, state] from measurements[..., time, measurement]."""
+        """Run the observer on given measurements.
+
+        Args:
+            controls: The control u at each step, as [time, control].
+            measurements: The measurement y at each step, as [..., time, measurement].
+
+        Returns:
+            The estimates, as [..., time, state]. Each uses the measurements before its time.
+        """
         (A, B, C, _, _), u = self.internal, self._controls(controls)
         y = np.asarray(measurements, float)
         y = y[:, None] if y.ndim == 1 else y
@@ -86,7 +113,17 @@ class LinearObserver:
         return np.stack(estimates, -2)
 
     def simulate(self, controls: ArrayLike, repeats: int = 1, seed: int | None = 0) -> Runs:
-        """Run the system and its observer with fresh noise."""
+        """Run the system and its observer with fresh noise.
+
+        Args:
+            controls: The control u at each step, as [time, control].
+            repeats: The number of independent runs; by default 1.
+            seed: The seed of the random numbers; by default 0. With None, each call differs.
+
+        Returns:
+            A named tuple of `states`, `measurements` and `estimates`, each [repeat, time, ...].
+            There is one measurement fewer than there are states.
+        """
         check_seed(seed)
         (A, B, C, Q, R), u = self.world, self._controls(controls)
         random = np.random.default_rng(seed)
@@ -102,7 +139,15 @@ class LinearObserver:
         return Runs(x, y, self.estimate(u, y))
 
     def errors(self, controls: ArrayLike) -> Errors:
-        """The estimate's bias and covariance, exactly, by following state and estimate together."""
+        """The mean and covariance of the estimate less the state, exactly and without simulation.
+
+        Args:
+            controls: The control u at each step, as [time, control].
+
+        Returns:
+            A named tuple of the `bias`, as [time, state], and the `covariance`, as [time, state,
+            state].
+        """
         (A, B, C, Q, R), (A_, B_, C_, _, _) = self.world, self.internal
         u, none = self._controls(controls), np.zeros_like(A)
         means, covariances = [np.tile(self.start, 2)], [block_diag(self.uncertainty, none)]

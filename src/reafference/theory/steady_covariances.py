@@ -1,4 +1,4 @@
-"""Linear algebra for a learner's own Kalman filter."""
+"""The steady state of a learner's own Kalman filter: solutions of algebraic Riccati equations."""
 
 from collections.abc import Sequence
 
@@ -48,8 +48,8 @@ def periodic_covariance(a: Number, visits: Sequence[Number], Q: Number, R: Numbe
 
     `a` may hold a retention for each state, and Q and R may be stacks of matrices.
 
-    Any stretch of trials maps P to  N + F P (I + J P)^-1 F'.  Joining a round to itself doubles
-    its length, so a few joins reach even a retention near 1.
+    This is a doubling algorithm. Any stretch of trials maps P to  N + F P (I + J P)^-1 F'.  Joining
+    a round to itself doubles its length, so a few joins reach even a retention near 1.
     """
     n, a = Q.shape[-1], np.reshape(a, (-1, 1))
     F, J, N = np.eye(n), np.zeros_like(Q), np.zeros_like(Q)
@@ -65,11 +65,12 @@ def periodic_covariance(a: Number, visits: Sequence[Number], Q: Number, R: Numbe
     return (N + N.mT) / 2
 
 
-def condensed(a: Number, drift: Number, count: int) -> tuple[Number, Number]:
+def reduced(a: Number, drift: Number, count: int) -> tuple[Number, Number]:
     """Retentions and drift variances of `count` processes whose sum is most like the sum of these.
 
-    The sum's autocovariance at lag t is s' diag(a)^t s, where s holds the stationary SDs. Keeping
-    the directions that diag(a)^t s mostly lies in, from part of a trial to weeks, preserves it.
+    This is model order reduction by projection. The sum's autocovariance at lag t is
+    s' diag(a)^t s, where s holds the stationary SDs. Keeping the leading singular vectors of
+    diag(a)^t s, over lags from part of a trial to weeks, preserves it.
     """
     s = np.sqrt(drift / (1 - a**2))
     kept = np.linalg.svd(s[:, None] * a[:, None] ** np.geomspace(0.2, 3e4, 200))[0][:, :count]

@@ -30,7 +30,7 @@ def last_states(model, schedule, params):
     ("model", "error", "estimates"),
     [("bayesian", 1.33, [24.75, -4.98, 3.92]), ("mle", 7.37, [1.28, -3.37, 21.34])],
 )
-def test_the_poster_s_values_after_32_updates(model, error, estimates):
+def test_haith_and_vijayakumar_s_values_after_32_updates(model, error, estimates):
     schedule, params = rf.schedule(rf.block(33, rotation=30)), rf.preset(model, "poster")
     hand = noiseless(model, schedule, params)["hand_angle"]
     assert hand.iloc[-1] + 30 == pytest.approx(error, abs=0.005)

@@ -53,7 +53,7 @@ def test_every_kind_of_trial_matches_brute_force(seed, changes):
 
 @pytest.mark.parametrize("model", MODELS)
 @given(seed=st.integers(0, 2**32 - 1))
-def test_the_chances_of_all_outcomes_sum_to_one_however_odd_the_observer(model, seed):
+def test_the_probabilities_of_all_outcomes_sum_to_one_however_odd_the_observer(model, seed):
     random = np.random.default_rng(seed)
     sizes = 10 ** random.uniform([-3, -3, 0], [1.5, 1.5, 3])
     p = dict(zip(["visual_sd", "auditory_sd", "prior_sd"], sizes, strict=True))
@@ -63,12 +63,12 @@ def test_the_chances_of_all_outcomes_sum_to_one_however_odd_the_observer(model, 
     table = table.to_frame(index=False).assign(buttons="-6 0 4", subject=range(18))
     table[["cue_auditory", "cue_visual"]] = random.normal(0, 4, 2)
     for unasked, repeats in ([], 1), (["report_auditory"], 3):
-        chances = np.exp(rf.loglik(model, table.drop(columns=unasked), p))
-        assert chances.sum() / repeats == pytest.approx(1, abs=1e-4)
+        probabilities = np.exp(rf.loglik(model, table.drop(columns=unasked), p))
+        assert probabilities.sum() / repeats == pytest.approx(1, abs=1e-4)
 
 
 @pytest.mark.parametrize("model", MODELS)
-def test_certainty_of_one_source_is_the_minimum_variance_rule(model):
+def test_a_p_common_of_1_is_the_minimum_variance_rule(model):
     p = SENSES | {"lapse": 0.02, "visual_growth": 0.1, "auditory_pairing": 1.3}
     for asked in BOTH, "report_visual+right_auditory", "report":
         trials = rf.simulate("minimum-variance", pairs(30, asked), p)
@@ -79,7 +79,7 @@ def test_certainty_of_one_source_is_the_minimum_variance_rule(model):
 
 @pytest.mark.parametrize("model", MODELS)
 @pytest.mark.parametrize(("report_sd", "report"), [(1, 2), (0, 2), (0.01, 2), (1, 70)])
-def test_certainty_of_two_sources_leaves_each_cue_alone(model, report_sd, report):
+def test_a_p_common_of_0_leaves_each_cue_alone(model, report_sd, report):
     """Even for a perfect hand, and for a report 14 SDs out."""
     expected = 0
     for place, sd, said in (-3, 6, report), (5, 2, 4):
@@ -111,7 +111,7 @@ def test_under_a_broad_prior_same_is_a_window_of_disparity():
 
 @pytest.mark.parametrize("model", MODELS)
 @pytest.mark.parametrize("task", ["two reports", "report and same", "two buttons"])
-def test_the_likelihood_is_smooth_enough_for_slopes(model, task):
+def test_the_likelihood_is_smooth_enough_for_derivatives(model, task):
     plan = pairs(12, TASKS[task])
     plan = plan.assign(buttons=str(BUTTONS)) if "button" in task else plan
     p = TRUTH | {"report_sd": 0.3, "lapse": 0.01}
@@ -168,11 +168,11 @@ def test_many_parameter_sets_take_little_memory_and_agree_with_one():
     trials = rf.simulate(
         "causal-selection", pairs(400, "same").assign(cue_visual=range(400)), TRUTH
     )
-    likelihood, chances = rf.likelihood("causal-selection", trials), np.linspace(0.1, 0.9, 1000)
+    likelihood, priors = rf.likelihood("causal-selection", trials), np.linspace(0.1, 0.9, 1000)
     p = TRUTH | {"lapse": 0.01}
     last = likelihood(**p | {"p_common": 0.9})
     tracemalloc.start()
-    found = likelihood(**p | {"p_common": chances})
+    found = likelihood(**p | {"p_common": priors})
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 60e6

@@ -42,7 +42,7 @@ def session(rows, seed=0):
 def dense(rule, trials, choices=()):
     """Log density of the reports and of these choices, with everything as weights on the draws."""
     p, basis, choices = params(rule), np.eye(1 + 3 * len(trials)), iter(choices)
-    maps, reports, log_chance = np.zeros((2, 3, len(basis))), [], 0.0
+    maps, reports, log_probability = np.zeros((2, 3, len(basis))), [], 0.0
     for t, positions in enumerate(trials[[f"cue_{cue}" for cue in CUES]].to_numpy()):
         x, V = np.zeros((2, len(basis))), np.full(2, np.inf)
         for i in np.flatnonzero(~np.isnan(positions)):
@@ -56,7 +56,7 @@ def dense(rule, trials, choices=()):
         w, maps, paired = 1 / V / (1 / V).sum(), maps * p["retention"], np.isfinite(V).all()
         if paired and rule in ("delta", "stochastic-delta"):
             winner = V.argmin() if rule == "delta" else next(choices)
-            log_chance += np.log(w[winner]) * (rule != "delta")
+            log_probability += np.log(w[winner]) * (rule != "delta")
             w = np.eye(2)[winner]
         reports.append(w @ x + p["report_sd"] * basis[3 + 3 * t])
         for i in range(2 * paired):
@@ -66,7 +66,7 @@ def dense(rule, trials, choices=()):
     kept = trials["report"].notna().to_numpy()
     weights = np.array(reports)[kept]
     gaussian = multivariate_normal(weights[:, 0], weights[:, 1:] @ weights[:, 1:].T)
-    return log_chance + gaussian.logpdf(trials["report"][kept])
+    return log_probability + gaussian.logpdf(trials["report"][kept])
 
 
 @pytest.mark.parametrize("rule", list(RATES)[:3])

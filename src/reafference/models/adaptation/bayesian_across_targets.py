@@ -1,4 +1,4 @@
-"""The Bayesian learner across target directions: the poster's third item of future work.
+"""The Bayesian learner across target directions, which Haith & Vijayakumar list as future work.
 
 Each disturbance is a function of direction, whose drift the learner believes to be correlated
 between directions. The visual and proprioceptive disturbances are kinematic and share one width;

@@ -7,7 +7,7 @@ from reafference.spec.sequential import Update
 from reafference.spec.states import State
 from reafference.spec.values import Number, Values
 
-POSTER = "Haith & Vijayakumar, A Bayesian Model of Multi-modal Visuomotor Adaptation (poster)"
+HAITH = "Haith & Vijayakumar, A Bayesian Model of Multi-modal Visuomotor Adaptation (poster)"
 
 SENSES = {
     "visual_sd": sd("noise in the seen cursor").but(knee=0.002),

@@ -15,7 +15,7 @@ from reafference.spec.response_noise import Noise
 from reafference.spec.sequential import Learner, Update
 from reafference.spec.states import State
 from reafference.spec.values import Number, Values
-from reafference.theory.steady_covariances import condensed, periodic_covariance
+from reafference.theory.steady_covariances import periodic_covariance, reduced
 
 PAPER = "Körding, Tenenbaum & Shadmehr (2007)"
 TIMESCALES = np.geomspace(2, 1 / 3e-6, 30)  # in trials
@@ -26,14 +26,14 @@ SACCADES = Preset(
 
 
 def with_timescales(count: int, name: str = "many-timescales") -> Learner:
-    """The learner with the paper's time scales condensed to so many."""
-    a, share = condensed(1 - 1 / TIMESCALES, 1 / TIMESCALES / np.sum(1 / TIMESCALES), count)
+    """The learner with the paper's time scales reduced to `count`."""
+    a, share = reduced(1 - 1 / TIMESCALES, 1 / TIMESCALES / np.sum(1 / TIMESCALES), count)
     labels = tuple(f"{float(f'{tau:.2g}'):,.0f} trials" for tau in 1 / (1 - a))
     drift_sd = sd("believed drift of all disturbances together", (0.005, 0.5), smallest=1e-5)
 
     def lifelong_uncertainty(p: Values) -> Number:
         Q = np.multiply.outer(p["drift_sd"] ** 2, np.diag(share))
-        # The doubling divides by R, which is 0 for a learner without noise.
+        # The doubling algorithm divides by R, which is 0 for a learner without noise.
         R = np.maximum(p["motor_sd"] ** 2 + p["visual_sd"] ** 2, 1e-10 * p["drift_sd"] ** 2)
         return periodic_covariance(a, [np.ones((1, count))], Q, R[:, None, None])
 

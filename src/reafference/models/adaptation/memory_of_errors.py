@@ -1,8 +1,8 @@
 """A memory of errors, after Herzfeld, Vaswani, Marko & Shadmehr.
 
-Three details are ours. An error beyond the outermost basis counts as lying on it, so that the
-divisor cannot underflow. The sensitivity stays between 0 and 1. And the sign of a very small error
-is soft, or the likelihood would jump whenever `bias` carried a recorded error across zero.
+Three details are ours. An error beyond the outermost basis function counts as lying on it, so that
+the divisor cannot underflow. The sensitivity stays between 0 and 1. And the sign function is
+smoothed by tanh, or the likelihood would jump whenever `bias` carried a recorded error across zero.
 """
 
 import numpy as np

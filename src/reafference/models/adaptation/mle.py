@@ -1,12 +1,12 @@
-"""Haith & Vijayakumar's MLE-based learner.
+"""Haith & Vijayakumar's learner by maximum-likelihood estimation (MLE) of the hand's position.
 
-Two of the poster's equations are corrected. Its motor update has the wrong sign, and diverges as
-printed. And it scales each sense's recalibration by the other sense's variance, against its own
+Two of their equations are corrected. Their motor update has the wrong sign, and diverges as
+printed. And they scale each sense's recalibration by the other sense's variance, against their own
 text and eq. 12 of Ghahramani, Wolpert & Jordan (1997), which is followed here.
 """
 
 from reafference.models.adaptation.disturbances import (
-    POSTER,
+    HAITH,
     SENSES,
     SHARP_SENSES,
     estimates,
@@ -21,7 +21,7 @@ from reafference.spec.response_noise import Noise
 from reafference.spec.sequential import Update
 from reafference.spec.values import Values
 
-# The poster lists variances, and its gamma is recalibration / (Vv + Vp).
+# Haith & Vijayakumar list variances, and their gamma is recalibration / (Vv + Vp).
 FITTED = Preset(
     {"visual_sd": 0.2789**0.5, "proprio_sd": 0.7320**0.5, "motor_sd": 0.5050**0.5}
     | {"learning": 0.1187, "recalibration": 0.0052 * (0.2789 + 0.7320), "overnight": 0.6534}
@@ -48,7 +48,7 @@ REGIMES = (
 
 @learner(
     "mle",
-    source=f"{POSTER}, with recalibration as in Ghahramani, Wolpert & Jordan (1997, eq. 12)",
+    source=f"{HAITH}, with recalibration as in Ghahramani, Wolpert & Jordan (1997, eq. 12)",
     states=estimates(),
     parameters={
         "learning": rate("share of the motor error corrected on each trial", (0.002, 0.8)),
@@ -63,10 +63,14 @@ REGIMES = (
 def mle(state: Values, p: Values, trial: Trial, noise: Noise) -> Update:
     """Motor adaptation to the fused hand estimate, beside a separate recalibration of the senses.
 
-    estimate = (Vp ev + Vv ep) / (Vv + Vp), with ev = v - rv and ep = p - rp
+    command = -rv - ru;   v = cursor + N(visual_sd);   p = hand + proprio_shift + N(proprio_sd)
+    Vv = visual_sd^2;   Vp = proprio_sd^2;   ev = v - rv;   ep = p - rp
+    estimate = (Vp ev + Vv ep) / (Vv + Vp), or ep if unseen
     ru <- ru + learning * (estimate - command - ru)
-    rv <- rv + recalibration * Vv / (Vv + Vp) * (ev - ep)
-    rp <- rp + recalibration * Vp / (Vv + Vp) * (ep - ev)
+    rv <- rv + recalibration * Vv / (Vv + Vp) * (ev - ep), if seen
+    rp <- rp + recalibration * Vp / (Vv + Vp) * (ep - ev), if seen
+    hand_report = report_bias + proprio_shift - rp + N(report_sd)
+    visual_report = report_bias - rv + N(report_sd)
     """
     command, seen, felt = reach_and_sense(state, p, trial, noise)
     ev, ep = seen - state.rv, felt - state.rp

@@ -32,7 +32,7 @@ CALIBRATED = Preset(
         "learning": rate("share of a small error corrected on the next trial"),
         "error_width": error_size("SD of the errors believed to be one's own", (0.2, 4)),
         "relevance": Parameter(
-            "believed chance that a small error is one's own",
+            "believed probability that a small error is one's own",
             bounds=(0, 0.999),
             limits=(0, 1 - 1e-9),
             spacing="near_one",
@@ -40,7 +40,7 @@ CALIBRATED = Preset(
     },
     presets={"calibrated": CALIBRATED},
     starts=3,
-    # From a broad width, which changes little, no slope leads to a narrow one.
+    # From a broad width, which changes little, no gradient leads to a narrow one.
     regimes=[Regime(6, {"error_width": (0.02, 0.6), "learning": (0.1, 1)})],
     nested=[Nested({"error_width": np.inf, "relevance": 1}, one_state)],
 )

@@ -19,7 +19,9 @@ from reafference.spec.values import Number, Values
 KOERDING = "Koerding et al. (2007), with the three strategies as in Liu et al. (2026)"
 
 BELIEFS = {
-    "p_common": Parameter("prior chance that two cues have one source", (0, 1), (0.2, 0.9), (0, 1)),
+    "p_common": Parameter(
+        "prior probability that two cues have one source", (0, 1), (0.2, 0.9), (0, 1)
+    ),
     "prior_mean": offset(
         "where sources are expected; free unless 0 is amid the stimuli", "position"
     ).but(bounds=(-2, 2), default=0, held=True, extension="prior_mean"),
@@ -59,13 +61,13 @@ def source(x: Signals, V: Signals, p: Values) -> Number:
 
 
 def log_odds(x: Signals, V: Signals, p: Values) -> Number:
-    """Of one source against two, after these sensations."""
+    """The log posterior odds of one source against two, given these sensations."""
     (V1, V2), V0 = V, p["prior_sd"] ** 2
     square1, square2 = ((sensation - p["prior_mean"]) ** 2 for sensation in x)
     one, two = V1 * V2 + V1 * V0 + V2 * V0, (V1 + V0) * (V2 + V0)  # the determinants
-    misfit_one = ((x[0] - x[1]) ** 2 * V0 + square1 * V2 + square2 * V1) / one
-    misfit_two = square1 / (V1 + V0) + square2 / (V2 + V0)
-    return logit(p["p_common"]) + (np.log(two / one) + misfit_two - misfit_one) / 2
+    mahalanobis_one = ((x[0] - x[1]) ** 2 * V0 + square1 * V2 + square2 * V1) / one
+    mahalanobis_two = square1 / (V1 + V0) + square2 / (V2 + V0)
+    return logit(p["p_common"]) + (np.log(two / one) + mahalanobis_two - mahalanobis_one) / 2
 
 
 def perceive(

@@ -1,17 +1,17 @@
 """Ghahramani, Wolpert & Jordan's (1997) three rules for combining any number of cues.
 
-A rule takes each cue's sensation and variance, and returns the estimate. `one_of(chances)` draws an
-option, as a 1 among 0s.
+A rule takes each cue's sensation and variance, and returns the estimate. `one_of(probabilities)`
+draws an option, as a 1 among 0s.
 """
 
 from reafference.spec.observer import OneOf, Signals, observer
 from reafference.spec.values import Number
 from reafference.theory.fusion import inverse_variance_weights
 
-CHAPTER = "Ghahramani, Wolpert & Jordan (1997)"
+GHAHRAMANI = "Ghahramani, Wolpert & Jordan (1997)"
 
 
-@observer("minimum-variance", source=CHAPTER)
+@observer("minimum-variance", source=GHAHRAMANI)
 def minimum_variance(x: Signals, variances: Signals, one_of: OneOf) -> Number:
     """Each cue is weighted by its inverse variance.
 
@@ -20,7 +20,7 @@ def minimum_variance(x: Signals, variances: Signals, one_of: OneOf) -> Number:
     return _weighted(x, inverse_variance_weights(variances))
 
 
-@observer("competitive", source=CHAPTER, smooth=False)
+@observer("competitive", source=GHAHRAMANI, smooth=False)
 def competitive(x: Signals, variances: Signals, one_of: OneOf) -> Number:
     """The least variable cue takes all.
 
@@ -34,7 +34,7 @@ def competitive(x: Signals, variances: Signals, one_of: OneOf) -> Number:
     return _weighted(x, dominant)
 
 
-@observer("stochastic", source=CHAPTER)
+@observer("stochastic", source=GHAHRAMANI)
 def stochastic(x: Signals, variances: Signals, one_of: OneOf) -> Number:
     """One cue is chosen on each trial, the more often the less variable it is.
 
