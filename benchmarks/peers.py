@@ -104,12 +104,12 @@ class BayesianPeer(MLEModel):
 
 
 def best_of(peer, starts, **options):
-    heights = []
+    logliks = []
     for start in starts:
         with warnings.catch_warnings(action="ignore"), suppress(ValueError, np.linalg.LinAlgError):
             found = peer.fit(start, disp=False, maxiter=200, return_params=True, **options)
-            heights.append(peer.loglike(found))
-    return max(heights)
+            logliks.append(peer.loglike(found))
+    return max(logliks)
 
 
 def dynamax_likelihood(peer):

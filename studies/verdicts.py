@@ -16,7 +16,7 @@ from people import STUDIES
 
 import reafference as rf
 from reafference.inference.comparison.criteria import labelled
-from reafference.inference.comparison.verdict import judged
+from reafference.inference.comparison.verdict import worst_test
 from reafference.workflows.demonstration import demo_trials
 
 MODELS = ["one-state", "two-state", "mle", "bayesian"]
@@ -45,9 +45,9 @@ def study(model, trials, parameters, seed, whole=False):
     schedule = trials[trials["subject"].isin(chosen)]
     simulated = rf.simulate(model, schedule, parameters.loc[chosen], seed=seed)
     analysis = rf.analyse(simulated, MODELS, population=False, jobs=1)
-    rounds = list(map(labelled, analysis.rounds))
-    leader = min(rounds[-1], key=lambda name: rounds[-1][name].table["bic"].sum())
-    tests = (judged(model, fits, fits, analysis.contested, 1) for fits in rounds)
+    by_responses = list(map(labelled, analysis.by_responses))
+    leader = min(by_responses[-1], key=lambda name: by_responses[-1][name].table["bic"].sum())
+    tests = (worst_test(model, fits, fits, analysis.n_comparisons, 1) for fits in by_responses)
     out = any(test["ruled_out"] for test in tests) and model not in analysis.standing
     found = {"lowest BIC": leader == model, "ruled out": out}
     found["another named"] = out and analysis.best is not None

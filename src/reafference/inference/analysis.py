@@ -10,9 +10,9 @@ import pandas as pd
 
 from reafference.errors import InputError, check_names
 from reafference.inference.comparison.as_population import as_one_population, why_pool
-from reafference.inference.comparison.criteria import compare_round, labelled
+from reafference.inference.comparison.criteria import comparison_table, labelled
 from reafference.inference.dataset import Dataset, Targets, admit_for
-from reafference.inference.extensions import account, demanded
+from reafference.inference.extensions import account, select_extensions
 from reafference.inference.fitting import fit
 from reafference.inference.freeing import freeable, words
 from reafference.inference.parallel import Jobs
@@ -38,36 +38,38 @@ class Analysis:
     jobs: Jobs = None
 
     @property
-    def rounds(self) -> list[list[Fit]]:
+    def by_responses(self) -> list[list[Fit]]:
         """The fits, grouped by what they were scored on, fewest responses first."""
         groups: dict[tuple[str, str], list[Fit]] = {}
         for one in sorted(self.fits, key=lambda one: len(one.responses)):
-            groups.setdefault((one.observations, one.settings.footing), []).append(one)
+            groups.setdefault((one.observations, one.settings.estimator), []).append(one)
         return list(groups.values())
 
     @property
     def fullest(self) -> list[Fit]:
         """Each model's fit to the most responses."""
-        by_name = {name: one for fits in self.rounds for name, one in labelled(fits).items()}
+        by_name = {name: one for fits in self.by_responses for name, one in labelled(fits).items()}
         return list(by_name.values())
 
     @property
     def compared(self) -> list[list[Fit]]:
         """For each round, the fits that the verdict is on."""
-        pooled = {fits[0].responses: fits for fits in Analysis(self.populations).rounds}
-        return [pooled.get(fits[0].responses, fits) for fits in self.rounds]
+        pooled = {fits[0].responses: fits for fits in Analysis(self.populations).by_responses}
+        return [pooled.get(fits[0].responses, fits) for fits in self.by_responses]
 
     @property
-    def contested(self) -> int:
+    def n_comparisons(self) -> int:
         """The number of rounds in which models have rivals, and so can be ruled out."""
-        return max(1, sum(len(fits) > 1 for fits in self.rounds))
+        return max(1, sum(len(fits) > 1 for fits in self.by_responses))
 
-    def compare_rounds(self, held_out: bool, jobs: Jobs) -> list[pd.DataFrame]:
-        return [compare_round(fits, self.contested, held_out, jobs) for fits in self.compared]
+    def comparison_tables(self, held_out: bool, jobs: Jobs) -> list[pd.DataFrame]:
+        return [
+            comparison_table(fits, self.n_comparisons, held_out, jobs) for fits in self.compared
+        ]
 
     @cached_property
     def _tables(self) -> list[pd.DataFrame]:
-        return self.compare_rounds(False, self.jobs)
+        return self.comparison_tables(False, self.jobs)
 
     @property
     def comparison(self) -> pd.DataFrame:
@@ -75,22 +77,22 @@ class Analysis:
         return pd.concat(self._tables).reset_index()
 
     @property
-    def deciding(self) -> int:
+    def primary(self) -> int:
         """The round that the headline is about: the fullest in which models have rivals."""
-        sizes = list(map(len, self.rounds))
+        sizes = list(map(len, self.by_responses))
         return max(range(len(sizes)), key=lambda place: (sizes[place] > 1, place))
 
     @property
     def standing(self) -> list[str]:
         """The models of that round that no round rules out, in order of BIC."""
         out = {name for table in self._tables for name in table.index[table["ruled_out"]]}
-        return [name for name in self._tables[self.deciding].index if name not in out]
+        return [name for name in self._tables[self.primary].index if name not in out]
 
     @property
     def best(self) -> str | None:
         """The model that the headline names, or None if the data do not single one out."""
         standing = self.standing
-        return standing[0] if len(standing) == 1 < len(self.rounds[self.deciding]) else None
+        return standing[0] if len(standing) == 1 < len(self.by_responses[self.primary]) else None
 
     @property
     def table(self) -> pd.DataFrame:
@@ -102,7 +104,7 @@ class Analysis:
                 method=one.method,
                 targets=one.targets,
             )
-            for fits in self.rounds
+            for fits in self.by_responses
             for name, one in labelled(fits).items()
         ]
         table, trials = pd.concat(tables, ignore_index=True), self.fits[0].trials
@@ -154,7 +156,9 @@ def fit_models(
     own = dict(zip(chosen, options_for(chosen, trials, options), strict=True))
     fullest, able = sets[-1]
     needed = (
-        demanded(trials, fullest, {m: own[m] for m in able}) if options.get("free") is None else {}
+        select_extensions(trials, fullest, {m: own[m] for m in able})
+        if options.get("free") is None
+        else {}
     )
     if needed:
         own = dict(
@@ -169,14 +173,14 @@ def fit_models(
 def pooled(analysis: Analysis, population: bool | None, jobs: Jobs) -> Analysis:
     """The analysis with its models compared as one `population`: if asked, or if need be."""
     analysis, first = replace(analysis, jobs=jobs), analysis.fits[0]
-    rounds = [fits for fits in analysis.rounds if len(fits) > 1]
-    if population and (first.settings.footing != "ml" or not rounds):
+    contests = [fits for fits in analysis.by_responses if len(fits) > 1]
+    if population and (first.settings.estimator != "ml" or not contests):
         raise InputError("`population` compares several models that were fitted by ml or em.")
-    if population is False or first.settings.footing != "ml" or not rounds:
+    if population is False or first.settings.estimator != "ml" or not contests:
         return analysis
-    why = "that was asked for" if population else why_pool(rounds[0])
+    why = "that was asked for" if population else why_pool(contests[0])
     try:
-        fits = [as_one_population(one, jobs) for fits in rounds for one in fits] if why else []
+        fits = [as_one_population(one, jobs) for fits in contests for one in fits] if why else []
     except InputError:  # too few people inform some parameter
         if population:
             raise

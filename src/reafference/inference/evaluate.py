@@ -16,7 +16,7 @@ from reafference.inference.parameter_values import (
     as_grid,
     as_matrix,
     completed,
-    matters,
+    influential,
     require,
 )
 from reafference.spec.model import Model
@@ -62,7 +62,7 @@ def likelihood(
         sets = values.reshape(-1, values.shape[-1])
         if frozenset(params) not in checked:
             for bound in people:
-                require(chosen, matters(chosen, bound.scales, bound.loglik, sets[0]))
+                require(chosen, influential(chosen, bound.scales, bound.loglik, sets[0]))
             checked.add(frozenset(params))
         sets = completed(chosen, sets)
         return np.sum([bound.loglik(sets) for bound in people], 0).reshape(values.shape[:-1])[()]
@@ -126,7 +126,7 @@ def each_person(
     model, subjects = dataset.model, list(dataset.people)
     for subject, values in zip(subjects, as_matrix(model, params, subjects), strict=True):
         bound = dataset.bind(subject)
-        require(model, matters(model, bound.scales, partial(needs, bound), values), subject)
+        require(model, influential(model, bound.scales, partial(needs, bound), values), subject)
         yield subject, bound, completed(model, values)
 
 

@@ -13,7 +13,7 @@ from reafference.inference.dataset import Dataset, evenly
 from reafference.inference.fitting import fit_dataset
 from reafference.inference.freeing import centred, freeable, freed
 from reafference.inference.optimise.diagnosis import implausible
-from reafference.inference.optimise.local_optimisation import ROUGH, Peak, summit
+from reafference.inference.optimise.local_optimisation import ROUGH, Optimum, refine
 from reafference.inference.optimise.objective import Problem
 from reafference.inference.parameter_values import constraints
 from reafference.inference.results import Fit
@@ -23,10 +23,10 @@ from reafference.spec.model import Model
 
 MOST_PEOPLE = 12
 DECISIVE = 10  # of BIC: very strong evidence on Kass and Raftery's (1995) scale
-Optima = list[pd.DataFrame]  # for each model, each person's `bic` and `values`
+Refits = list[pd.DataFrame]  # for each model, each person's `bic` and `values`
 
 
-def demanded(
+def select_extensions(
     trials: pd.DataFrame, responses: Sequence[str], options: Mapping[Model, Mapping[str, Any]]
 ) -> dict[str, float]:
     """Each extension that these models need, with the BIC that it saves a person on average.
@@ -44,7 +44,7 @@ def demanded(
     if {"gain", "bias"} <= {*steps} and not centred(fits[0].trials):
         steps["gain"].append("bias")  # a gain pivots on 0, which is far from these stimuli
 
-    def refitted(starts: Optima, extensions: Sequence[str]) -> Optima:
+    def refitted(starts: Refits, extensions: Sequence[str]) -> Refits:
         found = []
         for one, start in zip(fits, starts, strict=True):
             extras = {who: (values,) for who, values in start["values"].items()}
@@ -56,7 +56,7 @@ def demanded(
     current = refitted([pd.DataFrame({"values": None}, people)] * len(fits), [])
     while steps and len(people):
         tried = {name: refitted(current, [*found, *step]) for name, step in steps.items()}
-        savings = {name: _best(current) - _best(optima) for name, optima in tried.items()}
+        savings = {name: _best(current) - _best(each_model) for name, each_model in tried.items()}
         passed = [name for name in steps if _decisive(savings[name])]
         if not passed:
             break
@@ -101,16 +101,16 @@ def _refit(
     free = [name for word in extensions for name in known.get(word, [])]
     wider = Problem(model, replace(settings, free=(*settings.free, *free)), problem.columns, False)
     point = wider.space.locate(np.array([estimate if start is None else start]))[0]
-    peak = Peak(point, wider.height(point[None])[0])
+    optimum = Optimum(point, wider.objective_at(point[None])[0])
     if extensions:
-        reached = summit(wider.height, peak, ROUGH)
-        peak = peak if implausible(wider, reached).intersection(free) else reached
+        reached = refine(wider.objective_at, optimum, ROUGH)
+        optimum = optimum if implausible(wider, reached).intersection(free) else reached
     penalty = len(wider.space.free) * np.log(wider.squares.n)
-    return penalty - 2 * peak.height, wider.space.values(peak.point[None])[0]
+    return penalty - 2 * optimum.objective, wider.space.values(optimum.point[None])[0]
 
 
-def _best(optima: Optima) -> pd.Series:
-    return min((each["bic"] for each in optima), key=pd.Series.sum)
+def _best(each_model: Refits) -> pd.Series:
+    return min((each["bic"] for each in each_model), key=pd.Series.sum)
 
 
 def _decisive(savings: pd.Series) -> bool:

@@ -37,7 +37,7 @@ class FitRecord:
     exact: bool
     joint: Population | None = None
     individuals: pd.DataFrame | None = None
-    peaks: Mapping[Hashable, Array] = field(default_factory=dict)
+    optima: Mapping[Hashable, Array] = field(default_factory=dict)
     conditional: Mapping[Hashable, float] = field(default_factory=dict)
 
     @property

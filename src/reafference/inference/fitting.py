@@ -140,7 +140,7 @@ def fit_dataset(dataset: Dataset, settings: Settings, jobs: Jobs) -> Fit:
         observations=hashlib.sha256(repr(scored).encode()).hexdigest(),
         exact=all(row["exact"] for row in fitted),
         joint=None if of_means else population,  # the error of means is that of their people
-        peaks={who: row["peaks"] for who, row in rows.items() if "peaks" in row},
+        optima={who: row["optima"] for who, row in rows.items() if "optima" in row},
         conditional={who: row["conditional"] for who, row in rows.items() if "conditional" in row},
     )
 

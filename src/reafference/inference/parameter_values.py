@@ -122,7 +122,7 @@ def _with_defaults(model: Model, given: Mapping[str, Any]) -> list[Any]:
     return [values[name] for name in model.parameters]
 
 
-def generic(model: Model, scales: Mapping[str, float], share: float = 0.3) -> Array:
+def typical_values(model: Model, scales: Mapping[str, float], share: float = 0.3) -> Array:
     """Unremarkable values, so that no effect is hidden by a zero or a tie."""
     values = []
     for place, p in enumerate(model.parameters.values()):
@@ -131,7 +131,7 @@ def generic(model: Model, scales: Mapping[str, float], share: float = 0.3) -> Ar
     return np.array(values)
 
 
-def matters(
+def influential(
     model: Model, scales: Mapping[str, float], result: Callable[[Array], Array], given: Array
 ) -> list[str]:
     """Which parameters that are NaN in `given` can change `result`, whose last axis is the set.
@@ -143,7 +143,7 @@ def matters(
     if not open_places.size:
         return []
     parameters = list(model.parameters.values())
-    base = np.where(np.isnan(given), generic(model, scales), given)
+    base = np.where(np.isnan(given), typical_values(model, scales), given)
 
     def unchanged(places: Array, *others: Array) -> Array:
         sets = base[None].repeat(len(others) * len(places) + 1, 0)
@@ -156,18 +156,18 @@ def matters(
         same = close | (changed == usual) | (np.isnan(changed) & np.isnan(usual))
         return places[same.reshape(-1, len(places)).all(axis=0)]
 
-    idle = unchanged(open_places, generic(model, scales, 0.6))
-    if idle.size:  # one that sets a limit may bite only far from its typical values
+    uninformed = unchanged(open_places, typical_values(model, scales, 0.6))
+    if uninformed.size:  # one that sets a limit may bite only far from its typical values
         sizes = [p.size(scales) for p in parameters]
-        idle = unchanged(idle, *np.transpose([p.bounds for p in parameters]) * sizes)
+        uninformed = unchanged(uninformed, *np.transpose([p.bounds for p in parameters]) * sizes)
     names = list(model.parameters)
-    return [names[place] for place in sorted({*open_places.tolist()} - {*idle.tolist()})]
+    return [names[place] for place in sorted({*open_places.tolist()} - {*uninformed.tolist()})]
 
 
 def completed(model: Model, values: Array) -> Array:
     """`values` with something harmless for the parameters that do not matter."""
     unit_sizes = {p.unit: 1.0 for p in model.parameters.values() if p.unit}
-    return np.where(np.isnan(values), generic(model, unit_sizes), values)
+    return np.where(np.isnan(values), typical_values(model, unit_sizes), values)
 
 
 def as_full_matrix(model: Model, params: Params, subjects: Sequence[Hashable]) -> Array:

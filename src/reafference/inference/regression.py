@@ -26,7 +26,7 @@ def regress(
     Pointing has a last coefficient, its log variance, and lapses that are uniform over a
     `guess_range`. Without one, this is probit regression (Wichmann & Hill 2001).
     """
-    parts = [_Pointing(X, y, guess_range) if guess_range else _Sides(X, y) for X, y in conditions]
+    parts = [_Pointing(X, y, guess_range) if guess_range else _Probit(X, y) for X, y in conditions]
     edges = np.cumsum([0, *(len(part.start) for part in parts)])
     spans = [slice(*ends) for ends in pairwise(edges)]
     precision = np.concatenate([*(part.precision for part in parts), [1]])
@@ -35,18 +35,18 @@ def regress(
         """The log-likelihood, and each trial's slopes. The lapse is in units of its prior."""
         lapse, total, rows = LAPSE_SD * theta[-1], 0.0, []
         for part, span in zip(parts, spans, strict=True):
-            attended, slopes = part.attended(theta[span])
-            either = np.logaddexp(np.log1p(-lapse) + attended, np.log(lapse) + part.guessed)
-            own, guessed = np.exp(attended - either), np.exp(part.guessed - either)
+            without_lapse, gradients = part.without_lapse(theta[span])
+            either = np.logaddexp(np.log1p(-lapse) + without_lapse, np.log(lapse) + part.guessed)
+            own, guessed = np.exp(without_lapse - either), np.exp(part.guessed - either)
             rows.append(np.zeros((len(own), len(theta))))
-            rows[-1][:, span] = slopes * ((1 - lapse) * own)[:, None]
+            rows[-1][:, span] = gradients * ((1 - lapse) * own)[:, None]
             rows[-1][:, -1] = LAPSE_SD * (guessed - own)
             total += either.sum()
         return total, np.vstack(rows)
 
     def cost(theta: Array) -> tuple[float, Array]:
-        total, slopes = scores(theta)
-        return precision @ theta**2 / 2 - total, precision * theta - slopes.sum(0)
+        total, gradients = scores(theta)
+        return precision @ theta**2 / 2 - total, precision * theta - gradients.sum(0)
 
     start = np.concatenate([*(part.start for part in parts), [0.3]])
     bounds = [(-30, 30)] * edges[-1] + [(1e-3, 0.4 / LAPSE_SD)]
@@ -55,17 +55,17 @@ def regress(
         best = minimize(cost, start, jac=True, method="SLSQP", bounds=bounds, tol=1e-8).x
 
     hessian = approx_fprime(best, lambda theta: cost(theta)[1], 1e-6)
-    sizes, directions = np.linalg.eigh((hessian + hessian.T) / 2)
-    covariance = directions / np.abs(sizes).clip(1e-6) @ directions.T
+    eigenvalues, directions = np.linalg.eigh((hessian + hessian.T) / 2)
+    covariance = directions / np.abs(eigenvalues).clip(1e-6) @ directions.T
     if guess_range:  # the sandwich estimator, since pointing need not be Gaussian
-        slopes = scores(best)[1]
-        covariance = covariance @ (slopes.T @ slopes + np.diag(precision)) @ covariance
+        gradients = scores(best)[1]
+        covariance = covariance @ (gradients.T @ gradients + np.diag(precision)) @ covariance
     sample = random.multivariate_normal(best, covariance, draws, check_valid="ignore")
     sample[0] = best
     return [part.natural(sample[:, span]) for part, span in zip(parts, spans, strict=True)]
 
 
-class _Sides:
+class _Probit:
     """Its coefficients are per root mean square of their columns."""
 
     guessed = np.log(0.5)
@@ -75,10 +75,12 @@ class _Sides:
         self._signed = X / self._size * (2 * y[:, None] - 1)
         self.start, self.precision = np.zeros(X.shape[1]), np.full(X.shape[1], SLOPE_SD**-2)
 
-    def attended(self, theta: Array) -> tuple[Array, Array]:
+    def without_lapse(self, theta: Array) -> tuple[Array, Array]:
         z = self._signed @ theta
-        chance = log_ndtr(z)
-        return chance, self._signed * np.exp(-(z**2) / 2 - LOG_ROOT_2PI - chance)[:, None]
+        log_probability = log_ndtr(z)
+        return log_probability, self._signed * np.exp(-(z**2) / 2 - LOG_ROOT_2PI - log_probability)[
+            :, None
+        ]
 
     def natural(self, thetas: Array) -> Array:
         return thetas / self._size
@@ -96,7 +98,7 @@ class _Pointing:
         self._bessel = len(y) / (len(y) - rank)
         self.start, self.precision = np.zeros(X.shape[1] + 1), np.full(X.shape[1] + 1, 1e-2)
 
-    def attended(self, theta: Array) -> tuple[Array, Array]:
+    def without_lapse(self, theta: Array) -> tuple[Array, Array]:
         sd = np.exp(theta[-1] / 2)
         z = (self._errors - self._X @ theta[:-1]) / sd
         density = -(z**2) / 2 - np.log(sd * self._sd) - LOG_ROOT_2PI

@@ -12,7 +12,7 @@ from reafference.inference.fitted_model import FittedModel
 from reafference.inference.parallel import Jobs
 from reafference.inference.population import summaries
 from reafference.inference.uncertainty import identifiability, predictive_checks
-from reafference.inference.uncertainty.intervals import Way, intervals
+from reafference.inference.uncertainty.intervals import IntervalMethod, intervals
 from reafference.options import checked
 
 
@@ -26,7 +26,7 @@ class Fit(FittedModel):
         level: float = 0.95,
         jobs: Jobs = None,
         *,
-        method: Way = "calibrated",
+        method: IntervalMethod = "calibrated",
         repeats: int = 200,
     ) -> pd.DataFrame:
         """Each person's intervals, with columns subject, parameter, low, high and status.
@@ -36,7 +36,7 @@ class Fit(FittedModel):
         gives each person's posterior, and a fit of group means a bootstrap across people.
         """
         check_share("level", level)
-        check_names("method for intervals", [method], get_args(Way))
+        check_names("method for intervals", [method], get_args(IntervalMethod))
         check_whole("repeats", repeats, 20, 100_000)
         return intervals(self, method, level, repeats, jobs)
 

@@ -29,7 +29,7 @@ class Settings:
     demanded: Mapping[str, float] = field(default_factory=dict)  # extension: BIC saved a person
 
     @property
-    def footing(self) -> Method:
+    def estimator(self) -> Method:
         """Fits can be compared only on one footing. EM is a way to the same maximum as ml."""
         return "ml" if self.method == "em" else self.method
 

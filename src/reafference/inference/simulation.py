@@ -14,7 +14,7 @@ from reafference.inference.parameter_values import (
     as_matrix,
     as_table,
     completed,
-    matters,
+    influential,
     require,
 )
 from reafference.models.catalogue import get_model
@@ -123,7 +123,7 @@ def _responses(
 
     _, kinds = np.unique(np.isnan(values), axis=0, return_index=True)
     for kind in kinds:
-        missing = matters(model, bound.scales, with_equal_draws, values[kind])
+        missing = influential(model, bound.scales, with_equal_draws, values[kind])
         require(model, missing, names[kind] if len(kinds) > 1 else None)
     values = completed(model, values)
     batches = (respond(values[i : i + AT_ONCE], random) for i in range(0, len(values), AT_ONCE))

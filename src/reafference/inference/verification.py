@@ -15,7 +15,7 @@ from reafference.inference.fit_record import FitRecord
 from reafference.inference.optimise.objective import Problem
 from reafference.inference.parameter_values import STATISTICS, as_full_matrix
 from reafference.inference.population.hierarchy import link_of, priors_of
-from reafference.inference.population.importance_sampling import first_proposal, weigh
+from reafference.inference.population.importance_sampling import first_proposal, importance_sample
 
 SAMPLING = 0.1  # in the median person's marginal likelihood
 MOST_SAMPLED = 9
@@ -70,7 +70,7 @@ def _changes_in_evidence(fit: FitRecord, dataset: Dataset) -> Iterator[float]:
     subjects = list(evenly(fit.usable, MOST_SAMPLED))
     for who, values in zip(subjects, _values(fit, dataset, subjects), strict=True):
         bound, prior = dataset.bind(who), priors[who]
-        proposal = first_proposal(bound, link, prior, link.scores(values[link.places]))
+        proposal = first_proposal(bound, link, prior, link.logits(values[link.places]))
         for count in 512, 2048:
-            *_, evidence, proposal = weigh(bound, link, prior, proposal, count)
+            *_, evidence, proposal = importance_sample(bound, link, prior, proposal, count)
         yield evidence - fit.table["loglik"][who]

@@ -16,18 +16,22 @@ from reafference.inference.dataset import evenly
 from reafference.inference.parallel import Jobs
 from reafference.inference.results import Fit
 from reafference.inference.uncertainty import intervals, predictive_checks
-from reafference.inference.uncertainty.intervals import Way
+from reafference.inference.uncertainty.intervals import IntervalMethod
 from reafference.report.text.wording import MOST_PEOPLE
 
 # Unless they are asked for, people's own intervals get this many seconds of one core for a model.
 BUDGET, LIKELIHOODS_PER_PARAMETER = 180, 200
 
 
-def check_way(way: str | None, method: str | None) -> None:
-    check_names("method for intervals", filter(None, [way]), [*get_args(Way), "none"])
+def check_interval_method(interval_method: str | None, fit_method: str | None) -> None:
+    check_names(
+        "method for intervals", filter(None, [interval_method]), [*get_args(IntervalMethod), "none"]
+    )
     limited = {"lsq": ["none"], "hierarchical": ["none", "calibrated"]}
-    if way and method in limited and way not in limited[method]:
-        raise InputError(f"A fit by {method} has no {way} intervals. Leave out that option.")
+    if interval_method and fit_method in limited and interval_method not in limited[fit_method]:
+        raise InputError(
+            f"A fit by {fit_method} has no {interval_method} intervals. Leave out that option."
+        )
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,7 @@ class Findings:
     """
 
     analysis: Analysis
-    way: str | None = None
+    interval_method: str | None = None
     held_out: bool = False
     jobs: Jobs = None
 
@@ -49,7 +53,7 @@ class Findings:
     @cached_property
     def comparisons(self) -> list[pd.DataFrame]:
         """One for each round."""
-        return self.analysis.compare_rounds(self.held_out, self.jobs)
+        return self.analysis.comparison_tables(self.held_out, self.jobs)
 
     @cached_property
     def intervals(self) -> pd.DataFrame:
@@ -78,14 +82,16 @@ class Findings:
 
     def _intervals(self, fit: Fit) -> pd.DataFrame:
         people = fit.usable
-        if self.way == "none" or (fit.method == "lsq" and fit.settings.average != "group"):
+        if self.interval_method == "none" or (
+            fit.method == "lsq" and fit.settings.average != "group"
+        ):
             people = people[:0]
-        elif self.way is None and len(people):
+        elif self.interval_method is None and len(people):
             people = evenly(people, min(MOST_PEOPLE, int(BUDGET / _cost(fit))))
         if people.empty:
             return pd.DataFrame(columns=intervals.COLUMNS)
-        way: Way = self.way or "calibrated"  # type: ignore[assignment]
-        return fit.of(people).intervals(jobs=self.jobs, method=way)
+        interval_method: IntervalMethod = self.interval_method or "calibrated"  # type: ignore[assignment]
+        return fit.of(people).intervals(jobs=self.jobs, method=interval_method)
 
     def _by_model(self, find: Callable[[Fit], pd.DataFrame]) -> pd.DataFrame:
         tables = {name: find(fit) for name, fit in self.fits.items()}

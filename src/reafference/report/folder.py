@@ -13,7 +13,7 @@ from reafference.inference.storage.result_files import sources, to_json
 from reafference.outputs import Outputs
 from reafference.report.figures.figure_sections import ORDER, sections
 from reafference.report.figures.panels import Section, as_bytes, as_figure
-from reafference.report.findings import Findings, check_way
+from reafference.report.findings import Findings, check_interval_method
 from reafference.report.page import report
 
 FINDINGS = ("intervals", "population", "contrasts", "identifiability", "checks")
@@ -68,7 +68,7 @@ def write(
     """
     analysis = as_analysis(result)
     check_folder(out, figures, sources(analysis))
-    check_way(intervals, analysis.fits[0].method)
+    check_interval_method(intervals, analysis.fits[0].method)
     write_folder(out, *contents(Findings(analysis, intervals, held_out, jobs)), figures)
     return Path(out, FILES[0])
 

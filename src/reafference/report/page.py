@@ -60,7 +60,7 @@ def report(findings: Findings, sections: dict[str, Section]) -> str:
 
 def _model(name: str, fit: Fit, findings: Findings) -> dict[str, Any]:
     estimates, intervals = fit.estimates, of_model(findings.intervals, name)
-    budgeted = not findings.way and fit.method != "lsq" and estimates.size
+    budgeted = not findings.interval_method and fit.method != "lsq" and estimates.size
     return {
         "name": name,
         "summary": fit.model.summary,

@@ -11,7 +11,7 @@ from reafference.inference.analysis import Analysis, fit_models, pooled
 from reafference.inference.dataset import admit_for
 from reafference.inference.storage.journal import resumable
 from reafference.models.catalogue import get_model, models_for
-from reafference.report.findings import check_way
+from reafference.report.findings import check_interval_method
 from reafference.report.folder import check_folder, write
 from reafference.spec.model import Model
 from reafference.trials.columns import ours
@@ -42,7 +42,7 @@ def analyse(
     """
     names = [models] if isinstance(models, str | Model) else models or []
     chosen = [get_model(name) for name in names]
-    check_way(intervals, settings.get("method"))
+    check_interval_method(intervals, settings.get("method"))
     trials = trials_for(chosen, source, reading)
     if out is not None:
         check_folder(out, figures, map(Path, trials.attrs.get("sources", [])))

@@ -64,8 +64,8 @@ def test_a_person_whom_one_model_cannot_fit_counts_for_none():
 def test_an_analysis_compares_on_shared_responses_and_then_on_fuller_ones():
     trials = simulated("mle", rebound(probe_every=8, senses=["proprio"]), subjects=2)
     analysis = rf.analyse(trials, ["mle", "one-state", "bayesian"], fix={"report_bias": -1})
-    rounds = analysis.comparison.groupby("responses")["model"].agg(set).to_dict()
-    assert rounds == {
+    by_responses = analysis.comparison.groupby("responses")["model"].agg(set).to_dict()
+    assert by_responses == {
         "hand_angle": {"mle", "one-state", "bayesian"},
         "hand_angle+hand_report": {"mle", "bayesian"},
     }

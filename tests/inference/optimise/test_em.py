@@ -8,7 +8,7 @@ from studies import TYPICAL, random_study, simulated
 
 import reafference as rf
 from reafference.inference.dataset import Dataset
-from reafference.inference.optimise.em import em_step, rounds
+from reafference.inference.optimise.em import em_step, iterations
 from reafference.inference.optimise.objective import Problem
 from reafference.inference.settings import Settings
 
@@ -52,10 +52,10 @@ def test_no_step_lowers_the_likelihood(model, seed):
     points = [start]
     for _ in range(15):
         points.append(em_step(problem, points[-1]))
-    accelerated = [peak.height for peak in islice(rounds(problem, start), 10)]
-    for heights in loglik(problem, np.array(points)), accelerated:
-        assert np.diff(heights).min() > -1e-8
-        assert heights[-1] > heights[0] + 1
+    accelerated = [optimum.objective for optimum in islice(iterations(problem, start), 10)]
+    for objectives in loglik(problem, np.array(points)), accelerated:
+        assert np.diff(objectives).min() > -1e-8
+        assert objectives[-1] > objectives[0] + 1
 
 
 @pytest.mark.parametrize("model", STATE_SPACE)
@@ -79,12 +79,12 @@ def test_a_long_session_needs_few_rounds():
     trials = rf.simulate("two-state", schedule, TYPICAL["two-state"])
     dataset = Dataset("two-state", trials)
     problem = Problem(dataset.model, Settings("em", dataset.responses), dataset.people[1], False)
-    *_, last = islice(rounds(problem, np.mean(problem.space.box({}), 0)), 50)
-    assert last.height == pytest.approx(problem.peaks()[0].height, abs=0.01)
+    *_, last = islice(iterations(problem, np.mean(problem.space.box({}), 0)), 50)
+    assert last.objective == pytest.approx(problem.optima()[0].objective, abs=0.01)
 
 
 def test_a_run_that_stops_short_says_so(monkeypatch):
-    monkeypatch.setattr("reafference.inference.optimise.em.MOST_ROUNDS", 1)
+    monkeypatch.setattr("reafference.inference.optimise.em.MOST_ITERATIONS", 1)
     trials = simulated("two-state", state_sd=0)
     em, direct = (rf.fit("two-state", trials, method=m).table.iloc[0] for m in ("em", "ml"))
     assert em["loglik"] < direct["loglik"] - 0.01

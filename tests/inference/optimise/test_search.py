@@ -41,9 +41,9 @@ def test_a_nested_model_has_the_same_likelihood_inside_the_fuller_one(model):
         Problem(each, Settings("ml", dataset.responses), dataset.people[1], False)
         for each in (dataset.model, case.model)
     )
-    best = simpler.peaks()[0]
+    best = simpler.optima()[0]
     point = embedded(fuller.space, case, simpler.space, best.point)
-    assert fuller.height(point[None])[0] == pytest.approx(best.height, abs=0.02)
+    assert fuller.objective_at(point[None])[0] == pytest.approx(best.objective, abs=0.02)
 
 
 @pytest.mark.parametrize(
@@ -107,11 +107,11 @@ def test_least_squares_beats_a_fine_grid_where_one_state_has_two_optima():
 
 
 def test_hops_leave_an_optimum_that_every_start_reaches():
-    def height(points):
+    def objective(points):
         x, y = points.T
         return np.logaddexp(-200 * (x - 0.3) ** 2, 3 - 2e3 * (x - 0.97) ** 2) - 900 * (y - x) ** 2
 
-    found = Search(height)
+    found = Search(objective)
     found.multistart([((np.full(2, 0.1), np.full(2, 0.6)), 8)])
     assert_allclose(found.best.point, 0.3, atol=0.01)
     found.hop(np.ones(2, bool), effort=1)

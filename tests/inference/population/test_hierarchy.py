@@ -135,5 +135,5 @@ def test_a_population_against_its_bound_says_so():
 def test_a_noise_that_most_separate_fits_put_at_zero_is_no_trap(monkeypatch):
     trials = rf.simulate("two-state", short(), population("two-state", 40, state_sd=0.45))
     assert (rf.fit("two-state", trials).table["state_sd"] == 0).mean() > 0.75
-    monkeypatch.setattr("reafference.inference.population.hierarchical_em.MOST_ROUNDS", 12)
+    monkeypatch.setattr("reafference.inference.population.hierarchical_em.MOST_ITERATIONS", 12)
     assert rf.fit("two-state", trials, method="hierarchical").joint.converged

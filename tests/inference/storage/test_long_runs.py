@@ -60,7 +60,7 @@ def own(tmp_path):
 @pytest.fixture
 def searches(monkeypatch):
     """Counts the people who are really fitted. `stop` raises its error at that count."""
-    real = person_fit._searched
+    real = person_fit._optimised
 
     def counted(problem):
         counted.calls += 1
@@ -69,7 +69,7 @@ def searches(monkeypatch):
         return real(problem)
 
     counted.calls, counted.stop = 0, (0, None)
-    monkeypatch.setattr(person_fit, "_searched", counted)
+    monkeypatch.setattr(person_fit, "_optimised", counted)
     monkeypatch.setattr(journal, "PATIENCE", 0)
     return counted
 
@@ -81,8 +81,8 @@ def test_a_killed_command_carries_on_to_the_same_result(own, tmp_path, searches)
 import os, reafference as rf
 from reafference.inference.storage import journal
 from reafference.inference.optimise import person_fit
-journal.PATIENCE, real, calls = 0, person_fit._searched, []
-person_fit._searched = lambda one: os._exit(9) if calls.append(1) or calls[7:] else real(one)
+journal.PATIENCE, real, calls = 0, person_fit._optimised, []
+person_fit._optimised = lambda one: os._exit(9) if calls.append(1) or calls[7:] else real(one)
 rf.analyse("trials.csv", rf.load_model("my_model.py"), "results", jobs=1)
 """
     assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == 9

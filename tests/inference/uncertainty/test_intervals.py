@@ -6,7 +6,7 @@ from scipy.stats import chi2
 from studies import TYPICAL, rebound, simulated
 
 import reafference as rf
-from reafference.inference.uncertainty.sandwich import widening
+from reafference.inference.uncertainty.sandwich import sandwich_factors
 
 
 def test_the_interval_of_a_mean_has_its_closed_form():
@@ -116,7 +116,7 @@ def test_intervals_are_seldom_widened_when_the_model_is_right():
     fit = rf.fit("one-state", simulated("one-state", subjects=80), jobs=1)
 
     def factors(problem, estimate):
-        return widening(problem, problem.space.locate(estimate[None])[0], 0.95)
+        return sandwich_factors(problem, problem.space.locate(estimate[None])[0], 0.95)
 
     found = np.array(list(fit.for_people(factors, 1, "").values()))
     assert (found > 1).any(1).mean() < 0.15 and found.mean() < 1.02

@@ -30,10 +30,12 @@ def compare(fits: Sequence[Fit], held_out: bool = False, jobs: Jobs = None) -> p
     """
     fits = list(fits) if isinstance(fits, Sequence | Iterator | ValuesView) else []
     _check_comparable(fits)
-    return compare_round(fits, 1, held_out, jobs)
+    return comparison_table(fits, 1, held_out, jobs)
 
 
-def compare_round(fits: Sequence[Fit], rounds: int, held_out: bool, jobs: Jobs) -> pd.DataFrame:
+def comparison_table(
+    fits: Sequence[Fit], n_comparisons: int, held_out: bool, jobs: Jobs
+) -> pd.DataFrame:
     """`compare`, as one of so many `rounds`, among which the chance of an error is divided."""
     criteria = ["mse"] if fits[0].method == "lsq" else ["aic", "bic"]
     people = by_person(fits, "mse").index
@@ -57,7 +59,9 @@ def compare_round(fits: Sequence[Fit], rounds: int, held_out: bool, jobs: Jobs) 
         evidence = -by_person(fits, "bic") / 2
         chosen = random_effects(evidence[np.isfinite(evidence.max(axis=1))])
         table[["frequency", "protected"]] = chosen[["frequency", "protected"]]
-    tests = verdict(labelled(fits), table[criteria[-1]].fillna(np.inf).idxmin(), rounds, jobs)
+    tests = verdict(
+        labelled(fits), table[criteria[-1]].fillna(np.inf).idxmin(), n_comparisons, jobs
+    )
     table[["ruled_out", "p"]] = tests[["ruled_out", "p"]]
     if held_out:
         each = {k: fit.remembered(heldout.held_out, jobs=jobs) for k, fit in labelled(fits).items()}
@@ -127,7 +131,7 @@ def _check_comparable(fits: Sequence[Fit]) -> None:
                 f"{pair} were scored on different responses ({'+'.join(first.responses)} against "
                 f"{'+'.join(other.responses)}). Refit both with responses={shared}."
             )
-        if other.settings.footing != first.settings.footing:
+        if other.settings.estimator != first.settings.estimator:
             raise InputError(f"{pair} were fitted by different methods. Refit both by one.")
         if other.observations != first.observations:
             raise InputError(

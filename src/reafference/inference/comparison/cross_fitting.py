@@ -15,17 +15,17 @@ import pandas as pd
 from scipy.special import stdtr
 
 from reafference.engine.protocol import Array
-from reafference.inference.comparison.simulated_copies import Copies
+from reafference.inference.comparison.simulated_copies import Replicates
 from reafference.inference.dataset import evenly
 from reafference.inference.parallel import Jobs
 from reafference.inference.results import Fit
 
-COPIES = 12  # at least, so a study of fewer people gives several of each
+FEWEST_REPLICATES = 12  # at least, so a study of fewer people gives several of each
 MOST_PEOPLE = 128
 DECISIVE = 1e-4  # a p-value from the first few people, after which the rest are not needed
 LEAST_VARIANCE = 0.1  # models that fit alike differ by rounding, which is no evidence
 # The correction from copies of copies is approximate, however many people there are.
-DOUBT = 0.5  # its standard error, as a share of its size
+CORRECTION_ERROR = 0.5  # its standard error, as a share of its size
 
 
 class Test(NamedTuple):
@@ -45,9 +45,12 @@ def cross_fit(fit: Fit, rival: Fit, level: float, jobs: Jobs) -> Test:
     everyone = evenly(fit.informative.intersection(rival.informative), MOST_PEOPLE)
     if everyone.empty:
         return Test(np.nan, np.nan, 0, np.nan)
-    copies = [fit.remembered(Copies, (repeat,)) for repeat in range(-(-COPIES // len(everyone)))]
+    replicates = [
+        fit.remembered(Replicates, (repeat,))
+        for repeat in range(-(-FEWEST_REPLICATES // len(everyone)))
+    ]
 
-    def leads(generation: list[Copies]) -> Array:
+    def log_ratios(generation: list[Replicates]) -> Array:
         return np.array(
             [c.loglik(fit, everyone, jobs) - c.loglik(rival, everyone, jobs) for c in generation]
         )
@@ -55,16 +58,24 @@ def cross_fit(fit: Fit, rival: Fit, level: float, jobs: Jobs) -> Test:
     # Without being refitted, the model does worse on its copies. If it does still worse on the
     # people, it is ruled out. A population's likelihood is of no use for this.
     steps = [(everyone, level)] if fit.method != "hierarchical" else []
-    if not fit.joint and len(everyone) > COPIES:
-        steps.insert(0, (evenly(everyone, COPIES), min(DECISIVE, level)))
+    if not fit.joint and len(everyone) > FEWEST_REPLICATES:
+        steps.insert(0, (evenly(everyone, FEWEST_REPLICATES), min(DECISIVE, level)))
     for people, enough in steps:
-        unfitted = np.array([c.true_loglik(people) - c.loglik(rival, people, jobs) for c in copies])
+        unfitted = np.array(
+            [c.true_loglik(people) - c.loglik(rival, people, jobs) for c in replicates]
+        )
         if (test := _test(fit, rival, people, unfitted)).p < enough:
             return test
-    first = leads(copies)
+    first = log_ratios(replicates)
     if not (test := _test(fit, rival, everyone, first)).p < level:
         return test
-    return _test(fit, rival, everyone, first, leads([c.again(everyone, jobs) for c in copies]))
+    return _test(
+        fit,
+        rival,
+        everyone,
+        first,
+        log_ratios([c.second_level(everyone, jobs) for c in replicates]),
+    )
 
 
 def _test(
@@ -72,30 +83,32 @@ def _test(
 ) -> Test:
     """From the model's leads in log-likelihood in one or two generations, [repeat, person]."""
     real = (fit.table["loglik"] - rival.table["loglik"])[people].to_numpy()
-    expected = _root(first) if second is None else 2 * _root(first) - _root(second)
+    expected = (
+        _signed_root(first) if second is None else 2 * _signed_root(first) - _signed_root(second)
+    )
     known = np.isfinite(real) & np.isfinite(expected).all(0)
     observed = float((rival.table["bic"] - fit.table["bic"])[people].mean())
     if expected[:, known].size < 4:
         return Test(observed, np.nan, int(known.sum()), np.nan)
     real, first, expected = real[known], first[:, known], expected[:, known]
-    p = _paired(_root(real), _root(first), expected)
+    p = _paired(_signed_root(real), _signed_root(first), expected)
     return Test(observed, observed + 2 * float(np.mean(first - real)), len(real), p)
 
 
-def _root(lead: Array) -> Array:
+def _signed_root(log_ratio: Array) -> Array:
     """The signed root of a likelihood ratio, whose variance is about the same for everyone."""
-    return np.sign(lead) * np.sqrt(2 * abs(lead))
+    return np.sign(log_ratio) * np.sqrt(2 * abs(log_ratio))
 
 
-def _paired(real: Array, copies: Array, expected: Array) -> float:
+def _paired(real: Array, replicates: Array, expected: Array) -> float:
     """A t test of real[person] against expected[repeat, person].
 
     Its variance is pooled from between people and, given repeats, from each person's `copies`.
     Whatever separates `expected` from those is a correction, which adds doubt of its own.
     """
     repeats, people = expected.shape
-    gaps, freedom = real - expected.mean(0), expected.size - 1
-    within = expected.size * (copies.var(0) + expected.var(0) / repeats).mean()
-    variance = max((people * gaps.var() + within) / freedom, LEAST_VARIANCE)
-    doubt = DOUBT * np.mean(copies - expected)
-    return float(stdtr(freedom, gaps.mean() / np.sqrt(variance / people + doubt**2)))
+    gaps, df = real - expected.mean(0), expected.size - 1
+    within = expected.size * (replicates.var(0) + expected.var(0) / repeats).mean()
+    variance = max((people * gaps.var() + within) / df, LEAST_VARIANCE)
+    correction_error = CORRECTION_ERROR * np.mean(replicates - expected)
+    return float(stdtr(df, gaps.mean() / np.sqrt(variance / people + correction_error**2)))

@@ -38,9 +38,11 @@ def held_out(fit: Fit, jobs: Jobs) -> pd.Series:
             scores[fold] = pd.Series(np.nan, fit.estimates.index)
             continue
         subjects = list(trained.estimates.index.intersection(fit.estimates.index))
-        blind = trained.table.reindex(subjects, columns=list(model.parameters)).isna().to_numpy()
+        uninformed = (
+            trained.table.reindex(subjects, columns=list(model.parameters)).isna().to_numpy()
+        )
         values = as_full_matrix(model, trained.table, subjects)
-        extras = dict(zip(subjects, zip(values, blind, strict=True), strict=True))
+        extras = dict(zip(subjects, zip(values, uninformed, strict=True), strict=True))
         scores[fold] = pd.Series(
             fit.for_people(partial(_score, first, last), jobs, "", extras), dtype=float
         )
@@ -48,18 +50,18 @@ def held_out(fit: Fit, jobs: Jobs) -> pd.Series:
 
 
 def _score(
-    first: float, last: float, problem: Problem, _estimate: Array, trained: Array, blind: Array
+    first: float, last: float, problem: Problem, _estimate: Array, trained: Array, uninformed: Array
 ) -> float:
     def part(start: float, stop: float) -> Problem:
         return problem.on(_between(problem.columns, problem.settings.responses, start, stop))
 
     # A second set, in which whatever was not trained is different.
-    untrained = blind & np.isin(list(problem.model.parameters), problem.space.free)
+    untrained = uninformed & np.isin(list(problem.model.parameters), problem.space.free)
     sets = np.array([trained, np.where(untrained, 0.9 * trained + 0.01, trained)])
     if problem.settings.method == "lsq":
         scores = -(part(first, last).squares.errors(sets) ** 2).sum(0)
     else:
-        scores = part(0, last).score(sets) - part(0, first).score(sets)
+        scores = part(0, last).loglik(sets) - part(0, first).loglik(sets)
     return float(scores[0]) if np.isclose(scores[0], scores[1], rtol=1e-9) else np.nan
 
 

@@ -41,13 +41,13 @@ def random_effects(evidence: pd.DataFrame | Mapping[Any, Any] | ArrayLike) -> pd
         gammaln(counts.sum()) - gammaln(counts).sum() - gammaln(models) + (counts - 1) @ expected
     )
     unequal = logsumexp(logs + expected, 1).sum() - divergence
-    chance = expit((logsumexp(logs, 1) - np.log(models)).sum() - unequal)
+    omnibus_risk = expit((logsumexp(logs, 1) - np.log(models)).sum() - unequal)
     exceedance = _exceedance(counts)
     return pd.DataFrame(
         {
             "frequency": counts / counts.sum(),
             "exceedance": exceedance,
-            "protected": (1 - chance) * exceedance + chance / models,
+            "protected": (1 - omnibus_risk) * exceedance + omnibus_risk / models,
         },
         table.columns,
     )
@@ -58,5 +58,5 @@ def _exceedance(counts: Array) -> Array:
     nodes, weights = np.polynomial.legendre.leggauss(200)
     own = stats.gamma.ppf((nodes[:, None] + 1) / 2, counts)
     below = np.where(np.eye(len(counts)), 1, gammainc(counts, own[..., None]))
-    chances = weights @ below.prod(-1)
-    return chances / chances.sum()
+    probabilities = weights @ below.prod(-1)
+    return probabilities / probabilities.sum()

@@ -21,7 +21,7 @@ def separations(first: Fit, second: Fit, jobs: Jobs) -> pd.Series:
     each further parameter gains by chance. The simpler model may be a special case of it.
     """
     simpler, richer = sorted((first, second), key=lambda one: one.estimates.shape[1])
-    leads = {}
+    log_ratios = {}
     for name, (people, _) in typical_people(richer, richer.usable[0], PEOPLE).items():
         try:
             responses = None if name == "probes" else first.responses
@@ -33,8 +33,8 @@ def separations(first: Fit, second: Fit, jobs: Jobs) -> pd.Series:
             continue
         if pair[0].observations == pair[1].observations:
             own, other = (one.table["loglik"] - one.estimates.count(axis=1) / 2 for one in pair)
-            leads[name] = np.mean(own - other)
-    return pd.Series(leads, dtype=float)
+            log_ratios[name] = np.mean(own - other)
+    return pd.Series(log_ratios, dtype=float)
 
 
 def _separately(one: Fit) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from reafference.inference.population.importance_sampling import Prior
 from reafference.inference.results import Fit
 
 
-class Copies:
+class Replicates:
     """A copy of each person, on their own trials and with their own lost responses.
 
     Each is drawn when it is first needed, from a seed of its own, and each refit is made once.
@@ -32,7 +32,7 @@ class Copies:
 
     def true_loglik(self, people: pd.Index) -> Array:
         """At the parameters that generated them."""
-        return np.array([self._copy(who)[1] for who in people])
+        return np.array([self._replicate(who)[1] for who in people])
 
     def loglik(self, fit: Fit, people: pd.Index, jobs: Jobs) -> Array:
         """At the optimum of `fit`'s model and settings; NaN for anyone who cannot be fitted."""
@@ -42,9 +42,9 @@ class Copies:
             return np.full(len(people), np.nan)
         return refit.table["loglik"][refit.informative].reindex(people).to_numpy()
 
-    def again(self, people: pd.Index, jobs: Jobs) -> "Copies":
+    def second_level(self, people: pd.Index, jobs: Jobs) -> "Copies":
         """Copies of these copies, from the model's fit to them."""
-        return self._refit(self._source, people, jobs).remembered(Copies, (*self._seed, 1))
+        return self._refit(self._source, people, jobs).remembered(Replicates, (*self._seed, 1))
 
     def _refit(self, fit: Fit, people: pd.Index, jobs: Jobs) -> Fit:
         known = self._refits.get(fit)
@@ -53,8 +53,8 @@ class Copies:
         known = None if fit.joint else known  # separate fits can be added to
         new = people.difference(known.table.index, sort=False) if known else people
         dataset = copy(fit.dataset)
-        dataset.people = {who: {**dataset.people[who], **self._copy(who)[0]} for who in new}
-        refit = fit_dataset(dataset, replace(fit.settings, method=fit.settings.footing), jobs)
+        dataset.people = {who: {**dataset.people[who], **self._replicate(who)[0]} for who in new}
+        refit = fit_dataset(dataset, replace(fit.settings, method=fit.settings.estimator), jobs)
         if known:
             refit = replace(
                 refit,
@@ -65,7 +65,7 @@ class Copies:
         self._refits[fit] = refit
         return refit
 
-    def _copy(self, who: Hashable) -> tuple[Columns, float]:
+    def _replicate(self, who: Hashable) -> tuple[Columns, float]:
         """One person's simulated responses, and their log-likelihood."""
         if who not in self._people:
             source, dataset = self._source, self._source.dataset

@@ -13,7 +13,7 @@ from reafference.inference.results import Fit
 LEVEL = 0.025
 
 
-def verdict(fits: Mapping[str, Fit], leader: str, rounds: int, jobs: Jobs) -> pd.DataFrame:
+def verdict(fits: Mapping[str, Fit], leader: str, n_comparisons: int, jobs: Jobs) -> pd.DataFrame:
     """A row for each model, from `judged`.
 
     Each faces the leader. The leader, and a model that is left alone, face every rival. Where
@@ -22,24 +22,24 @@ def verdict(fits: Mapping[str, Fit], leader: str, rounds: int, jobs: Jobs) -> pd
     rows: dict[str, dict[str, object]] = {name: {"ruled_out": False} for name in fits}
     if len(fits) > 1 and all(fit.method != "lsq" and fit.has_equations for fit in fits.values()):
         rows = {
-            name: judged(name, fits, fits if name == leader else [leader], rounds, jobs)
+            name: worst_test(name, fits, fits if name == leader else [leader], n_comparisons, jobs)
             for name in fits
         }
         if len(left := [name for name in fits if not rows[name]["ruled_out"]]) == 1:
-            rows[left[0]] = judged(left[0], fits, fits, rounds, jobs)
+            rows[left[0]] = worst_test(left[0], fits, fits, n_comparisons, jobs)
     columns = ["rival", *Test._fields, "ruled_out"]
     return pd.DataFrame(rows.values(), pd.Index(list(fits), name="model"), columns)
 
 
-def judged(
-    name: str, fits: Mapping[str, Fit], rivals: Iterable[str], rounds: int, jobs: Jobs
+def worst_test(
+    name: str, fits: Mapping[str, Fit], rivals: Iterable[str], n_comparisons: int, jobs: Jobs
 ) -> dict[str, object]:
     """The test that a model does worst in.
 
     `p` allows for the number of other models, from among which the leader was also chosen, and for
     the number of `rounds`, or sets of responses, on which a model can be ruled out.
     """
-    count = (len(fits) - 1) * rounds
+    count = (len(fits) - 1) * n_comparisons
     tests = {
         rival: fits[name].remembered(cross_fit, fits[rival], LEVEL / count, jobs=jobs)
         for rival in rivals

@@ -10,7 +10,7 @@ from reafference.engine.protocol import Array, Bound, Columns
 from reafference.machine_code import jit
 
 
-class Squares:
+class LeastSquares:
     """The mean squared distance between a person's responses and the model's curve.
 
     With `by_cycle` the model still steps by trial; then it and the data are averaged over the same
@@ -53,13 +53,13 @@ class Squares:
         errors = self.errors(parameters)
         return np.einsum("cs,cs->s", errors, errors) / self.n
 
-    def height(self, parameters: Array) -> Array:
+    def loglik(self, parameters: Array) -> Array:
         """The same ranking on a log-likelihood's scale, so that one search serves both methods."""
         with np.errstate(all="ignore"):
-            return as_height(self.mse(parameters), self.n, self.size)
+            return gaussian_loglik(self.mse(parameters), self.n, self.size)
 
 
-def as_height(mse: Array, n: int, size: float) -> Array:
+def gaussian_loglik(mse: Array, n: int, size: float) -> Array:
     """The log-likelihood of n Gaussian errors, up to a constant, kept finite for a perfect fit."""
     return np.fmax(-n / 2 * np.log(mse / size**2 + 1e-8), -np.inf)
 

@@ -29,7 +29,7 @@ def special_cases(model: Model, space: Space) -> list[dict[str, float]]:
     return list(filter(None, cases))
 
 
-def unwidened(settings: Settings, model: Model, space: Space) -> Settings | None:
+def with_default_bounds(settings: Settings, model: Model, space: Space) -> Settings | None:
     """The settings without those bounds that only add to the model's own, if there are any."""
     covering, wider = [], False
     for name in settings.bounds:
@@ -48,10 +48,10 @@ def allowed(case: Nested, settings: Settings) -> bool:
     return all(source or number == value for (source, number), value in sources)
 
 
-def carried(settings: Settings, model: Model, case: Nested) -> Settings:
+def nested_settings(settings: Settings, model: Model, case: Nested) -> Settings:
     """The settings for the simpler model: it takes a constraint that all its heirs have."""
     assert case.model
-    heirs = {
+    derived = {
         name: [own for own in model.parameters if case.source(own)[0] == name]
         for name in case.model.parameters
     }
@@ -59,7 +59,7 @@ def carried(settings: Settings, model: Model, case: Nested) -> Settings:
     def common(given: Mapping[str, Constraint]) -> dict[str, Constraint]:
         return {
             name: given[own[0]]
-            for name, own in heirs.items()
+            for name, own in derived.items()
             if own and own[0] in given and all(given.get(k) == given[own[0]] for k in own)
         }
 

@@ -9,18 +9,25 @@ from typing import Any
 import numpy as np
 
 from reafference.engine.protocol import Array, Columns, engine_for
-from reafference.inference.optimise.least_squares import Squares
-from reafference.inference.optimise.local_optimisation import FAR, FINE, ROUGH, Peak, climb, highest
+from reafference.inference.optimise.least_squares import LeastSquares
+from reafference.inference.optimise.local_optimisation import (
+    FAR,
+    FINE,
+    ROUGH,
+    Optimum,
+    best_of,
+    optimise_locally,
+)
 from reafference.inference.optimise.multistart import Search, evolve
 from reafference.inference.optimise.nesting import (
     allowed,
-    carried,
     embedded,
+    nested_settings,
     special_cases,
-    unwidened,
+    with_default_bounds,
 )
 from reafference.inference.optimise.unit_cube import Space
-from reafference.inference.parameter_values import completed, matters
+from reafference.inference.parameter_values import completed, influential
 from reafference.inference.settings import Settings
 from reafference.machine_code import jit
 from reafference.spec.model import Model, Nested
@@ -38,23 +45,23 @@ class Objective(ABC):
         """[set], from values[set, parameter]."""
 
     @abstractmethod
-    def _posed(self, model: Model, settings: Settings) -> "Objective":
+    def _for_model(self, model: Model, settings: Settings) -> "Objective":
         """The same data, for another model or other settings."""
 
-    def height(self, points: Array) -> Array:
+    def objective_at(self, points: Array) -> Array:
         return self.objective(self.space.values(points))
 
-    def peaks(self) -> list[Peak]:
+    def optima(self) -> list[Optimum]:
         """The estimate, and then the other local maxima that were found, from the highest down."""
-        model, space, found = self.model, self.space, Search(self.height)
+        model, space, found = self.model, self.space, Search(self.objective_at)
         if not space.free:
             return [found.start_at(np.empty(0))]
         nested = [
-            self._optimum_of(case, case.model, carried(self.settings, model, case))
+            self._optimum_of(case, case.model, nested_settings(self.settings, model, case))
             for case in model.nested
             if case.model and allowed(case, self.settings)
         ]
-        if usual := unwidened(self.settings, model, space):
+        if usual := with_default_bounds(self.settings, model, space):
             nested.append(self._optimum_of(Nested({}), model, usual))
         for point in nested:
             found.start_at(point)
@@ -64,26 +71,26 @@ class Objective(ABC):
             # A whole search is spared where the data are decisively against the special case.
             case, moving = Nested(values), ~np.isin(space.free, list(values))
             near = embedded(space, case, space, found.best.point)
-            if found.start_at(near, moving).height > found.best.height - FAR:
+            if found.start_at(near, moving).objective > found.best.objective - FAR:
                 nested.append(self._optimum_of(case, model, self.settings.fixing(values)))
                 found.start_at(nested[-1])
         # A curve that cannot follow the data has many compromises. Where noise takes up the
         # misfit there are fewer, and a signed offset or gain is found from afar.
-        rugged = self.settings.method == "lsq"
+        multimodal = self.settings.method == "lsq"
         declared = [model.parameters[name] for name in space.free]
         hopping = [p.bounds[0] >= 0 for p in declared]
-        found.hop(np.array(hopping) | rugged, self.settings.effort, rugged)
-        peaks = found.finished()
-        peaks = peaks if model.smooth else [evolve(self.height, peaks), *peaks]
-        return self._no_worse(peaks, nested)
+        found.hop(np.array(hopping) | multimodal, self.settings.effort, multimodal)
+        optima = found.finished()
+        optima = optima if model.smooth else [evolve(self.objective_at, optima), *optima]
+        return self._no_worse_than_nested(optima, nested)
 
-    def _no_worse(self, peaks: list[Peak], nested: list[Array]) -> list[Peak]:
+    def _no_worse_than_nested(self, optima: list[Optimum], nested: list[Array]) -> list[Optimum]:
         """`peaks`, led by one that scores no less than any of these points."""
-        return peaks
+        return optima
 
     def _optimum_of(self, case: Nested, model: Model, settings: Settings) -> Array:
-        simpler = self._posed(model, settings)
-        return embedded(self.space, case, simpler.space, simpler.peaks()[0].point)
+        simpler = self._for_model(model, settings)
+        return embedded(self.space, case, simpler.space, simpler.optima()[0].point)
 
 
 class Problem(Objective):
@@ -99,32 +106,35 @@ class Problem(Objective):
         self._bind(columns)
 
         given = settings.given(model)
-        free = matters(model, self.bound.scales, self.score, given) if self.squares.n else []
+        free = influential(model, self.bound.scales, self.loglik, given) if self.squares.n else []
         standing = zip(model.parameters, completed(model, given), strict=True)
         held = {name: value for name, value in standing if name not in free}
-        self.idle = [name for name in held if name not in settings.fix]
+        self.uninformed = [name for name in held if name not in settings.fix]
         # An idle parameter's value is arbitrary, so it must not cap another or be capped.
         parameters = {
-            name: p.but(at_most=None) if p.at_most and {name, p.at_most} & {*self.idle} else p
+            name: p.but(at_most=None) if p.at_most and {name, p.at_most} & {*self.uninformed} else p
             for name, p in model.parameters.items()
         }
         ranges = {**settings.bounds, **{name: (value, value) for name, value in held.items()}}
         # An offset that people share cannot meet each one's first response.
-        self._spikes, offsets = [], {*free} - {*settings.share} if settings.method != "lsq" else ()
+        self._penalised, offsets = (
+            [],
+            {*free} - {*settings.share} if settings.method != "lsq" else (),
+        )
         for place, (name, p) in enumerate(parameters.items()):
             if p.spike and name in free and p.spike[0] in offsets:
                 size = p.size(self.bound.scales)
                 low, high = ranges.get(name, (0, p.bounds[1] * size))
                 if low == 0:  # which leaves the likelihood without a maximum
                     ranges[name] = min(p.bounds[0] * size, high / 2), high
-                    self._spikes.append((place, p.spike[1] * size))
+                    self._penalised.append((place, p.spike[1] * size))
         self.space = Space(parameters, self.bound.scales, ranges)
 
     def _bind(self, columns: Columns) -> None:
         self.columns, by_cycle = columns, self.settings.average is not None
         self.bound = self._engine.bind(columns, self.settings.responses, self._separate)
-        self.squares = Squares(self.bound, self.responses, columns, by_cycle)
-        self.score = self.squares.height if self.settings.method == "lsq" else self.bound.loglik
+        self.squares = LeastSquares(self.bound, self.responses, columns, by_cycle)
+        self.loglik = self.squares.loglik if self.settings.method == "lsq" else self.bound.loglik
 
     def on(self, columns: Columns) -> "Problem":
         """The same search, of other responses to the same trials."""
@@ -143,24 +153,29 @@ class Problem(Objective):
 
     def objective(self, values: Array) -> Array:
         """The score, less what any spike adds to it."""
-        heights = self.score(values)
-        for place, level in self._spikes:
-            _discount(heights, values, place, level)
-        return heights
+        objectives = self.loglik(values)
+        for place, threshold in self._penalised:
+            _add_penalty(objectives, values, place, threshold)
+        return objectives
 
-    def _no_worse(self, peaks: list[Peak], nested: list[Array]) -> list[Peak]:
+    def _no_worse_than_nested(self, optima: list[Optimum], nested: list[Array]) -> list[Optimum]:
         """A nested fit that is lower only by its penalty would be reported as the likelier.
 
         It then becomes the estimate, optimised with the penalty as it is.
         """
-        points = np.array([peaks[0].point, *nested])
-        scores = self.score(self.space.values(points))
-        if not (self._spikes and scores.max() > scores[0] + ROUGH):
-            return peaks
-        moving = ~np.isin(self.space.places(self.space.free), [place for place, _ in self._spikes])
-        return [climb(self.height, points[scores.argmax()], FINE, moving), *peaks]
+        points = np.array([optima[0].point, *nested])
+        logliks = self.loglik(self.space.values(points))
+        if not (self._penalised and logliks.max() > logliks[0] + ROUGH):
+            return optima
+        moving = ~np.isin(
+            self.space.places(self.space.free), [place for place, _ in self._penalised]
+        )
+        return [
+            optimise_locally(self.objective_at, points[logliks.argmax()], FINE, moving),
+            *optima,
+        ]
 
-    def curve_information(self, point: Array, mse: float | None = None) -> Array:
+    def gauss_newton_information(self, point: Array, mse: float | None = None) -> Array:
         """Least squares' curvature by Gauss and Newton, which is exactly 0 along a ridge."""
         step = 1e-5
         centre, steps = point.clip(step, 1 - step), step * np.eye(len(point))
@@ -168,22 +183,24 @@ class Problem(Objective):
             self.space.values(np.vstack([centre + steps, centre - steps, centre]))
         )
         with np.errstate(all="ignore"):
-            slopes = np.subtract(*np.split(errors[:, :-1], 2, axis=1)) / (2 * step)
+            jacobian = np.subtract(*np.split(errors[:, :-1], 2, axis=1)) / (2 * step)
             mse = np.mean(errors[:, -1] ** 2) if mse is None else mse
-            return slopes.T @ slopes / (mse + 1e-8 * self.squares.size**2)
+            return jacobian.T @ jacobian / (mse + 1e-8 * self.squares.size**2)
 
-    def _posed(self, model: Model, settings: Settings) -> "Problem":
+    def _for_model(self, model: Model, settings: Settings) -> "Problem":
         return Problem(model, settings, self.columns, self._separate)
 
     @staticmethod
-    def rivals(peaks: list[Peak]) -> list[Array]:
+    def rivals(optima: list[Optimum]) -> list[Array]:
         """The different peaks that other responses could well make the highest."""
-        near = [peak for peak in peaks if peak.height > peaks[0].height - 5]
-        return list({round(peak.height, 1): peak.point for peak in reversed(near)}.values())
+        near = [optimum for optimum in optima if optimum.objective > optima[0].objective - 5]
+        return list(
+            {round(optimum.objective, 1): optimum.point for optimum in reversed(near)}.values()
+        )
 
     def best_from(self, starts: list[Array]) -> Array:
         """The highest point that a climb from any of these reaches."""
-        return highest(climb(self.height, start, ROUGH) for start in starts).point
+        return best_of(optimise_locally(self.objective_at, start, ROUGH) for start in starts).point
 
     def fingerprint(self) -> str:
         """Equal for two problems only if they score the same observations."""
@@ -195,7 +212,7 @@ class Problem(Objective):
 
 
 @jit()
-def _discount(heights: Any, values: Any, place: int, level: float) -> None:
-    for i in range(len(heights)):
-        if values[i, place] < level:
-            heights[i] += np.log(values[i, place] / level)
+def _add_penalty(objectives: Any, values: Any, place: int, threshold: float) -> None:
+    for i in range(len(objectives)):
+        if values[i, place] < threshold:
+            objectives[i] += np.log(values[i, place] / threshold)

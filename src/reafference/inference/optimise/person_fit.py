@@ -8,7 +8,7 @@ from reafference.engine.protocol import Array, Columns
 from reafference.errors import InputError
 from reafference.inference.optimise.diagnosis import diagnose
 from reafference.inference.optimise.em import expectation_maximisation
-from reafference.inference.optimise.local_optimisation import FAR, Peak
+from reafference.inference.optimise.local_optimisation import FAR, Optimum
 from reafference.inference.optimise.objective import Problem
 from reafference.inference.settings import Settings
 from reafference.inference.status import Status
@@ -26,38 +26,40 @@ def fit_person(model: Model, settings: Settings, columns: Columns, separate: boo
         return row | {"status": Status("too_few" if n else "empty")}
 
     try:
-        return row | _searched(problem)
+        return row | _optimised(problem)
     except InputError:
         raise
     except Exception as error:  # one person's failure must not cost the others
         return row | {"status": Status.of_error(error)}
 
 
-def _searched(problem: Problem) -> Row:
+def _optimised(problem: Problem) -> Row:
     model, method, space = problem.model, problem.settings.method, problem.space
-    best, *others = [expectation_maximisation(problem)] if method == "em" else problem.peaks()
+    best, *others = [expectation_maximisation(problem)] if method == "em" else problem.optima()
     values = space.values(best.point[None])[0]
     row = estimates(problem, values) | {"status": diagnose(problem, best)}
     if method == "ml":
-        row["peaks"] = near_best(problem, [best, *others])
+        row["optima"] = near_best(problem, [best, *others])
     if method != "lsq":
         k = len(space.free)
-        row |= criteria(float(problem.score(values[None])[0]), k, k * np.log(problem.squares.n))
-    if np.isfinite(best.height) and row["status"].outcome == "fitted":
+        row |= criteria(float(problem.loglik(values[None])[0]), k, k * np.log(problem.squares.n))
+    if np.isfinite(best.objective) and row["status"].outcome == "fitted":
         sizes = {name: model.parameters[name].size(problem.bound.scales) for name in space.free}
         row["ranges"] = {name: (*space.bounds[name], sizes[name]) for name in space.free}
     return row
 
 
-def near_best(problem: Problem, peaks: list[Peak]) -> Array:
+def near_best(problem: Problem, optima: list[Optimum]) -> Array:
     """[peak, parameter], for the first peak and those that come near it."""
-    near = peaks[:1] + [peak for peak in peaks[1:] if peak.height > peaks[0].height - FAR]
-    return problem.space.values(np.array([peak.point for peak in near]))
+    near = optima[:1] + [
+        optimum for optimum in optima[1:] if optimum.objective > optima[0].objective - FAR
+    ]
+    return problem.space.values(np.array([optimum.point for optimum in near]))
 
 
 def estimates(problem: Problem, values: Array) -> Row:
     named = zip(problem.model.parameters, values.tolist(), strict=True)
-    row = {name: value for name, value in named if name not in problem.idle}
+    row = {name: value for name, value in named if name not in problem.uninformed}
     return row | {"mse": float(problem.squares.mse(values[None])[0])}
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from reafference.engine.protocol import Array
-from reafference.inference.optimise.local_optimisation import Peak, climb, curvature
+from reafference.inference.optimise.local_optimisation import Optimum, curvature, optimise_locally
 from reafference.inference.optimise.objective import Problem
 from reafference.inference.optimise.unit_cube import Space
 from reafference.spec.parameters import stem_of
@@ -15,7 +15,7 @@ from reafference.spec.parameters import stem_of
 Kind = Literal["no effect", "scale", "sum", "product", "trade-off", "one state", "population"]
 
 EDGE = 1e-6  # of an axis
-LOOSE = 0.5  # a standard error, as a share of all the range that is searched
+LARGE_ERROR = 0.5  # a standard error, as a share of all the range that is searched
 # Half the 95th percentile of chi-squared with two degrees of freedom: a second state has two rates.
 DISTINCT = 3.0
 
@@ -42,27 +42,27 @@ class Ridge:
         }[self.kind]
 
 
-def ridges(problem: Problem, peak: Peak) -> list[Ridge]:
+def ridges(problem: Problem, optimum: Optimum) -> list[Ridge]:
     """Those that no responses could remove, those that are flat at the peak, and tied states."""
     space = problem.space
-    found = _of_any_curve(problem) if problem.settings.method == "lsq" else []
+    found = _structural(problem) if problem.settings.method == "lsq" else []
     # What is left to find, once each of those has been pinned down by holding its parameters.
-    loose = ~on_edge(peak.point)
+    unexamined = ~on_edge(optimum.point)
     for ridge in found:
-        edges_first = sorted(map(space.free.index, ridge.parameters), key=loose.__getitem__)
-        loose[edges_first[: ridge.directions]] = False
-    if loose.any():
-        axes = np.flatnonzero(loose)
-        strengths, directions = _principal(problem, peak.point, axes)
-        lost = directions**2 @ (1 / strengths) > LOOSE**2
-        weak = directions[np.ix_(lost, strengths < LOOSE**-2)]
-        for ridge in _along(space, peak.point, axes[lost], weak, 0.2):
+        edges_first = sorted(map(space.free.index, ridge.parameters), key=unexamined.__getitem__)
+        unexamined[edges_first[: ridge.directions]] = False
+    if unexamined.any():
+        axes = np.flatnonzero(unexamined)
+        eigenvalues, directions = _eigenpairs(problem, optimum.point, axes)
+        undetermined = directions**2 @ (1 / eigenvalues) > LARGE_ERROR**2
+        weak = directions[np.ix_(undetermined, eigenvalues < LARGE_ERROR**-2)]
+        for ridge in _along(space, optimum.point, axes[undetermined], weak, 0.2):
             found = _merged(found, ridge, space)
-    return found + _indistinct(problem, peak)
+    return found + _indistinct(problem, optimum)
 
 
-def unidentified(problem: Problem, peak: Peak) -> set[str]:
-    return {name for ridge in ridges(problem, peak) for name in ridge.parameters}
+def unidentified(problem: Problem, optimum: Optimum) -> set[str]:
+    return {name for ridge in ridges(problem, optimum) for name in ridge.parameters}
 
 
 def on_edge(point: Array) -> Array:
@@ -71,23 +71,23 @@ def on_edge(point: Array) -> Array:
 
 def standard_errors(problem: Problem, point: Array) -> Array:
     """[axis], by the curvature."""
-    strengths, directions = _principal(problem, point, np.arange(len(point)))
-    return np.sqrt(directions**2 @ (1 / strengths))
+    eigenvalues, directions = _eigenpairs(problem, point, np.arange(len(point)))
+    return np.sqrt(directions**2 @ (1 / eigenvalues))
 
 
-def _principal(problem: Problem, point: Array, axes: Array) -> tuple[Array, Array]:
+def _eigenpairs(problem: Problem, point: Array, axes: Array) -> tuple[Array, Array]:
     """The curvature along each of its principal directions, and those [axis, direction]."""
     if problem.settings.method == "lsq":
-        bend = problem.curve_information(point)[np.ix_(axes, axes)]
+        information = problem.gauss_newton_information(point)[np.ix_(axes, axes)]
     else:
-        bend = curvature(problem.height, point, axes)
-    if not np.isfinite(bend).all():  # the edge of a learner's stability is anything but flat
+        information = curvature(problem.objective_at, point, axes)
+    if not np.isfinite(information).all():  # the edge of a learner's stability is anything but flat
         return np.full(len(axes), 1e12), np.eye(len(axes))
-    strengths, directions = np.linalg.eigh(bend)
-    return np.abs(strengths).clip(0.01), directions
+    eigenvalues, directions = np.linalg.eigh(information)
+    return np.abs(eigenvalues).clip(0.01), directions
 
 
-def _of_any_curve(problem: Problem) -> list[Ridge]:
+def _structural(problem: Problem) -> list[Ridge]:
     """Directions that leave the noiseless curve as it is.
 
     They are sought at a typical point, because a fit may have slid along one to a bound.
@@ -96,10 +96,10 @@ def _of_any_curve(problem: Problem) -> list[Ridge]:
         return []
     low, high = problem.space.box({})
     point = low + (high - low) * (0.4 + 0.2 * (0.618 * np.arange(len(low)) % 1))
-    strengths, directions = np.linalg.eigh(np.nan_to_num(problem.curve_information(point)))
-    null = directions[:, strengths < 1e-14 * strengths.max()]
-    lost = (null**2).sum(1) > 1e-6
-    return _along(problem.space, point, np.flatnonzero(lost), null[lost], 1e-5)
+    eigenvalues, directions = np.linalg.eigh(np.nan_to_num(problem.gauss_newton_information(point)))
+    null = directions[:, eigenvalues < 1e-14 * eigenvalues.max()]
+    undetermined = (null**2).sum(1) > 1e-6
+    return _along(problem.space, point, np.flatnonzero(undetermined), null[undetermined], 1e-5)
 
 
 def _along(space: Space, point: Array, axes: Array, weak: Array, linked: float) -> list[Ridge]:
@@ -122,12 +122,12 @@ def _along(space: Space, point: Array, axes: Array, weak: Array, linked: float) 
             ahead = point.copy()
             ahead[axes[group]] += EDGE * directions[:, -1]
             before, after = space.values(np.array([point, ahead]))[:, space.places(names)]
-            kind = _kept(before, after - before)
+            kind = _invariant(before, after - before)
         found.append(Ridge(names, kind, count))
     return found
 
 
-def _kept(values: Array, change: Array) -> Kind:
+def _invariant(values: Array, change: Array) -> Kind:
     """What a small change along a ridge leaves as it is."""
     growth = change / (np.abs(values) + 1e-300)
     if np.allclose(growth, growth[0], 0.05, 0):
@@ -147,14 +147,16 @@ def _merged(found: list[Ridge], new: Ridge, space: Space) -> list[Ridge]:
     return [*(ridge for ridge in found if ridge not in touching), new]
 
 
-def _indistinct(problem: Problem, peak: Peak) -> list[Ridge]:
+def _indistinct(problem: Problem, optimum: Optimum) -> list[Ridge]:
     parameters, free = problem.model.parameters, problem.space.free
     tied = np.array([parameters[name].distinct for name in free], bool)
     if not tied.any():
         return []
     # The top of an ordered parameter's axis is where it equals the other.
-    best = climb(problem.height, np.where(tied, 1, peak.point), 1e-2, ~tied, peak)
-    if peak.height - best.height >= DISTINCT:
+    best = optimise_locally(
+        problem.objective_at, np.where(tied, 1, optimum.point), 1e-2, ~tied, optimum
+    )
+    if optimum.objective - best.objective >= DISTINCT:
         return []
     ordered = {name for k, p in parameters.items() if p.at_most for name in (k, p.at_most)}
     stems = {stem_of(name) for name in ordered}

@@ -18,30 +18,30 @@ if BY_NLOPT:
     import nlopt
 
 # The value at a place. Its slopes go into the second array, unless that is empty.
-Measure = Callable[[Array, Array], float]
+Evaluate = Callable[[Array, Array], float]
 
 
-def maximise(measure: Measure, start: Array, top: Array, tolerance: float) -> None:
+def maximise(evaluate: Evaluate, start: Array, upper: Array, tolerance: float) -> None:
     """Climb between 0 and `top`. `measure` keeps the best place, and may raise StopIteration."""
     with suppress(StopIteration):
-        (_by_nlopt if BY_NLOPT else _by_scipy)(measure, start, top, tolerance)
+        (_by_nlopt if BY_NLOPT else _by_scipy)(evaluate, start, upper, tolerance)
 
 
-def _by_nlopt(measure: Measure, start: Array, top: Array, tolerance: float) -> None:
+def _by_nlopt(evaluate: Evaluate, start: Array, upper: Array, tolerance: float) -> None:
     optimiser = nlopt.opt(nlopt.LD_SLSQP, len(start))
-    optimiser.set_max_objective(measure)
+    optimiser.set_max_objective(evaluate)
     optimiser.set_lower_bounds(0)
-    optimiser.set_upper_bounds(top)
+    optimiser.set_upper_bounds(upper)
     optimiser.set_ftol_abs(tolerance)
     optimiser.set_maxeval(600)
     with suppress(nlopt.RoundoffLimited, nlopt.runtime_error):
         optimiser.optimize(start)
 
 
-def _by_scipy(measure: Measure, start: Array, top: Array, tolerance: float) -> None:
-    def depth(x: Array) -> tuple[float, Array]:
-        slopes = np.empty(len(x))
-        return -measure(x, slopes), -slopes
+def _by_scipy(evaluate: Evaluate, start: Array, upper: Array, tolerance: float) -> None:
+    def negated(x: Array) -> tuple[float, Array]:
+        gradient = np.empty(len(x))
+        return -evaluate(x, gradient), -gradient
 
     options = {"ftol": tolerance, "maxiter": 200}
-    minimize(depth, start, jac=True, method="SLSQP", bounds=Bounds(0, top), options=options)
+    minimize(negated, start, jac=True, method="SLSQP", bounds=Bounds(0, upper), options=options)

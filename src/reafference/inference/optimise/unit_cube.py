@@ -115,9 +115,9 @@ class Space:
         """[set, parameter] from [set, axis]."""
         return _values(points, self._axes, self._lowest)
 
-    def log_volume(self, values: Array) -> Array:
+    def log_jacobian(self, values: Array) -> Array:
         """[set]: how much of the parameters' ranges a step on the axes covers, up to a constant."""
-        return _log_volume(values, self._axes)
+        return _log_jacobian(values, self._axes)
 
     def locate(self, values: Array) -> Array:
         """[set, axis]: the nearest allowed points to values[set, parameter]."""
@@ -125,7 +125,7 @@ class Space:
 
 
 @jit(inline="always")
-def _stretch(value: float, spacing: float, knee: float) -> float:
+def _transform(value: float, spacing: float, knee: float) -> float:
     if spacing == NEAR_ZERO:
         return np.log(value + knee)
     if spacing == NEAR_ONE:
@@ -134,7 +134,7 @@ def _stretch(value: float, spacing: float, knee: float) -> float:
 
 
 @jit(inline="always")
-def _unstretch(t: float, spacing: float, knee: float) -> float:
+def _untransform(t: float, spacing: float, knee: float) -> float:
     if spacing == NEAR_ZERO:
         return np.exp(t) - knee
     if spacing == NEAR_ONE:
@@ -153,10 +153,10 @@ def _beyond(t: float, least: float, most: float) -> tuple[float, float]:
 def _forward(value: float, axis: Any) -> float:
     """A value's place along an axis of any length."""
     _, _, _, spacing, knee, _, _, least, most = axis
-    t = _stretch(value, spacing, knee)
+    t = _transform(value, spacing, knee)
     if least <= value <= most:
         return t
-    least, most = _stretch(least, spacing, knee), _stretch(most, spacing, knee)
+    least, most = _transform(least, spacing, knee), _transform(most, spacing, knee)
     beyond, tail = _beyond(t, least, most)
     return min(max(t, least), most) + tail * np.sign(beyond) * np.log1p(abs(beyond))
 
@@ -165,10 +165,10 @@ def _forward(value: float, axis: Any) -> float:
 def _backward(t: float, axis: Any) -> float:
     _, _, _, spacing, knee, low, high, least, most = axis
     if low < least or high > most:
-        least, most = _stretch(least, spacing, knee), _stretch(most, spacing, knee)
+        least, most = _transform(least, spacing, knee), _transform(most, spacing, knee)
         beyond, tail = _beyond(t, least, most)
         t = min(max(t, least), most) + tail * np.sign(beyond) * np.expm1(abs(beyond))
-    return _unstretch(t, spacing, knee)
+    return _untransform(t, spacing, knee)
 
 
 @jit()
@@ -190,20 +190,20 @@ def _values(points: Any, axes: Any, lowest: Any) -> Any:
 
 
 @jit()
-def _log_volume(values: Any, axes: Any) -> Any:
-    volumes = np.ones(len(values))
+def _log_jacobian(values: Any, axes: Any) -> Any:
+    jacobians = np.ones(len(values))
     for i in range(len(values)):
         for j in range(len(axes)):
             _, place, _, spacing, knee, _, high, least, most = axes[j]
             value = values[i, int(place)]
             if not least <= value <= most:
-                least, most = _stretch(least, spacing, knee), _stretch(most, spacing, knee)
-                volumes[i] *= 1 + abs(_beyond(_stretch(value, spacing, knee), least, most)[0])
+                least, most = _transform(least, spacing, knee), _transform(most, spacing, knee)
+                jacobians[i] *= 1 + abs(_beyond(_transform(value, spacing, knee), least, most)[0])
             if spacing == VARIANCE:
-                volumes[i] *= np.sqrt(value**2 + knee**2) / high
+                jacobians[i] *= np.sqrt(value**2 + knee**2) / high
             elif spacing != EVEN:
-                volumes[i] *= (value if spacing == NEAR_ZERO else 1 - value) + knee
-    return np.log(volumes)
+                jacobians[i] *= (value if spacing == NEAR_ZERO else 1 - value) + knee
+    return np.log(jacobians)
 
 
 @jit()

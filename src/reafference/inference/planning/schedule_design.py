@@ -23,7 +23,7 @@ from reafference.inference.parameter_values import as_full_matrix, constraints
 from reafference.inference.planning.generating_models import Truth
 from reafference.inference.settings import Settings
 from reafference.inference.simulation import simulate
-from reafference.inference.uncertainty.fisher_information import Expected
+from reafference.inference.uncertainty.fisher_information import FisherInformation
 from reafference.spec.model import Model
 from reafference.trials.reading.admission import vouch_for
 from reafference.trials.validate import validate
@@ -141,9 +141,9 @@ def people_needed(effect: float, power: float) -> float:
     """In each of two groups, for a two-sided t test of a difference of so many SDs."""
 
     def shortfall(people: float) -> float:
-        freedom = 2 * people - 2
-        critical = stats.t.isf(ALPHA / 2, freedom)
-        return stats.nct.sf(critical, freedom, effect * np.sqrt(people / 2)) - power
+        df = 2 * people - 2
+        critical = stats.t.isf(ALPHA / 2, df)
+        return stats.nct.sf(critical, df, effect * np.sqrt(people / 2)) - power
 
     if shortfall(3) >= 0:
         return 3
@@ -207,7 +207,7 @@ def _errors(
     targets = options.get("targets")
     person = simulate(model, vouch_for(schedule), params, seed=seed, targets=targets)
     dataset = Dataset(model, person, targets=targets)
-    expected = Expected(dataset, params, _settings(dataset, options), FOR_PRECISION, seed)
+    expected = FisherInformation(dataset, params, _settings(dataset, options), FOR_PRECISION, seed)
     return expected.standard_errors().to_dict()
 
 
@@ -233,19 +233,19 @@ def _separation(
     problem = _posed(other, options)
     everyone = [other.bind(who) for who in other.people]
 
-    def height(points: Array) -> Array:
+    def objective(points: Array) -> Array:
         values = problem.space.values(points)
         return np.mean([bound.loglik(values) for bound in everyone[:FOR_SEPARATION]], 0)
 
     regions = [(problem.space.box(r.ranges), r.starts) for r in other.model.regimes]
-    nearest = problem.space.values(search(height, regions)[0].point[None])
+    nearest = problem.space.values(search(objective, regions)[0].point[None])
     true = as_full_matrix(own.model, truth.typical, [1])
-    leads = [
+    log_ratios = [
         own.bind(who).loglik(true)[0] - bound.loglik(nearest)[0]
         for who, bound in list(zip(own.people, everyone, strict=True))[FOR_SEPARATION:]
     ]
-    separation = max(0.0, float(np.mean(leads)))
+    separation = max(0.0, float(np.mean(log_ratios)))
     # Each parameter gains a half by fitting noise, and costs half the logarithm of n.
     extra = len(problem.space.free) - len(_posed(own, fitting).space.free)
     margin = separation + extra * (np.log(problem.squares.n) - 1) / 2
-    return "+".join(own.responses), separation, float(stats.sem(leads)), margin
+    return "+".join(own.responses), separation, float(stats.sem(log_ratios)), margin

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reafference.engine.protocol import Array, Columns
-from reafference.inference.optimise.least_squares import as_height
+from reafference.inference.optimise.least_squares import gaussian_loglik
 from reafference.inference.optimise.objective import Objective, Problem
 from reafference.inference.optimise.unit_cube import Space
 from reafference.inference.settings import Settings
@@ -32,7 +32,7 @@ class Pooled(Objective):
         self.space = Space(fullest.parameters, dict(scales), ranges)
         self._n = sum(problem.squares.n for problem in self.problems)
 
-    def _posed(self, model: Model, settings: Settings) -> "Pooled":
+    def _for_model(self, model: Model, settings: Settings) -> "Pooled":
         return Pooled(model, settings, self._people)
 
     def on(self, columns: Sequence[Columns]) -> "Pooled":
@@ -48,7 +48,7 @@ class Pooled(Objective):
         """[set], from everyone's `part`[person, set]."""
         if self.settings.method != "lsq":
             return parts.sum(0)
-        return as_height(-parts.sum(0) / self._n, self._n, self.problems[0].squares.size)
+        return gaussian_loglik(-parts.sum(0) / self._n, self._n, self.problems[0].squares.size)
 
     def weight(self, parts: Array) -> float:
         """How much the total gains from a unit of anyone's part, near these parts[person]."""

@@ -21,7 +21,7 @@ from reafference.inference.population.importance_sampling import (
     Link,
     Prior,
     Proposal,
-    expect,
+    expectation,
     first_proposal,
 )
 from reafference.inference.population.joint_fit import Joint
@@ -30,17 +30,17 @@ from reafference.inference.settings import Settings
 from reafference.inference.status import AT_BOUND, NOT_IDENTIFIED, Status
 from reafference.spec.model import Model
 
-POINTS, MOST_POINTS, MOST_ROUNDS = 512, 4096, 80
-SLIGHTEST = 0.003  # share of observed information that lengthens a step
+POINTS, MOST_POINTS, MOST_ITERATIONS = 512, 4096, 80
+LEAST_FRACTION = 0.003  # share of observed information that lengthens a step
 FEWEST_POINTS = 10  # that carry the weight, for a person's estimates to be trusted
-SETTLED = 0.02  # the evidence that one more round promises
+TOLERANCE = 0.02  # the evidence that one more round promises
 
 
 def fit_hierarchy(joint: Joint, jobs: Jobs) -> tuple[Population, dict[Hashable, Row]]:
     """The population, and each person's shrunken estimates and marginal likelihood."""
     hierarchy = Hierarchy(joint)
     # What each person's next E-step starts from: their separate fit, and then their last.
-    last: list[Array | tuple[Proposal, Prior]] = list(hierarchy.link.scores(joint.estimates))
+    last: list[Array | tuple[Proposal, Prior]] = list(hierarchy.link.logits(joint.estimates))
 
     def e_step(vector: Array, points: int) -> list[Expectation]:
         work = partial(_expect, joint.model, joint.settings, hierarchy.link, points)
@@ -50,15 +50,17 @@ def fit_hierarchy(joint: Joint, jobs: Jobs) -> tuple[Population, dict[Hashable, 
         last[:] = zip((person.proposal for person in people), priors, strict=True)
         return people
 
-    vector, converged = _ascend(hierarchy, e_step, min(POINTS * joint.settings.effort, MOST_POINTS))
+    vector, converged = _maximise(
+        hierarchy, e_step, min(POINTS * joint.settings.effort, MOST_POINTS)
+    )
     people, priors = e_step(vector, MOST_POINTS // 2), hierarchy.priors(vector)
-    shares, directions = _shares(*hierarchy.summed(vector, people)[1:])
+    fractions, directions = _observed_fractions(*hierarchy.summed(vector, people)[1:])
     # Sampling error can hide a direction's last few per cent, which leaves it to the priors.
     floor = (directions**2).sum(0) / MEAN_SD**2
-    covariance = directions / np.maximum(shares, floor) @ directions.T
-    covariance = _allowing_for_differences(hierarchy, people, covariance)
-    scores = [p.with_shared(person.mean[None])[0] for p, person in zip(priors, people, strict=True)]
-    shrunken = hierarchy.link.values(np.array(scores))
+    covariance = directions / np.maximum(fractions, floor) @ directions.T
+    covariance = _with_sandwich_errors(hierarchy, people, covariance)
+    logits = [p.with_shared(person.mean[None])[0] for p, person in zip(priors, people, strict=True)]
+    shrunken = hierarchy.link.values(np.array(logits))
     tasks = [(*task, values) for task, values in zip(joint.tasks, shrunken, strict=True)]
     rows = for_each(partial(_row, joint.model, joint.settings), tasks, jobs)
     # People, not trials, are what inform a population (Delattre et al. 2014). Each bears a part.
@@ -69,25 +71,25 @@ def fit_hierarchy(joint: Joint, jobs: Jobs) -> tuple[Population, dict[Hashable, 
     states = np.array([population.estimate(cell, 0.95).status for cell in population.places])
     for row, person, cells in zip(rows, people, joint.cell_of, strict=True):
         row |= criteria(person.evidence, hierarchy.size / len(rows), penalty / len(rows))
-        lost, bounded = (
+        unidentified, bounded = (
             [name for name in compress(joint.names, states[cells] == flag) if name in row]
             for flag in (NOT_IDENTIFIED, AT_BOUND)
         )
         trusted = converged and person.effective > FEWEST_POINTS
-        row["status"] = Status().amended(trusted, lost, bounded)
+        row["status"] = Status().amended(trusted, unidentified, bounded)
     return population, dict(zip(joint.subjects, rows, strict=True))
 
 
-def _allowing_for_differences(
+def _with_sandwich_errors(
     hierarchy: Hierarchy, people: list[Expectation], covariance: Array
 ) -> Array:
     """People differ even in what they are said to share, so those errors become a sandwich's."""
-    joint, slopes = hierarchy.joint, np.zeros((len(people), hierarchy.size))
-    for own, index, person in zip(slopes, hierarchy.index, people, strict=True):
-        np.add.at(own, index, person.slopes)
+    joint, gradient = hierarchy.joint, np.zeros((len(people), hierarchy.size))
+    for own, index, person in zip(gradient, hierarchy.index, people, strict=True):
+        np.add.at(own, index, person.gradient)
     shared = np.flatnonzero(joint.cells["parameter"].isin(joint.settings.share))
     counts, block = joint.cells["people"].to_numpy()[shared], np.ix_(shared, shared)
-    moves = slopes @ covariance[:, shared] * np.sqrt(counts / (counts - 1))
+    moves = gradient @ covariance[:, shared] * np.sqrt(counts / (counts - 1))
     # In each direction, the larger of the two.
     excess, directions = np.linalg.eigh(moves.T @ moves - covariance[block])
     widened = covariance.copy()
@@ -95,30 +97,32 @@ def _allowing_for_differences(
     return widened
 
 
-def _ascend(
+def _maximise(
     hierarchy: Hierarchy, e_step: Callable[[Array, int], list[Expectation]], points: int
 ) -> tuple[Array, bool]:
     """The best population, and whether the rounds settled."""
-    vector, step, pace = hierarchy.start(), np.zeros(hierarchy.size), 1.0
+    vector, step, damping = hierarchy.start(), np.zeros(hierarchy.size), 1.0
     furthest = 0.7 * np.sqrt(hierarchy.joint.cells["people"].max())  # most of a spread, for a mean
     is_spread, gains, evidence = np.arange(hierarchy.size) >= hierarchy.count, [0.0], []
-    for done in range(1, MOST_ROUNDS + 1):
+    for done in range(1, MOST_ITERATIONS + 1):
         people = e_step(vector, points)
-        slopes, observed, complete = hierarchy.summed(vector, people)
-        shares, directions = _shares(observed, complete)
-        overshot = slopes @ step < -gains[-1] / 2
-        pace = pace / 2 if overshot else min(1.0, 1.5 * pace)
-        lengths = (directions.T @ slopes / shares.clip(SLIGHTEST)).clip(-furthest, furthest)
-        fell, step = (step < 0) & is_spread, pace * directions @ lengths
+        gradient, observed, complete = hierarchy.summed(vector, people)
+        fractions, directions = _observed_fractions(observed, complete)
+        overshot = gradient @ step < -gains[-1] / 2
+        damping = damping / 2 if overshot else min(1.0, 1.5 * damping)
+        lengths = (directions.T @ gradient / fractions.clip(LEAST_FRACTION)).clip(
+            -furthest, furthest
+        )
+        fell, step = (step < 0) & is_spread, damping * directions @ lengths
         step /= max(1, np.abs(step).max())
         step = np.where(fell & (step < 0), _in_variance(step), step)
         vector = vector + step
 
-        gains.append(float(slopes @ step))
+        gains.append(float(gradient @ step))
         evidence.append(sum(person.evidence for person in people))
         # Along a ridge, sampling error keeps promising gains that never come.
-        level = done > 16 and np.mean(evidence[-8:]) - np.mean(evidence[-16:-8]) < 5 * SETTLED
-        if level or (done > 3 and max(gains[-2:]) / 2 < SETTLED):
+        plateau = done > 16 and np.mean(evidence[-8:]) - np.mean(evidence[-16:-8]) < 5 * TOLERANCE
+        if plateau or (done > 3 and max(gains[-2:]) / 2 < TOLERANCE):
             return vector, True
         if done % 10 == 0:
             points = min(2 * points, MOST_POINTS)
@@ -135,15 +139,17 @@ def _in_variance(falls: Array) -> Array:
 
 def _row(model: Model, settings: Settings, columns: Columns, separate: bool, values: Array) -> Row:
     problem = Problem(model, settings, columns, separate)
-    conditional = float(problem.score(values[None])[0])
+    conditional = float(problem.loglik(values[None])[0])
     return estimates(problem, values) | {"n": problem.squares.n, "conditional": conditional}
 
 
-def _shares(observed: Array, complete: Array) -> tuple[Array, Array]:
+def _observed_fractions(observed: Array, complete: Array) -> tuple[Array, Array]:
     """The share of the complete information that was observed, along each of some directions."""
-    strengths, axes = np.linalg.eigh(complete)
-    shares, directions = linalg.eigh(observed, axes * np.abs(strengths).clip(MEAN_SD**-2) @ axes.T)
-    return np.abs(shares), directions
+    eigenvalues, axes = np.linalg.eigh(complete)
+    fractions, directions = linalg.eigh(
+        observed, axes * np.abs(eigenvalues).clip(MEAN_SD**-2) @ axes.T
+    )
+    return np.abs(fractions), directions
 
 
 def _expect(
@@ -158,5 +164,5 @@ def _expect(
 ) -> Expectation:
     bound = engine_for(model).bind(columns, settings.responses, separate)
     if isinstance(last, tuple):
-        return expect(bound, link, prior, last[0].moved(last[1], prior), points)
-    return expect(bound, link, prior, first_proposal(bound, link, prior, last), points)
+        return expectation(bound, link, prior, last[0].moved(last[1], prior), points)
+    return expectation(bound, link, prior, first_proposal(bound, link, prior, last), points)

@@ -49,7 +49,7 @@ class Hierarchy:
         self.size = self.count + len(spreads)
         typical = [np.mean((p := model.parameters[k]).typical or p.bounds) for k in joint.names]
         inside = np.clip(typical * joint.sizes, joint.lowest, joint.highest)
-        self._typical = self.link.scores(inside).clip(-4, 4)[joint.place_of]
+        self._typical = self.link.logits(inside).clip(-4, 4)[joint.place_of]
 
     def start(self) -> Array:
         """The median and the robust SD of the separate fits.
@@ -58,12 +58,12 @@ class Hierarchy:
         that takes many rounds to leave, so those fits count only towards a wide spread.
         """
         vector, spreads = np.append(self._typical, np.zeros(self.size - self.count)), []
-        for cell, scores in enumerate(self.joint.by_cell(self.link.scores(self.joint.estimates))):
-            inside = scores[np.abs(scores) < FARTHEST]
+        for cell, logits in enumerate(self.joint.by_cell(self.link.logits(self.joint.estimates))):
+            inside = logits[np.abs(logits) < FARTHEST]
             if len(inside):
                 vector[cell] += np.clip(np.median(inside) - vector[cell], -4, 4)
-            mostly = len(inside) > len(scores) / 2
-            spreads.append(stats.iqr(scores, scale="normal") if mostly else 1)
+            mostly = len(inside) > len(logits) / 2
+            spreads.append(stats.iqr(logits, scale="normal") if mostly else 1)
         own = self.joint.cell_of[:, : len(self.rotation)]
         vector[self.index[:, len(self.joint.names) :]] = np.log(np.clip(spreads, 1e-3, 1)[own])
         return vector
@@ -75,14 +75,14 @@ class Hierarchy:
     def summed(self, vector: Array, people: Sequence[Expectation]) -> tuple[Array, Array, Array]:
         """Everyone's slopes, observed and complete information, with the weak priors'."""
         spreads = SPREAD_RATE * np.exp(vector[self.count :])
-        slopes = np.append((self._typical - vector[: self.count]) / MEAN_SD**2, 1 - spreads)
+        gradient = np.append((self._typical - vector[: self.count]) / MEAN_SD**2, 1 - spreads)
         observed = np.diag(np.append(np.full(self.count, MEAN_SD**-2), spreads))
         complete = observed.copy()
         for index, person in zip(self.index, people, strict=True):
-            np.add.at(slopes, index, person.slopes)
+            np.add.at(gradient, index, person.gradient)
             np.add.at(observed, np.ix_(index, index), person.observed)
             np.add.at(complete, np.ix_(index, index), person.complete)
-        return slopes, observed, complete
+        return gradient, observed, complete
 
     def population(self, vector: Array, covariance: Array, converged: bool) -> Population:
         joint, own = self.joint, len(self.rotation)

@@ -18,15 +18,15 @@ from scipy.special import expit, logit, logsumexp, ndtri, softmax
 from reafference.engine.protocol import Array, Bound
 from reafference.inference.optimise.local_optimisation import (
     ROUGH,
-    climb,
+    best_of,
     curvature,
     derivatives,
-    highest,
+    optimise_locally,
     stencil,
 )
 from reafference.inference.optimise.multistart import sobol
 
-FREEDOM = 8  # of the t
+DF = 8  # of the t
 SEQUENCES = 16
 FARTHEST = 9.2  # the score of a value at its bound
 STEP = 1e-3  # in a shared score, for its slopes
@@ -46,9 +46,9 @@ class Link:
     highest: Array
     caps: tuple[tuple[int, int], ...]
 
-    def values(self, scores: Array) -> Array:
-        values = np.tile(self.held, (len(scores), 1))
-        values[:, self.places] = self.lowest + (self.highest - self.lowest) * expit(scores)
+    def values(self, logits: Array) -> Array:
+        values = np.tile(self.held, (len(logits), 1))
+        values[:, self.places] = self.lowest + (self.highest - self.lowest) * expit(logits)
         for place, cap in self.caps:
             if place in self.places:
                 np.minimum(values[:, place], values[:, cap], out=values[:, place])
@@ -56,7 +56,7 @@ class Link:
                 np.maximum(values[:, place], values[:, cap], out=values[:, cap])
         return values
 
-    def scores(self, values: Array) -> Array:
+    def logits(self, values: Array) -> Array:
         """From [..., linked parameter]. A bound is taken a little way in."""
         shares = (values - self.lowest) / (self.highest - self.lowest)
         return logit(shares.clip(0, 1)).clip(-FARTHEST, FARTHEST)
@@ -97,7 +97,7 @@ class Proposal(NamedTuple):
     mean: Array
     covariance: Array
     sequence: int
-    turn: Array
+    rotation: Array
 
     def moved(self, old: Prior, new: Prior) -> "Proposal":
         """The same Gaussian evidence from the person's trials, under another prior."""
@@ -113,7 +113,7 @@ class Proposal(NamedTuple):
 class Weighted(NamedTuple):
     """A person's own scores [set, score], with weights that sum to 1."""
 
-    scores: Array
+    logits: Array
     weights: Array
     evidence: float  # the log-likelihood with the scores integrated out
     proposal: Proposal  # for next time
@@ -123,7 +123,7 @@ class Expectation(NamedTuple):
     """Derivatives of the evidence along the prior's means, then the logarithms of its spreads."""
 
     evidence: float
-    slopes: Array
+    gradient: Array
     observed: Array  # minus the Hessian
     complete: Array  # the same, were the person's scores known
     proposal: Proposal
@@ -138,85 +138,93 @@ def first_proposal(bound: Bound, link: Link, prior: Prior, separate_fit: Array) 
     def own(points: Array) -> Array:
         return prior.means[:size] + width * (points - 0.5) @ prior.root
 
-    def height(points: Array) -> Array:
+    def objective(points: Array) -> Array:
         distances = ((width * (points - 0.5)) ** 2).sum(1)
         return bound.loglik(link.values(prior.with_shared(own(points)))) - distances / 2
 
     alone = np.where(np.isnan(separate_fit), prior.means, separate_fit)[:size]
     starts = np.full(size, 0.5), (prior.standardised(alone) / width + 0.5).clip(0.2, 0.8)
-    peak = highest(climb(height, start, ROUGH) for start in starts)
-    bend = np.nan_to_num(curvature(height, peak.point, np.arange(size)), posinf=0, neginf=0)
-    strengths, directions = np.linalg.eigh(bend / width**2)
-    root = (directions / np.sqrt(strengths.clip(1))).T @ prior.root
+    optimum = best_of(optimise_locally(objective, start, ROUGH) for start in starts)
+    information = np.nan_to_num(
+        curvature(objective, optimum.point, np.arange(size)), posinf=0, neginf=0
+    )
+    eigenvalues, directions = np.linalg.eigh(information / width**2)
+    root = (directions / np.sqrt(eigenvalues.clip(1))).T @ prior.root
     seed = crc32(np.nan_to_num(bound.observed).tobytes())
-    turn, _ = np.linalg.qr(np.random.default_rng(seed).standard_normal((size, size)))
-    return Proposal(own(peak.point[None])[0], root.T @ root, seed % SEQUENCES, turn)
+    rotation, _ = np.linalg.qr(np.random.default_rng(seed).standard_normal((size, size)))
+    return Proposal(own(optimum.point[None])[0], root.T @ root, seed % SEQUENCES, rotation)
 
 
-def weigh(bound: Bound, link: Link, prior: Prior, proposal: Proposal, count: int) -> Weighted:
+def importance_sample(
+    bound: Bound, link: Link, prior: Prior, proposal: Proposal, count: int
+) -> Weighted:
     """Draw from the proposal, and again from a better one if few of the points carry the weight."""
     size = len(prior.spreads)
     standard, log_standard = _student(size, count, proposal.sequence)
     for _ in range(3):
         root = np.linalg.cholesky(proposal.covariance)
-        scores = proposal.mean + standard @ (proposal.turn @ root.T)
-        log_prior = -(prior.standardised(scores) ** 2).sum(1) / 2 - np.log(prior.spreads).sum()
-        logs = bound.loglik(link.values(prior.with_shared(scores))).clip(-1e100) + log_prior
+        logits = proposal.mean + standard @ (proposal.rotation @ root.T)
+        log_prior = -(prior.standardised(logits) ** 2).sum(1) / 2 - np.log(prior.spreads).sum()
+        logs = bound.loglik(link.values(prior.with_shared(logits))).clip(-1e100) + log_prior
         logs += np.log(np.diag(root)).sum() - log_standard - size / 2 * np.log(2 * np.pi)
         weights = np.exp(logs - logs.max())
         evidence, weights = logs.max() + np.log(weights.mean()), weights / weights.sum()
-        proposal = _adapted(proposal, scores, weights)
+        proposal = _adapted(proposal, logits, weights)
         if 1 / (weights @ weights) > count / 10:
             break
-    return Weighted(scores, weights, float(evidence), proposal)
+    return Weighted(logits, weights, float(evidence), proposal)
 
 
-def expect(bound: Bound, link: Link, prior: Prior, proposal: Proposal, count: int) -> Expectation:
+def expectation(
+    bound: Bound, link: Link, prior: Prior, proposal: Proposal, count: int
+) -> Expectation:
     """Louis's (1982) identities: the slope is the mean of the complete slopes, and their variance
     is the information that is missing."""
-    scores, weights, evidence, proposal = weigh(bound, link, prior, proposal, count)
+    logits, weights, evidence, proposal = importance_sample(bound, link, prior, proposal, count)
     size, total = len(prior.spreads), len(prior.means)
-    e, inverse = prior.standardised(scores), prior.rotation / prior.spreads[:, None]
-    shared_slopes, shared_bend = _along_shared(
-        lambda points: bound.loglik(link.values(points)), prior.with_shared(scores), weights, size
+    e, inverse = prior.standardised(logits), prior.rotation / prior.spreads[:, None]
+    shared_gradient, shared_information = _along_shared(
+        lambda points: bound.loglik(link.values(points)), prior.with_shared(logits), weights, size
     )
-    slopes = np.hstack([e @ inverse, shared_slopes, e**2 - 1])
-    mean = weights @ slopes
+    gradient = np.hstack([e @ inverse, shared_gradient, e**2 - 1])
+    mean = weights @ gradient
 
     complete = np.zeros((total + size, total + size))
     complete[:size, :size] = inverse.T @ inverse
-    complete[size:total, size:total] = shared_bend
-    observed = complete - (slopes - mean).T * weights @ (slopes - mean)
+    complete[size:total, size:total] = shared_information
+    observed = complete - (gradient - mean).T * weights @ (gradient - mean)
     complete[total:, total:] = 2 * np.eye(size)
     observed[total:, total:] += 2 * np.diag(weights @ e**2)
     observed[total:, :size] += (cross := 2 * (weights @ e)[:, None] * inverse)
     observed[:size, total:] += cross.T
     return Expectation(
-        evidence, mean, observed, complete, proposal, weights @ scores, 1 / (weights @ weights)
+        evidence, mean, observed, complete, proposal, weights @ logits, 1 / (weights @ weights)
     )
 
 
 def _along_shared(
-    loglik: Callable[[Array], Array], scores: Array, weights: Array, size: int
+    loglik: Callable[[Array], Array], logits: Array, weights: Array, size: int
 ) -> tuple[Array, Array]:
     """The slopes [set, shared score], and the mean of minus the Hessian."""
-    shared = scores.shape[1] - size
+    shared = logits.shape[1] - size
     if not shared:
-        return np.empty((len(scores), 0)), np.empty((0, 0))
+        return np.empty((len(logits), 0)), np.empty((0, 0))
     steps = STEP * np.pad(stencil(shared), [(0, 0), (size, 0)])
-    slopes, hessians = derivatives(np.stack([loglik(scores + s) for s in steps], 1), shared, STEP)
+    gradient, hessians = derivatives(np.stack([loglik(logits + s) for s in steps], 1), shared, STEP)
     finite = np.isfinite(hessians.sum((1, 2)))
-    return np.where(finite[:, None], slopes, 0), -np.tensordot(weights[finite], hessians[finite], 1)
+    return np.where(finite[:, None], gradient, 0), -np.tensordot(
+        weights[finite], hessians[finite], 1
+    )
 
 
-def _adapted(old: Proposal, scores: Array, weights: Array) -> Proposal:
+def _adapted(old: Proposal, logits: Array, weights: Array) -> Proposal:
     """The weighted moments. A few heavy points must not collapse them, so those are tempered."""
     for _ in range(30):
-        if 1 / (weights @ weights) > 4 * scores.shape[1]:
+        if 1 / (weights @ weights) > 4 * logits.shape[1]:
             break
         weights = weights**0.7 / (weights**0.7).sum()
-    mean = weights @ scores
-    covariance = (scores - mean).T * weights @ (scores - mean)
+    mean = weights @ logits
+    covariance = (logits - mean).T * weights @ (logits - mean)
     return old._replace(mean=mean, covariance=0.75 * covariance + 0.25 * old.covariance)
 
 
@@ -228,11 +236,11 @@ def _student(size: int, count: int, sequence: int) -> tuple[Array, Array]:
     trials add to the prior may be a few per cent, which the sampling error must not hide.
     """
     uniform = sobol(size + 1, count // 2, sequence)
-    half = ndtri(uniform[:, 1:]) / np.sqrt(stats.chi2.ppf(uniform[:, :1], FREEDOM) / FREEDOM)
+    half = ndtri(uniform[:, 1:]) / np.sqrt(stats.chi2.ppf(uniform[:, :1], DF) / DF)
     points = np.vstack([half, -half])
     for _ in range(8):
         squares = (points**2).sum(1)
-        density = -(FREEDOM + size) / 2 * np.log1p(squares / FREEDOM)
+        density = -(DF + size) / 2 * np.log1p(squares / DF)
         logs = -squares / 2 - size / 2 * np.log(2 * np.pi) - density
         before, covariance = points, points.T * softmax(logs) @ points
         points = np.linalg.solve(np.linalg.cholesky(covariance), points.T).T

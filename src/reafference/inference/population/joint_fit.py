@@ -78,8 +78,8 @@ class Joint:
                     cells.append((name, column, level, people, place))
                 else:  # any cell will do for people whose trials are blind to it
                     self.cell_of[members, place] = -1
-            blind = self.cell_of[:, place] < 0
-            self.cell_of[blind, place] = len(cells) - 1
+            uninformed = self.cell_of[:, place] < 0
+            self.cell_of[uninformed, place] = len(cells) - 1
         if len(cells) > MOST_CELLS:
             raise InputError(
                 f"That is {len(cells):,} values to fit together, over the limit of {MOST_CELLS}. "

@@ -65,28 +65,28 @@ class Population:
         pairs = zip(self.cells["parameter"], self.cells["level"], strict=True)
         return {cell: place for place, cell in enumerate(pairs)}
 
-    def natural(self, place: int, scores: Array) -> Array:
+    def natural(self, place: int, transformed: Array) -> Array:
         """Scores on a cell's scale, in the parameter's own units."""
         cell = self.cells.iloc[place]
         if cell.spacing == "logistic":
-            return cell.lowest + (cell.highest - cell.lowest) * expit(scores)
+            return cell.lowest + (cell.highest - cell.lowest) * expit(transformed)
         alone = Parameter("", (cell.lowest, cell.highest), spacing=cell.spacing, knee=cell.knee)
-        return Space({"": alone}, {}, {}).values(np.reshape(scores, (-1, 1)))[:, 0]
+        return Space({"": alone}, {}, {}).values(np.reshape(transformed, (-1, 1)))[:, 0]
 
     def estimate(self, cell: Cell, level: float) -> Estimate:
         place = self.places[cell]
         own, error = self.cells.iloc[place], np.sqrt(self.covariance[place, place])
-        reach = stats.t.ppf((1 + level) / 2, own.people - 1) * np.array([0, -1, 1])
-        mean, low, high = self.natural(place, own.centre + error * reach)
-        lost = error > (2 if own.spacing == "logistic" else 0.5) and not own.edge
+        quantiles = stats.t.ppf((1 + level) / 2, own.people - 1) * np.array([0, -1, 1])
+        mean, low, high = self.natural(place, own.centre + error * quantiles)
+        unidentified = error > (2 if own.spacing == "logistic" else 0.5) and not own.edge
         low, high = own.lowest if own.edge < 0 else low, own.highest if own.edge > 0 else high
         status = AT_BOUND if low == own.lowest or high == own.highest else OK
-        status = NOT_IDENTIFIED if lost else status if self.converged else NOT_CONVERGED
-        if lost:
+        status = NOT_IDENTIFIED if unidentified else status if self.converged else NOT_CONVERGED
+        if unidentified:
             low, high = own.lowest, own.highest
         # A spread's error is lopsided: it can reach 0 below, and is proportional above.
         ratio = own.spread_error / own.spread if own.spread else 0.0
-        factors = 1, max(0, 1 + reach[1] * ratio), np.exp(reach[2] * min(ratio, 0.6))
+        factors = 1, max(0, 1 + quantiles[1] * ratio), np.exp(quantiles[2] * min(ratio, 0.6))
         spreads = own.spread * np.array(factors)
         above, below = (self.natural(place, own.centre + side * spreads) for side in (1, -1))
         spread, spread_low, spread_high = (above - below) / 2
@@ -99,14 +99,14 @@ class Population:
         covariance = self.covariance[np.ix_(pair, pair)]
         variances = np.diag(covariance)
         variance = max(variances.sum() - 2 * covariance[0, 1], 1e-300)
-        freedom = people.min() - 1
+        df = people.min() - 1
         if cell[1] != versus[1] and variances.any():
-            freedom = welch(variances, people)
+            df = welch(variances, people)
         ends = (1 - level) / 2, (1 + level) / 2
-        widths, directions = np.linalg.eigh(covariance)
-        errors = ndtri(sobol(2, 2**13, 0)) * np.sqrt(widths.clip(0)) @ directions.T
-        errors *= stats.t.ppf(ends[1], freedom) / ndtri(ends[1])
+        eigenvalues, directions = np.linalg.eigh(covariance)
+        errors = ndtri(sobol(2, 2**13, 0)) * np.sqrt(eigenvalues.clip(0)) @ directions.T
+        errors *= stats.t.ppf(ends[1], df) / ndtri(ends[1])
         first, second = map(self.natural, pair, (centres + np.vstack([[0, 0], errors])).T)
-        p = 2 * stats.t.sf(abs(centres[0] - centres[1]) / np.sqrt(variance), freedom)
+        p = 2 * stats.t.sf(abs(centres[0] - centres[1]) / np.sqrt(variance), df)
         low, high = np.quantile((first - second)[1:], ends)
         return Difference(first[0] - second[0], low, high, p)

@@ -48,7 +48,7 @@ def _possible(fit: FittedModel, name: str, ends: tuple[float, float]) -> tuple[f
     return low, high
 
 
-class Separate:
+class SeparateEstimates:
     """People who were fitted one by one. Their estimates are the data."""
 
     def __init__(self, fit: FittedModel) -> None:
@@ -70,8 +70,8 @@ class Separate:
     def estimate(self, cell: Cell, level: float) -> Estimate:
         values = self._values[cell]
         people = len(values)
-        lost = self._fit.where(lambda status: cell[0] in status.undetermined)[values.index]
-        status = NOT_IDENTIFIED if lost.mean() > 0.5 else OK
+        unidentified = self._fit.where(lambda status: cell[0] in status.undetermined)[values.index]
+        status = NOT_IDENTIFIED if unidentified.mean() > 0.5 else OK
         if people < 2 or status != OK:
             return Estimate(values.mean(), *UNKNOWN, status=status)
         repeats = int(np.clip(2e6 // people, 400, 4000))
@@ -96,13 +96,13 @@ class Separate:
         variances = np.array([part.var() for part in parts]) / counts
         if not variances.sum() > 0:
             return Difference(difference, *UNKNOWN, np.nan)
-        freedom = welch(variances, counts)
-        error = stats.t(freedom, 0, np.sqrt(variances.sum()))
+        df = welch(variances, counts)
+        error = stats.t(df, 0, np.sqrt(variances.sum()))
         low, high = difference + np.array(error.interval(level))
         return Difference(difference, low, high, 2 * error.sf(abs(difference)))
 
 
-class Refitted:
+class GroupBootstrap:
     """Each group's mean, refitted after drawing its people again with replacement."""
 
     def __init__(self, fit: FittedModel, repeats: int, jobs: Jobs = None) -> None:
@@ -166,7 +166,7 @@ def _refits(
 ) -> Array:
     """[repeat, parameter]"""
     starts, means = (
-        problem.rivals(problem.peaks()),
+        problem.rivals(problem.optima()),
         _resampled(problem.columns, repeats, responses, seed),
     )
     return problem.space.values(np.array([problem.on(each).best_from(starts) for each in means]))

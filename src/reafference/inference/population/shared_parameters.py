@@ -15,13 +15,13 @@ from reafference.inference.optimise.local_optimisation import (
     ROUGH,
     STEP,
     TOGETHER,
-    Peak,
-    climb,
-    summit,
+    Optimum,
+    optimise_locally,
+    refine,
 )
 from reafference.inference.optimise.objective import Problem
 from reafference.inference.optimise.person_fit import Row, fit_person
-from reafference.inference.optimise.ridges import LOOSE, on_edge
+from reafference.inference.optimise.ridges import LARGE_ERROR, on_edge
 from reafference.inference.parallel import Jobs, for_each
 from reafference.inference.population.complete_pooling import Pooled, part
 from reafference.inference.population.joint_fit import Joint
@@ -29,8 +29,8 @@ from reafference.inference.population.population_estimates import Population
 from reafference.inference.settings import Settings
 from reafference.spec.model import Model
 
-MOST_ROUNDS = 4
-CLOSE = 1e-5  # a sum of many refits is too rough for a finer climb
+MOST_ITERATIONS = 4
+TOLERANCE = 1e-5  # a sum of many refits is too rough for a finer climb
 
 
 def fit_shared(joint: Joint, jobs: Jobs) -> tuple[Population, dict[Hashable, Row]]:
@@ -40,11 +40,13 @@ def fit_shared(joint: Joint, jobs: Jobs) -> tuple[Population, dict[Hashable, Row
             f"This fit has no use for {', '.join(joint.settings.share)}, so there is nothing to "
             "share. Leave `share` out, or name another parameter."
         )
-    summed = Summed(joint, jobs)
-    peak, rows = max(map(summed.optimum_from, summed.starts()), key=lambda found: found[0].height)
+    summed = ProfiledObjective(joint, jobs)
+    optimum, rows = max(
+        map(summed.optimum_from, summed.starts()), key=lambda found: found[0].objective
+    )
     summed.resume(rows)
-    covariance, flat = summed.jackknife(peak.point)
-    troubles = flat, summed.at_bound(peak.point) & ~flat
+    covariance, flat = summed.jackknife(optimum.point)
+    troubles = flat, summed.at_bound(optimum.point) & ~flat
 
     # Each person bears an equal part of the shared parameters' penalty.
     borne, total = len(joint.cells) / len(rows), sum(row["n"] for row in rows)
@@ -52,8 +54,8 @@ def fit_shared(joint: Joint, jobs: Jobs) -> tuple[Population, dict[Hashable, Row
         for name in set(joint.names).difference(alone):
             del row[name]  # these trials are blind to it
         own = {name: cell for name, cell in zip(joint.names, cells, strict=True) if name in row}
-        lost, bounded = ([name for name in own if has[own[name]]] for has in troubles)
-        row["status"] = row["status"].amended(peak.converged, lost, bounded)
+        unidentified, bounded = ([name for name in own if has[own[name]]] for has in troubles)
+        row["status"] = row["status"].amended(optimum.converged, unidentified, bounded)
         if "loglik" in row:
             row["aic"] += 2 * borne
             row["bic"] += borne * np.log(total)
@@ -61,12 +63,12 @@ def fit_shared(joint: Joint, jobs: Jobs) -> tuple[Population, dict[Hashable, Row
     table = joint.cells.assign(
         spacing=[p.spacing for p in declared],
         knee=[p.knee for p in declared] * joint.sizes[joint.place_of],
-        centre=peak.point,
+        centre=optimum.point,
         edge=0,
         spread=0.0,
         spread_error=0.0,
     )
-    population = Population(table, covariance, len(table), peak.converged)
+    population = Population(table, covariance, len(table), optimum.converged)
     return population, dict(zip(joint.subjects, rows, strict=True))
 
 
@@ -84,15 +86,17 @@ def refit_means(
     names = list(dataset.model.parameters)
     apart = dict.fromkeys(set(names).difference(settings.share), "subject")
     joint = Joint(dataset, replace(settings, between={**settings.between, **apart}), rows, names, 1)
-    summed = Summed(joint, 1)
+    summed = ProfiledObjective(joint, 1)
     start, found = summed.locate(fitted[joint.names].to_numpy(float)), []
     for columns in means:
         summed.pooled = summed.pooled.on(columns)
-        found.append(summed.values(climb(summed.height, start, ROUGH).point[None])[:, 0])
+        found.append(
+            summed.values(optimise_locally(summed.objective_at, start, ROUGH).point[None])[:, 0]
+        )
     return np.array(found)
 
 
-class Summed:
+class ProfiledObjective:
     """Everyone's best height, as a function of the shared values."""
 
     def __init__(self, joint: Joint, jobs: Jobs) -> None:
@@ -112,13 +116,15 @@ class Summed:
         begun: list[Array] = []
         kinds, kind_of = np.unique(joint.cell_of, axis=0, return_inverse=True)
 
-        def optimum(pooled: Pooled) -> Array:
-            return pooled.space.values(pooled.peaks()[0].point[None])[0, self._places]
+        def shared_values(pooled: Pooled) -> Array:
+            return pooled.space.values(pooled.optima()[0].point[None])[0, self._places]
 
-        starts = [np.broadcast_to(optimum(self.pooled), joint.estimates.shape)]
+        starts = [np.broadcast_to(shared_values(self.pooled), joint.estimates.shape)]
         if len(kinds) > 1:
             members = (np.flatnonzero(kind_of == kind) for kind in range(len(kinds)))
-            starts.append(np.array([optimum(self._pooling(each)) for each in members])[kind_of])
+            starts.append(
+                np.array([shared_values(self._pooling(each)) for each in members])[kind_of]
+            )
         for point in map(self.locate, [*starts, joint.estimates]):
             if all(np.abs(point - other).max(initial=0) > TOGETHER for other in begun):
                 begun.append(point)
@@ -129,18 +135,18 @@ class Summed:
         informed = np.where(np.isnan(self._joint.estimates), np.nan, values)
         return self.space.locate(np.array([[*map(np.median, self._joint.by_cell(informed))]]))[0]
 
-    def optimum_from(self, start: Array) -> tuple[Peak, list[Row]]:
+    def optimum_from(self, start: Array) -> tuple[Optimum, list[Row]]:
         """Climb over the shared values, refitting each person nearby; then search each afresh.
 
         That repeats until no fresh search finds a higher peak.
         """
-        peak = Peak(start, -np.inf)
-        for _ in range(MOST_ROUNDS):
-            rows = self._search_afresh(peak.point)
-            if self.height(peak.point[None])[0] < peak.height + 10 * ROUGH:
-                return peak, rows
-            peak = summit(self.height, peak, FINE if self._all_shared else CLOSE)
-        return replace(peak, converged=False), self._search_afresh(peak.point)
+        optimum = Optimum(start, -np.inf)
+        for _ in range(MOST_ITERATIONS):
+            rows = self._search_afresh(optimum.point)
+            if self.objective_at(optimum.point[None])[0] < optimum.objective + 10 * ROUGH:
+                return optimum, rows
+            optimum = refine(self.objective_at, optimum, FINE if self._all_shared else TOLERANCE)
+        return replace(optimum, converged=False), self._search_afresh(optimum.point)
 
     def _shared(self, points: Array) -> Array:
         """[person, set, shared parameter], in order where one caps another."""
@@ -201,7 +207,7 @@ class Summed:
         work = partial(_refitted_parts, joint.model, joint.settings, joint.names)
         return np.array(for_each(work, tasks, self._jobs))
 
-    def height(self, points: Array) -> Array:
+    def objective_at(self, points: Array) -> Array:
         return self.pooled.total(self._parts(points))
 
     def jackknife(self, point: Array) -> tuple[Array, Array]:
@@ -214,33 +220,35 @@ class Summed:
         steps = np.full(len(point), 1e-4 if self._all_shared else 1e-3)
         flat = np.zeros(len(point), bool)
         for _ in range(2):  # only a small step keeps to a curved ridge
-            covariance, level = self._without_each(point, steps)
+            covariance, level = self._leave_one_out(point, steps)
             flat = level | flat
             # Where nobody's fit changes along a ridge, the jackknife alone would see no error.
             covariance += np.diag(1.0 * flat)
             steps = (2 * np.sqrt(np.diag(covariance))).clip(1e-4, 0.1)
         return covariance, flat
 
-    def _without_each(self, point: Array, steps: Array) -> tuple[Array, Array]:
+    def _leave_one_out(self, point: Array, steps: Array) -> tuple[Array, Array]:
         axes, weight = np.eye(len(point)), self.pooled.weight(self._parts(point[None]))
 
-        def slopes(at: Array) -> Array:
+        def gradients(at: Array) -> Array:
             inward = STEP * np.copysign(1, 0.5 - at)
-            heights = weight * self._parts(np.vstack([at, at + axes * inward]))
-            return (heights[:, 1:] - heights[:, :1]) / inward
+            objectives = weight * self._parts(np.vstack([at, at + axes * inward]))
+            return (objectives[:, 1:] - objectives[:, :1]) / inward
 
         spans = zip((point - steps * axes).clip(0), (point + steps * axes).clip(max=1), strict=True)
-        bends = np.stack([(slopes(a) - slopes(b)) / (b - a).sum() for a, b in spans], 1)
-        bends = (bends + bends.swapaxes(1, 2)) / 2
-        moves = np.einsum("pij,pj->pi", _inverse(bends.sum(0) - bends), slopes(point))
+        information = np.stack([(gradients(a) - gradients(b)) / (b - a).sum() for a, b in spans], 1)
+        information = (information + information.swapaxes(1, 2)) / 2
+        moves = np.einsum(
+            "pij,pj->pi", _inverse(information.sum(0) - information), gradients(point)
+        )
         people = self._joint.cells["people"].to_numpy()
         moves = (moves - moves.mean(0)) * np.sqrt((people - 1) / people)
-        return moves.T @ moves, np.diag(_inverse(bends.sum(0))) > LOOSE**2
+        return moves.T @ moves, np.diag(_inverse(information.sum(0))) > LARGE_ERROR**2
 
 
-def _inverse(bends: Array) -> Array:
-    strengths, directions = np.linalg.eigh(bends)
-    return directions / np.abs(strengths).clip(0.01)[..., None, :] @ directions.swapaxes(-1, -2)
+def _inverse(information: Array) -> Array:
+    eigenvalues, directions = np.linalg.eigh(information)
+    return directions / np.abs(eigenvalues).clip(0.01)[..., None, :] @ directions.swapaxes(-1, -2)
 
 
 def _refitted_parts(
@@ -260,9 +268,11 @@ def _refitted_parts(
     kinds, first, kind_of = np.unique(shared, axis=0, return_index=True, return_inverse=True)
     spaces = [problem.space.fixing(dict(zip(names, kind, strict=True))) for kind in kinds]
     here = spaces[first.argmin()]
-    peak = climb(
+    optimum = optimise_locally(
         lambda points: problem.objective(here.values(points)), here.locate(own[None])[0], FINE
     )
-    best = here.values(peak.point[None])
-    values = [s.values(peak.point[None] if s.free == here.free else s.locate(best)) for s in spaces]
+    best = here.values(optimum.point[None])
+    values = [
+        s.values(optimum.point[None] if s.free == here.free else s.locate(best)) for s in spaces
+    ]
     return part(problem, np.vstack(values))[kind_of]

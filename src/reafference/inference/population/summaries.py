@@ -18,7 +18,7 @@ from reafference.inference.population.population_estimates import (
     Difference,
     Estimate,
 )
-from reafference.inference.population.resampling import Refitted, Separate
+from reafference.inference.population.resampling import GroupBootstrap, SeparateEstimates
 from reafference.inference.status import AT_BOUND, NOT_CONVERGED, NOT_IDENTIFIED, OK
 from reafference.spec.model import Model
 
@@ -102,14 +102,14 @@ def _cells(fit: FittedModel, by: str | None) -> dict[Cell, tuple[str, int, Sourc
     if fit.settings.average == "group":
         if by not in (None, "group"):
             raise InputError("These fits are of each group's mean, so they differ by group alone.")
-        refitted = fit.remembered(Refitted, 200)
+        refitted = fit.remembered(GroupBootstrap, 200)
         return {c: ("group" if c[1] else "", n, refitted) for c, n in refitted.people.items()}
     if by is not None and not between_people(fit.trials, by):
         raise InputError(
             f"Column {by!r} changes within a person, so the fit must allow for it. Refit with "
             f"vary={{'PARAMETER': {by!r}}}, or --vary PARAMETER={by}."
         )
-    separate = Separate(fit)
+    separate = SeparateEstimates(fit)
     cells: dict[Cell, tuple[str, int, Source]] = {}
     for name in fit.estimates:
         if fit.joint and (own := fit.joint.cells["parameter"] == name).any():

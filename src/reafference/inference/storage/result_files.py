@@ -182,7 +182,7 @@ def _written_population(joint: Population) -> dict[str, Any]:
 def _written_optima(fit: Fit) -> pd.DataFrame:
     """A row for each optimum: its person's place in the table, and each parameter's value."""
     names = list(fit.model.parameters)
-    each = [np.reshape(fit.peaks.get(who, []), (-1, len(names) or 1)) for who in fit.table.index]
+    each = [np.reshape(fit.optima.get(who, []), (-1, len(names) or 1)) for who in fit.table.index]
     optima = pd.DataFrame(np.vstack(each) if names else None, columns=names)
     optima.insert(0, "", np.repeat(range(len(each)), list(map(len, each))))
     return optima
@@ -225,7 +225,7 @@ def _read_fit(stored: dict[str, Any], tables: list[pd.DataFrame], models: Sequen
         exact=stored["exact"],
         joint=joint,
         individuals=None if stored["individuals"] is None else tables[stored["individuals"]],
-        peaks=_read_optima(read_table(optima), model, table.index) if optima else {},
+        optima=_read_optima(read_table(optima), model, table.index) if optima else {},
         conditional=conditional.dropna().to_dict(),
         _verified=[],
     )

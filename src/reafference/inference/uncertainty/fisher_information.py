@@ -15,10 +15,10 @@ from reafference.inference.optimise.unit_cube import Space
 from reafference.inference.parameter_values import as_full_matrix
 from reafference.inference.settings import Settings
 
-FLAT = 12  # the precision of a value that could lie anywhere on its axis
+UNIFORM_PRECISION = 12  # the precision of a value that could lie anywhere on its axis
 
 
-class Expected:
+class FisherInformation:
     """The Fisher information of one person with these parameters, on this schedule.
 
     It is the mean outer product of the likelihood's slopes over simulated people. With least
@@ -49,24 +49,26 @@ class Expected:
         self.space = problem.space = Space(unordered, problem.bound.scales, ranges)
         self.point = self.space.locate(truth)[0]
         if settings.method == "lsq":
-            information = problem.curve_information(self.point, mse)
+            information = problem.gauss_newton_information(self.point, mse)
         else:
             replicates = problem.replicates(truth.repeat(people, 0), np.random.default_rng(seed))
-            slopes = np.array([self._slopes(replicate) for replicate in replicates])
+            scores = np.array([self._score(replicate) for replicate in replicates])
             # The inverse of a sample's outer product is too large by this much.
-            information = slopes.T @ slopes / max(1, people - len(self.point) - 1)
-        self.covariance = np.linalg.inv(np.nan_to_num(information) + FLAT * np.eye(len(self.point)))
+            information = scores.T @ scores / max(1, people - len(self.point) - 1)
+        self.covariance = np.linalg.inv(
+            np.nan_to_num(information) + UNIFORM_PRECISION * np.eye(len(self.point))
+        )
 
-    def _slopes(self, replicate: Problem) -> Array:
+    def _score(self, replicate: Problem) -> Array:
         steps = STEP * np.copysign(1, 0.5 - self.point)
         points = np.vstack([self.point, self.point + np.diag(steps)])
-        heights = replicate.score(self.space.values(points))
-        if not np.isfinite(heights).all():
+        logliks = replicate.loglik(self.space.values(points))
+        if not np.isfinite(logliks).all():
             raise InputError(
                 f"At these values {replicate.model.name} has no finite likelihood, as when a noise "
                 "is 0. Give each noise its size, as in --set motor_sd=3."
             )
-        return (heights[1:] - heights[0]) / steps
+        return (logliks[1:] - logliks[0]) / steps
 
     def standard_errors(self) -> pd.Series:
         """In the parameters' own units; infinite where the schedule leaves one all but open."""
@@ -74,10 +76,12 @@ class Expected:
         ends = (self.point + np.outer([-1, 1], errors)).clip(0, 1)
         low, high = self.space.values(ends)[:, self.space.places(self.space.free)]
         natural = (high - low) * errors / (ends[1] - ends[0])
-        return pd.Series(np.where(errors**2 * FLAT > 0.3, np.inf, natural), self.space.free)
+        return pd.Series(
+            np.where(errors**2 * UNIFORM_PRECISION > 0.3, np.inf, natural), self.space.free
+        )
 
-    def vagueness(self, names: tuple[str, ...], directions: int) -> float:
+    def mean_standard_error(self, names: tuple[str, ...], directions: int) -> float:
         """The mean standard error, on the axes, of these parameters' worst-known combinations."""
         axes = [self.space.free.index(name) for name in names if name in self.space.free]
         variances = np.linalg.eigvalsh(self.covariance[np.ix_(axes, axes)])[-directions:]
-        return float(np.exp(np.log(variances).mean() / 2)) if axes else FLAT**-0.5
+        return float(np.exp(np.log(variances).mean() / 2)) if axes else UNIFORM_PRECISION**-0.5

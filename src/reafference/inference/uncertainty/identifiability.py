@@ -12,14 +12,14 @@ from reafference.engine.protocol import Array
 from reafference.errors import InputError
 from reafference.inference.dataset import Dataset
 from reafference.inference.fitted_model import FittedModel
-from reafference.inference.optimise.local_optimisation import Peak
+from reafference.inference.optimise.local_optimisation import Optimum
 from reafference.inference.optimise.objective import Problem
 from reafference.inference.optimise.ridges import Ridge, ridges
 from reafference.inference.parallel import Jobs
-from reafference.inference.parameter_values import generic
+from reafference.inference.parameter_values import typical_values
 from reafference.inference.simulation import simulate
 from reafference.inference.status import NOT_IDENTIFIED
-from reafference.inference.uncertainty.fisher_information import Expected
+from reafference.inference.uncertainty.fisher_information import FisherInformation
 from reafference.trials.additions import additions
 from reafference.trials.reading.admission import vouch_for
 
@@ -34,12 +34,12 @@ def identifiability(fit: FittedModel, jobs: Jobs) -> pd.DataFrame:
         for ridge in own:
             members[ridge].append(subject)
     if fit.joint:
-        lost = (
+        unidentified = (
             cell
             for cell in fit.joint.places
             if fit.joint.estimate(cell, 0.95).status == NOT_IDENTIFIED
         )
-        if names := tuple(dict.fromkeys(name for name, _ in lost)):
+        if names := tuple(dict.fromkeys(name for name, _ in unidentified)):
             members[Ridge(names, "population", len(names))] = list(fit.estimates.index)
 
     expected = cache(lambda: _with_additions(fit, next(iter(members.values()))[0]))
@@ -52,7 +52,7 @@ def identifiability(fit: FittedModel, jobs: Jobs) -> pd.DataFrame:
 
 def _ridges(problem: Problem, estimate: Array) -> list[Ridge]:
     point = problem.space.locate(estimate[None])
-    return ridges(problem, Peak(point[0], problem.height(point)[0]))
+    return ridges(problem, Optimum(point[0], problem.objective_at(point)[0]))
 
 
 def typical_people(
@@ -68,7 +68,7 @@ def typical_people(
     for name, schedule in {"": rows, **additions(rows)}.items():
         try:
             model = Dataset(fit.model, schedule, targets=targets).model
-            typical = zip(model.parameters.items(), generic(model, scales), strict=True)
+            typical = zip(model.parameters.items(), typical_values(model, scales), strict=True)
             params = {
                 k: known.get(k, v) for (k, p), v in typical if k in known or p.default is None
             }
@@ -79,7 +79,7 @@ def typical_people(
     return found
 
 
-def _with_additions(fit: FittedModel, subject: Hashable) -> dict[str, Expected]:
+def _with_additions(fit: FittedModel, subject: Hashable) -> dict[str, FisherInformation]:
     found = {}
     for name, (person, params) in typical_people(fit, subject, 1).items():
         with suppress(InputError):
@@ -87,19 +87,21 @@ def _with_additions(fit: FittedModel, subject: Hashable) -> dict[str, Expected]:
             if name != "probes":  # only probes bring responses of their own
                 dataset = dataset.scoring(tuple(r for r in dataset.responses if r in fit.responses))
             dataset.require_responses()
-            found[name] = Expected(dataset, params, fit.settings, 48, mse=fit.table["mse"].median())
+            found[name] = FisherInformation(
+                dataset, params, fit.settings, 48, mse=fit.table["mse"].median()
+            )
     return found
 
 
-def _remedy(fit: FittedModel, ridge: Ridge, expected: dict[str, Expected]) -> str:
+def _remedy(fit: FittedModel, ridge: Ridge, expected: dict[str, FisherInformation]) -> str:
     if ridge.kind == "scale" and fit.method == "lsq":
         return (
             "Means cannot show the size of the noise. Fit trials by method ml, or fix one of these."
         )
-    vague = pd.Series(
-        {k: e.vagueness(ridge.parameters, ridge.directions) for k, e in expected.items()}
+    errors = pd.Series(
+        {k: e.mean_standard_error(ridge.parameters, ridge.directions) for k, e in expected.items()}
     )
-    gains = (1 - vague / vague.get("", np.nan)).nlargest(2)
+    gains = (1 - errors / errors.get("", np.nan)).nlargest(2)
     gains = gains[gains > WORTHWHILE]
     if gains.empty:
         return "No usual addition to the schedule would help. Fix one, or use a simpler model."

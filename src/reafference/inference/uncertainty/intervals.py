@@ -12,24 +12,29 @@ from scipy.special import ndtri
 from reafference.engine.protocol import Array
 from reafference.errors import InputError
 from reafference.inference.fitted_model import FittedModel
-from reafference.inference.optimise.local_optimisation import Peak
+from reafference.inference.optimise.local_optimisation import Optimum
 from reafference.inference.optimise.objective import Problem
 from reafference.inference.optimise.person_fit import near_best
 from reafference.inference.optimise.ridges import standard_errors, unidentified
 from reafference.inference.optimise.unit_cube import Range
 from reafference.inference.parallel import Jobs
 from reafference.inference.population.hierarchy import link_of, priors_of
-from reafference.inference.population.importance_sampling import Link, Prior, first_proposal, weigh
-from reafference.inference.population.resampling import Refitted
+from reafference.inference.population.importance_sampling import (
+    Link,
+    Prior,
+    first_proposal,
+    importance_sample,
+)
+from reafference.inference.population.resampling import GroupBootstrap
 from reafference.inference.status import AT_BOUND, FRAGILE, NOT_IDENTIFIED, OK, Status
 from reafference.inference.uncertainty.posterior_sampling import posterior
 from reafference.inference.uncertainty.profile_likelihood import Profile
-from reafference.inference.uncertainty.sandwich import widening
+from reafference.inference.uncertainty.sandwich import sandwich_factors
 
-Way = Literal["calibrated", "profile", "bootstrap"]
+IntervalMethod = Literal["calibrated", "profile", "bootstrap"]
 
 FRAGILE_BEYOND = 1.5  # times the usual depth
-LOOSE = 2  # the ratio of the ends of an SD's interval
+WIDE_RATIO = 2  # the ratio of the ends of an SD's interval
 
 
 class Interval(NamedTuple):
@@ -42,7 +47,9 @@ class Interval(NamedTuple):
 COLUMNS = ["subject", *Interval._fields]
 
 
-def intervals(fit: FittedModel, way: Way, level: float, repeats: int, jobs: Jobs) -> pd.DataFrame:
+def intervals(
+    fit: FittedModel, method: IntervalMethod, level: float, repeats: int, jobs: Jobs
+) -> pd.DataFrame:
     if fit.settings.average == "group":
         found = _of_group_means(fit, level, repeats, jobs)
     elif fit.method == "lsq":
@@ -51,17 +58,19 @@ def intervals(fit: FittedModel, way: Way, level: float, repeats: int, jobs: Jobs
             "person's intervals too tight. Fit with method ml, or use fit.population()."
         )
     elif fit.joint and fit.method == "hierarchical":
-        if way != "calibrated":
+        if method != "calibrated":
             raise InputError(
-                f"A hierarchical fit's intervals are each person's posterior, so leave out {way!r}."
+                f"A hierarchical fit's intervals are each person's posterior, so leave out {method!r}."
             )
         everyone = priors_of(fit.joint, fit.trials)
         priors = {who: (everyone[who], fit.statuses[who]) for who in fit.usable}
         link = link_of(fit.dataset.model, fit.settings, fit.joint.cells)
-        found = fit.for_people(partial(_shrunken, link, level), jobs, "intervals", priors)
+        found = fit.for_people(partial(_credible, link, level), jobs, "intervals", priors)
     else:
-        peaks = {who: (np.array(fit.peaks.get(who, [])),) for who in fit.estimates.index}
-        found = fit.for_people(partial(_alone, way, level, repeats), jobs, "intervals", peaks)
+        optima = {who: (np.array(fit.optima.get(who, [])),) for who in fit.estimates.index}
+        found = fit.for_people(
+            partial(_of_one_person, method, level, repeats), jobs, "intervals", optima
+        )
     rows = [(subject, *interval) for subject, own in found.items() for interval in own]
     return pd.DataFrame(rows, columns=COLUMNS)
 
@@ -69,7 +78,7 @@ def intervals(fit: FittedModel, way: Way, level: float, repeats: int, jobs: Jobs
 def _of_group_means(
     fit: FittedModel, level: float, repeats: int, jobs: Jobs
 ) -> dict[Hashable, list[Interval]]:
-    refitted = fit.remembered(Refitted, repeats, jobs=jobs)
+    refitted = fit.remembered(GroupBootstrap, repeats, jobs=jobs)
     return {
         group: [
             Interval(name, e.low, e.high, e.status)
@@ -80,14 +89,16 @@ def _of_group_means(
     }
 
 
-def _shrunken(
+def _credible(
     link: Link, level: float, problem: Problem, estimate: Array, prior: Prior, status: Status
 ) -> list[Interval]:
     """The middle of the person's posterior."""
-    proposal = first_proposal(problem.bound, link, prior, link.scores(estimate[link.places]))
+    proposal = first_proposal(problem.bound, link, prior, link.logits(estimate[link.places]))
     for count in 512, 512, 4096:
-        scores, weights, _, proposal = weigh(problem.bound, link, prior, proposal, count)
-    values, tails = link.values(prior.with_shared(scores)), [(1 - level) / 2, (1 + level) / 2]
+        logits, weights, _, proposal = importance_sample(
+            problem.bound, link, prior, proposal, count
+        )
+    values, tails = link.values(prior.with_shared(logits)), [(1 - level) / 2, (1 + level) / 2]
     low, high = np.quantile(values, tails, 0, weights=weights, method="inverted_cdf")
 
     def interval(name: str, k: int) -> Interval:
@@ -102,37 +113,48 @@ def _shrunken(
     return list(map(interval, problem.space.free, problem.space.places(problem.space.free)))
 
 
-def _alone(
-    way: Way, level: float, repeats: int, problem: Problem, _estimate: Array, optima: Array
+def _of_one_person(
+    method: IntervalMethod,
+    level: float,
+    repeats: int,
+    problem: Problem,
+    _estimate: Array,
+    stored: Array,
 ) -> list[Interval]:
     """An interval that reaches a bound ends there. One on a ridge is the whole range."""
     space = problem.space
     if not space.free:
         return []
-    points = space.locate(optima if len(optima) else near_best(problem, problem.peaks()))
-    peaks, fragile = list(map(Peak, points, problem.height(points))), set()
-    if not np.isfinite(peaks[0].height):
+    points = space.locate(stored if len(stored) else near_best(problem, problem.optima()))
+    optima, fragile = list(map(Optimum, points, problem.objective_at(points))), set()
+    if not np.isfinite(optima[0].objective):
         return []
-    if way == "bootstrap":
-        found = _bootstrapped(problem, peaks, level, repeats)
+    if method == "bootstrap":
+        found = _bootstrapped(problem, optima, level, repeats)
     else:
         usual = float(ndtri((1 + level) / 2))
-        errors = standard_errors(problem, peaks[0].point).clip(1e-4, 0.05)
+        errors = standard_errors(problem, optima[0].point).clip(1e-4, 0.05)
         profiles = {
-            k: Profile(problem, k, peaks, e) for k, e in zip(space.free, errors, strict=True)
+            k: Profile(problem, k, optima, e) for k, e in zip(space.free, errors, strict=True)
         }
         found = {name: profile.interval(usual) for name, profile in profiles.items()}
         # Only a hidden state's noise can be mistaken for signal, so only learners need this.
-        if way == "calibrated" and problem.model.sequential:
-            depths = _calibrated(problem, profiles, usual, level)
-            wider = dict(zip(profiles, widening(problem, peaks[0].point, level), strict=True))
-            found = {k: profiles[k].interval(depth * wider[k]) for k, depth in depths.items()}
-            fragile = {name for name, depth in depths.items() if depth > FRAGILE_BEYOND * usual}
+        if method == "calibrated" and problem.model.sequential:
+            thresholds = _calibrated(problem, profiles, usual, level)
+            wider = dict(
+                zip(profiles, sandwich_factors(problem, optima[0].point, level), strict=True)
+            )
+            found = {
+                k: profiles[k].interval(threshold * wider[k]) for k, threshold in thresholds.items()
+            }
+            fragile = {
+                name for name, threshold in thresholds.items() if threshold > FRAGILE_BEYOND * usual
+            }
 
-    lost, intervals = unidentified(problem, peaks[0]), []
+    on_ridge, intervals = unidentified(problem, optima[0]), []
     for name, (low, high) in found.items():
         least, most = space.bounds[name]
-        low, high = (least, most) if name in lost else (low, high)
+        low, high = (least, most) if name in on_ridge else (low, high)
         status = AT_BOUND if low == least or high == most else OK
         # In a funnel, it is the noise at its bound whose limit is least sure.
         status = FRAGILE if name in fragile or (fragile and status == AT_BOUND) else status
@@ -147,30 +169,32 @@ def _calibrated(
     """For each parameter, the depth whose interval holds this share of the posterior."""
     visited = np.vstack([profile.within(1.5 * usual) for profile in profiles.values()])
     sample = posterior(problem, problem.space.locate(visited))
-    depths = {
-        k: max(usual, profile.depth_holding(sample, level)) for k, profile in profiles.items()
+    thresholds = {
+        k: max(usual, profile.threshold_holding(sample, level)) for k, profile in profiles.items()
     }
     if not problem.model.confounded_noise:
-        return depths
+        return thresholds
     # Sources of noise that can stand in for each other share a funnel, which one's sample can miss.
-    loose = [
+    imprecise = [
         name
         for name, profile in profiles.items()
         if problem.model.parameters[name].spacing == "variance"
-        for low, high in [profile.interval(depths[name])]
-        if high > LOOSE * low
+        for low, high in [profile.interval(thresholds[name])]
+        if high > WIDE_RATIO * low
     ]
-    return depths | {k: max(depths[k], fmean(depths[other] for other in loose)) for k in loose}
+    return thresholds | {
+        k: max(thresholds[k], fmean(thresholds[other] for other in imprecise)) for k in imprecise
+    }
 
 
 def _bootstrapped(
-    problem: Problem, peaks: list[Peak], level: float, repeats: int
+    problem: Problem, optima: list[Optimum], level: float, repeats: int
 ) -> dict[str, Range]:
     """Percentiles of the estimates from responses that the fitted model simulates."""
     space = problem.space
-    fitted = space.values(peaks[0].point[None])
+    fitted = space.values(optima[0].point[None])
     replicates = problem.replicates(fitted.repeat(repeats, 0), np.random.default_rng(0))
-    rivals = problem.rivals(peaks)
+    rivals = problem.rivals(optima)
     estimates = [replicate.best_from(rivals) for replicate in replicates]
     ends = np.quantile(space.values(np.array(estimates)), [(1 - level) / 2, (1 + level) / 2], 0)
     low, high = np.minimum(ends[0], fitted[0]), np.maximum(ends[1], fitted[0])

@@ -12,7 +12,7 @@ from reafference.inference.optimise.objective import Problem
 from reafference.inference.parallel import Jobs
 from reafference.trials.averaging import directions
 
-REPLICATES, STRETCHES, LAGS, MOST_PEOPLE = 127, 16, 10, 200
+REPLICATES, BINS, LAGS, MOST_PEOPLE = 127, 16, 10, 200
 # With enough people any misfit is significant, so one that fails must be sizeable as well.
 UNLIKELY, SIZEABLE = 0.001, 1.25
 COLUMNS = ["response", "check", "people", "observed", "expected", "p", "passed"]
@@ -41,13 +41,13 @@ def checks(fit: FittedModel, jobs: Jobs) -> pd.DataFrame:
             deviations = np.sum([signs[who] * each[0] for who, each in own.items()], 0)
             pooled = [(deviations**2).mean(0) / len(own), *np.mean([e[1] for e in own.values()], 0)]
             rows += [
-                (response, check, len(own), *_judged(values))
+                (response, check, len(own), *_tested(values))
                 for check, values in zip(MEANINGS, pooled, strict=True)
             ]
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def _judged(values: Array) -> tuple[float, float, float, bool]:
+def _tested(values: Array) -> tuple[float, float, float, bool]:
     """The first value among the rest, whose tail is that of a gamma density with their moments."""
     observed, mean, variance = values[0], values[1:].mean(), values[1:].var(ddof=1) + 1e-300
     p = stats.gamma.sf(observed, mean**2 / variance, scale=variance / (mean + 1e-300))
@@ -65,7 +65,7 @@ def _measure(problem: Problem, estimate: Array, seed: int) -> dict[str, tuple[Ar
     predicted, found = bound.prediction(estimate), {}
     for k, response in enumerate(problem.responses):
         rows = np.flatnonzero(~np.isnan(bound.observed[:, k]) & (predicted.variance[:, k] > 0))
-        if len(rows) < 2 * STRETCHES:
+        if len(rows) < 2 * BINS:
             continue
         sessions = np.column_stack([bound.observed[rows, k], simulated[rows, k]])
         mean, sd = predicted.mean[rows, k], np.sqrt(predicted.variance[rows, k])
@@ -74,13 +74,13 @@ def _measure(problem: Problem, estimate: Array, seed: int) -> dict[str, tuple[Ar
             errors[:, 1:] = random.standard_normal((len(rows), REPLICATES))
         # Stretches are of time, or without learning of the predicted response.
         order = np.arange(len(rows)) if learns else np.argsort(mean, kind="stable")
-        means = _by_stretch((sessions if learns else errors)[order])
+        means = _bin_means((sessions if learns else errors)[order])
         deviations = (means - means[:, 1:].mean(1)[:, None]) / (means[:, 1:].std(1)[:, None] + 1e-9)
         squares = errors**2
         power = squares.mean(0) + 1e-300
         lagged = np.array([_summed(errors[lag:], errors[:-lag]) for lag in range(1, LAGS + 1)])
         autocorrelation = (lagged**2).mean(0) / (power**2 * len(rows))  # Box and Pierce's, per lag
-        scatter = _by_stretch(np.abs(errors[order])).var(0) * len(rows) / STRETCHES / power
+        scatter = _bin_means(np.abs(errors[order])).var(0) * len(rows) / BINS / power
         tails = _summed(squares, squares) / (len(rows) * power**2)
         found[response] = deviations, np.array([autocorrelation, scatter, tails])
     return found
@@ -91,6 +91,6 @@ def _summed(first: Array, second: Array) -> Array:
     return np.einsum("ts,ts->s", first, second)
 
 
-def _by_stretch(values: Array) -> Array:
-    edges = np.linspace(0, len(values), STRETCHES + 1).astype(int)
+def _bin_means(values: Array) -> Array:
+    edges = np.linspace(0, len(values), BINS + 1).astype(int)
     return np.add.reduceat(values, edges[:-1]) / np.diff(edges)[:, None]

@@ -10,13 +10,16 @@ from scipy import stats
 
 from reafference.engine.protocol import Array
 from reafference.inference.optimise.objective import Problem
-from reafference.inference.uncertainty.fisher_information import FLAT
+from reafference.inference.uncertainty.fisher_information import UNIFORM_PRECISION
 
 STEP, FEWEST = 1e-6, 20
-UNEVEN, HEAVY = 0.1, 0.02  # the tests' levels. A false alarm costs little, and a miss costs much.
+HETEROSCEDASTIC, HEAVY_TAILED = (
+    0.1,
+    0.02,
+)  # the tests' levels. A false alarm costs little, and a miss costs much.
 
 
-def widening(problem: Problem, point: Array, level: float) -> Array:
+def sandwich_factors(problem: Problem, point: Array, level: float) -> Array:
     """[axis]: a factor on the root deviance. It is 1 unless the residuals speak against the model.
 
     The variance is HC3 (MacKinnon & White 1985), which allows for a few trials deciding a rate,
@@ -26,17 +29,17 @@ def widening(problem: Problem, point: Array, level: float) -> Array:
     if len(z) < FEWEST or not np.isfinite([of_mean, of_log_sd]).all():
         return np.ones(len(point))
     information = of_mean.T @ of_mean + 2 * of_log_sd.T @ of_log_sd
-    covariance = np.linalg.inv(information + FLAT * np.eye(len(point)))
+    covariance = np.linalg.inv(information + UNIFORM_PRECISION * np.eye(len(point)))
     by_mean, by_sd = of_mean @ covariance, of_log_sd @ covariance
     unspent = 1 - (by_mean * of_mean).sum(1).clip(0, 0.9)  # one less each response's leverage
-    if not (_uneven(z**2 / unspent, by_mean**2) or _heavy(z)):
+    if not (_heteroscedastic(z**2 / unspent, by_mean**2) or _heavy_tailed(z)):
         return np.ones(len(point))
 
     squares = (by_mean * (z / unspent)[:, None] + by_sd * (z**2 - 1)[:, None]) ** 2
     excess = (squares - by_mean**2 - 2 * by_sd**2).sum(0)
     variance = (np.diag(covariance) + excess).clip(1e-100)
-    freedom = (3 * variance**2 / ((squares**2).sum(0) + 1e-200)).clip(2, 1e6)
-    student = stats.t.ppf((1 + level) / 2, freedom) / stats.norm.ppf((1 + level) / 2)
+    df = (3 * variance**2 / ((squares**2).sum(0) + 1e-200)).clip(2, 1e6)
+    student = stats.t.ppf((1 + level) / 2, df) / stats.norm.ppf((1 + level) / 2)
     return np.maximum(1, np.sqrt(variance / np.diag(covariance)) * student)
 
 
@@ -54,12 +57,14 @@ def _residuals(problem: Problem, point: Array) -> tuple[Array, Array, Array]:
     )
 
 
-def _uneven(squares: Array, weights: Array) -> bool:
+def _heteroscedastic(squares: Array, weights: Array) -> bool:
     """Whether the errors are larger on the trials that decide some parameter (as in White 1980)."""
     shares = (weights + 1e-200) / (weights + 1e-200).sum(0)
     trials, ratios = 1 / (shares**2).sum(0), squares @ shares / (squares.mean() + 1e-100)
-    return bool(stats.chi2.sf(ratios * trials, trials).min() * len(trials) < UNEVEN)
+    return bool(stats.chi2.sf(ratios * trials, trials).min() * len(trials) < HETEROSCEDASTIC)
 
 
-def _heavy(z: Array) -> bool:
-    return bool(z.std() > 1e-6 and stats.kurtosistest(z, alternative="greater").pvalue < HEAVY)
+def _heavy_tailed(z: Array) -> bool:
+    return bool(
+        z.std() > 1e-6 and stats.kurtosistest(z, alternative="greater").pvalue < HEAVY_TAILED
+    )

@@ -17,7 +17,7 @@ REPEATS = 96
 
 
 @dataclass(frozen=True)
-class Account:
+class CohortPrediction:
     """Arrays are [person, row, ...], with directions aligned."""
 
     fit: Fit

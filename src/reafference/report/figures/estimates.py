@@ -25,9 +25,9 @@ def comparison(findings: Findings) -> Section:
     analysis = findings.analysis
     palette, panels = colours(analysis.fullest), []
     criterion = "mse" if analysis.fits[0].method == "lsq" else "bic"
-    rounds = list(zip(analysis.compared, findings.comparisons, strict=True))
-    rounds.insert(0, rounds.pop(analysis.deciding))
-    for fits, ranking in rounds:
+    comparisons = list(zip(analysis.compared, findings.comparisons, strict=True))
+    comparisons.insert(0, comparisons.pop(analysis.primary))
+    for fits, ranking in comparisons:
         scores = by_person(fits, criterion)[ranking.index]
         if len(fits) > 1 and len(scores):
             title = f"On {spoken(fits[0].responses)}"

@@ -34,7 +34,9 @@ def sections(findings: Findings) -> dict[str, Section]:
     analysis, first = findings.analysis, findings.analysis.fits[0]
     for fit in analysis.fits:
         _ = fit.dataset  # a model that lacks its equations, or has changed, is refused here
-        if fit.settings.footing != first.settings.footing or not fit.trials.equals(first.trials):
+        if fit.settings.estimator != first.settings.estimator or not fit.trials.equals(
+            first.trials
+        ):
             raise InputError(
                 "One report shows fits of one table, either all by least squares or all by "
                 "likelihood, and all hierarchical or none. Write the others to a folder of their "

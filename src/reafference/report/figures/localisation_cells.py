@@ -25,7 +25,7 @@ class View:
         self.alone = self.shown == 1
         self.pointed = cells["response"].str.startswith("report").to_numpy()
         self.sided = cells["response"].str.startswith("right").to_numpy()
-        self.judged = (cells["response"] == "same").to_numpy()
+        self.worst_test = (cells["response"] == "same").to_numpy()
         self.conflict = (cues.max(axis=1) - cues.min(axis=1)).to_numpy()
         # Where the cue that was asked about was; for a response to them all, their centre.
         self.about = cells["response"].str.partition("_")[2].to_numpy(str)
@@ -71,7 +71,7 @@ class View:
         return self.each(self.sided, self.condition, self.gap, self.pool.values)
 
     def unity(self) -> Iterator[Series]:
-        return self.each(self.judged, self.condition, self.pull, self.pool.values)
+        return self.each(self.worst_test, self.condition, self.pull, self.pool.values)
 
     def bias(self, cue: str) -> Iterator[Series]:
         """How far reports of one cue of a pair were drawn."""
@@ -80,7 +80,9 @@ class View:
 
     def bias_by_verdict(self, cue: str) -> Iterator[Series]:
         """Where people also judged the source. Each repeat is split by its own verdicts."""
-        verdicts = pd.DataFrame(self.pool.values[self.judged], self.pool.cells.index[self.judged])
+        verdicts = pd.DataFrame(
+            self.pool.values[self.worst_test], self.pool.cells.index[self.worst_test]
+        )
         said = verdicts.reindex(self.pool.cells.index).to_numpy()
         chosen = self.pointed & (self.about == cue) & ~np.isnan(said[:, 0]) & (self.shown == 2)
         for code, word in enumerate(["different", "same"] if self.pool.fit.method != "lsq" else []):

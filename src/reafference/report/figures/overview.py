@@ -96,8 +96,8 @@ def _by_stimulus(table: pd.DataFrame) -> Figure:
         levels = list(counted(table, name).dropna().groupby(condition))
         for (level, values), colour in zip(levels, COLOURS, strict=False):
             axes.plot(values.groupby(stimulus).mean(), ".-", color=colour, label=level)
-        chance = name.partition("_")[0] in ("right", "same")
-        _finish(axes, f"Mean {name}", called, "share of trials" if chance else unit(table))
+        binary = name.partition("_")[0] in ("right", "same")
+        _finish(axes, f"Mean {name}", called, "share of trials" if binary else unit(table))
     return figure
 
 

@@ -35,28 +35,28 @@ def whom(fit: Fit, number: int) -> str:
 
 def answers(analysis: Analysis, held_out: bool, jobs: Jobs) -> list[Answer]:
     """The round that decides, and then the others."""
-    tables = analysis.compare_rounds(held_out, jobs)
+    tables = analysis.comparison_tables(held_out, jobs)
     found = []
     for place, (fits, table) in enumerate(zip(analysis.compared, tables, strict=True)):
-        decides = place == analysis.deciding
-        standing = analysis.standing if decides else list(table.index[~table["ruled_out"]])
-        headline, evidence = _ranking(fits, table, standing, analysis.contested, jobs)
+        is_primary = place == analysis.primary
+        standing = analysis.standing if is_primary else list(table.index[~table["ruled_out"]])
+        headline, evidence = _ranking(fits, table, standing, analysis.n_comparisons, jobs)
         if fits[0].joint and analysis.populations:
             evidence.insert(
                 0, f"The models were compared as one population, since {analysis.why_pooled}."
             )
-        if decides and len(standing) > 1 and table["p"].notna().all():
+        if is_primary and len(standing) > 1 and table["p"].notna().all():
             evidence.append(_what_would_separate(analysis, standing[:2], jobs))
         evidence += _held_out(table)
 
-        name, separate = [*standing, table.index[0]][0], labelled(analysis.rounds[place])
+        name, separate = [*standing, table.index[0]][0], labelled(analysis.by_responses[place])
         if failed := _misfits(separate[name], jobs):
             subject = "it" if f" {name} model" in headline or not standing else name
             headline += f", {'but' if standing else 'and'} {subject} misfits them"
             evidence.append(f"Against sessions simulated from {name}, {listed(failed)}.")
-        table = _with_verdicts(table, standing, named=decides)
+        table = _with_verdicts(table, standing, named=is_primary)
         found.append(Answer(spoken(fits[0].responses), headline, " ".join(evidence), table))
-    found.insert(0, found.pop(analysis.deciding))
+    found.insert(0, found.pop(analysis.primary))
     return found
 
 
@@ -72,7 +72,7 @@ def _with_verdicts(table: pd.DataFrame, standing: list[str], named: bool) -> pd.
 
 
 def _ranking(
-    fits: Sequence[Fit], table: pd.DataFrame, standing: list[str], rounds: int, jobs: Jobs
+    fits: Sequence[Fit], table: pd.DataFrame, standing: list[str], n_comparisons: int, jobs: Jobs
 ) -> tuple[str, list[str]]:
     data = spoken(fits[0].responses)
     best, leader = table.iloc[0], table.index[0]
@@ -91,7 +91,7 @@ def _ranking(
             "fit by maximum likelihood to choose between models."
         ]
 
-    tests = verdict(labelled(fits), leader, rounds, jobs)
+    tests = verdict(labelled(fits), leader, n_comparisons, jobs)
     evidence = [_ruled_out(name, test) for name, test in tests[tests["ruled_out"]].iterrows()]
     if len(elsewhere := tests.index[~tests["ruled_out"]].drop(standing)):
         evidence.append(f"The other responses rule out {listed(elsewhere)}.")
@@ -127,7 +127,7 @@ def _ruled_out(name: object, test: pd.Series) -> str:
 
 
 def _what_would_separate(analysis: Analysis, names: list[str], jobs: Jobs) -> str:
-    first, second = map(labelled(analysis.rounds[analysis.deciding]).get, names)
+    first, second = map(labelled(analysis.by_responses[analysis.primary]).get, names)
     assert first and second
     leads = first.remembered(separations, second, jobs=jobs)
     now, added = max(leads.get("", 0.0), 0.0), leads.drop("", errors="ignore")

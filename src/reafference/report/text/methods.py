@@ -148,7 +148,7 @@ def _uncertainty(findings: Findings) -> list[str]:
         said.append("For shared parameters, a jackknife across people serves instead.")
     if len(findings.intervals):
         learns = any(fit.model.sequential for fit in findings.fits.values())
-        way = findings.way or "calibrated"
+        way = findings.interval_method or "calibrated"
         way = "profile" if way == "calibrated" and not learns else way
         said.append(f"A person's intervals are {INTERVALS[way]}.")
     return said
