@@ -5,11 +5,13 @@ python benchmarks/causal.py
 """
 
 import time
+from functools import partial
 
 import bcitoolbox as btb
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
+from timing import quickest
 
 import reafference as rf
 
@@ -19,6 +21,8 @@ NAMES |= {f"{cue}_sd": f"sigma_{cue}" for cue in CUES}
 # The peer's model has these five parameters, and mixes in a thousandth of guesses.
 PLAIN = {"growth": 0, "bias": 0, "gain": 1}
 FIX = {f"{cue}_{name}": value for cue in CUES for name, value in PLAIN.items()} | {"lapse": 0.001}
+
+timed = partial(quickest, clock=time.process_time)
 
 
 def demo():
@@ -36,18 +40,12 @@ def apart(table):
     return pd.concat(halves, ignore_index=True)
 
 
-def timed(work, repeats=1):
-    """The least processor time of several runs, and the result."""
-    runs = [(time.process_time(), work(), time.process_time()) for _ in range(repeats)]
-    return min(end - start for start, _, end in runs), runs[0][1]
-
-
 def compare(strategy):
     model, table, data = f"causal-{strategy}", demo(), btb.demo_data()
     trials, peer = apart(table), btb.Model.from_data(data, strategy=strategy)
-    ours, fit = timed(lambda: rf.fit(model, trials, fix=FIX, jobs=1), 3)
-    theirs, found = timed(lambda: peer.fit(data))
-    joint, _ = timed(lambda: rf.fit(model, table, fix=FIX, jobs=1))
+    ours, fit = timed([lambda: rf.fit(model, trials, fix=FIX, jobs=1)] * 3)
+    theirs, found = timed([lambda: peer.fit(data)])
+    joint, _ = timed([lambda: rf.fit(model, table, fix=FIX, jobs=1)])
 
     optima = fit.estimates.iloc[0], {name: found.values[other] for name, other in NAMES.items()}
     exact = [rf.loglik(model, trials, FIX | dict(p)).item() for p in optima]

@@ -19,6 +19,7 @@ import numpy as np
 import pandas as pd
 import processes
 from peers import random_schedule
+from timing import quickest
 
 import reafference as rf
 
@@ -147,19 +148,14 @@ def in_python(name, seed):
     crowd = case.trials(seed, people=10)
     # People differ in how long they take, so the usual size is timed on each tenth of the crowd.
     tenths = [rows for _, rows in crowd.groupby((crowd["subject"] - 1) // case.people)]
-    people = quickest(case, crowd)
-    warm = np.mean([quickest(case, rows, ENOUGH / 10) for rows in tenths])
-    print(json.dumps([cold, warm, people, quickest(case, case.trials(seed, length=10))]))
+    people = seconds(case, crowd)
+    warm = np.mean([seconds(case, rows, ENOUGH / 10) for rows in tenths])
+    print(json.dumps([cold, warm, people, seconds(case, case.trials(seed, length=10))]))
 
 
-def quickest(case, trials, enough=ENOUGH):
-    """The least of up to three runs, which end once they have taken `enough` seconds."""
-    times = []
-    while len(times) < 3 and sum(times) < enough:
-        call, began = case.prepare(trials), time.perf_counter()
-        call()
-        times.append(time.perf_counter() - began)
-    return min(times)
+def seconds(case, trials, enough=ENOUGH):
+    """The least of up to three runs, each prepared afresh."""
+    return quickest((case.prepare(trials) for _ in range(3)), enough)[0]
 
 
 def measure(name, seed):

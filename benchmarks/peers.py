@@ -5,7 +5,6 @@ python benchmarks/peers.py [seed]
 
 import os
 import sys
-import time
 import warnings
 from contextlib import suppress
 from functools import partial
@@ -17,6 +16,7 @@ from scipy.linalg import solve_discrete_are
 from scipy.special import expit, logit
 from statsmodels.tsa.statespace.mlemodel import MLEModel
 from threadpoolctl import threadpool_limits
+from timing import quickest
 
 import reafference as rf
 
@@ -158,16 +158,6 @@ def own_schedules(random, people, **options):
     return pd.concat(each, ignore_index=True)
 
 
-def quickest(work, repeats):
-    """The least time of several runs, and the result."""
-    times = []
-    for _ in range(repeats):
-        began = time.perf_counter()
-        result = work()
-        times.append(time.perf_counter() - began)
-    return min(times), result
-
-
 def row(work, peer, ours, theirs, check):
     print(
         f"| {work} | {ours:.3g} | {peer} {theirs:,.0f} | {theirs / ours:.0f} | {check} |",
@@ -179,12 +169,12 @@ def likelihoods(random, trials):
     rates = expit(logit(TRUTH[:4]) + random.normal(0, 0.2, (SETS, 4)))
     sets = np.column_stack([rates, random.uniform(0.5, 4, (SETS, 3))])
     likelihood, peer = rf.likelihood("two-state", trials), Peer(trials)
-    ours, values = quickest(lambda: likelihood(**dict(zip(NAMES, sets.T, strict=True))), 10)
+    ours, values = quickest([lambda: likelihood(**dict(zip(NAMES, sets.T, strict=True)))] * 10)
     others = {"statsmodels": lambda sets: [peer.loglike(p) for p in sets]}
     if find_spec("dynamax"):
         others["dynamax"] = dynamax_likelihood(peer)
     for name, other in others.items():
-        theirs, expected = quickest(partial(other, sets), 3)
+        theirs, expected = quickest([partial(other, sets)] * 3)
         times = np.array([ours, theirs]) * 1e9 / SETS / len(trials)
         check = f"within {np.abs(values - expected).max():.0e}"
         row("Two-state likelihood, ns per trial and set", name, *times, check)
@@ -192,8 +182,8 @@ def likelihoods(random, trials):
 
 def fits(model, trials, kind, starts, **options):
     peers = [kind(person) for _, person in trials.groupby("subject")]
-    ours, fit = quickest(lambda: rf.fit(model, trials, jobs=1), 3)
-    theirs, expected = quickest(lambda: [best_of(peer, starts, **options) for peer in peers], 1)
+    ours, fit = quickest([lambda: rf.fit(model, trials, jobs=1)] * 3)
+    theirs, expected = quickest([lambda: [best_of(peer, starts, **options) for peer in peers]])
     lead = fit.table["loglik"] - expected
     times = np.array([ours, theirs]) * 1e3 / len(peers)
     check = f"ours higher by {lead.min():.0e} to {lead.max():.0e}"

@@ -8,13 +8,13 @@ table shows what that screening masks and spares, on simulated two-state learner
 
 import argparse
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from pyarrow import Table, csv
+from timing import quickest
 
 import reafference as rf
 
@@ -45,12 +45,7 @@ def simulated(people: int, trials: int) -> pd.DataFrame:
 
 def timed(read: Callable[[Path], pd.DataFrame], path: Path) -> tuple[float, float]:
     """The best seconds of three runs, and the table's megabytes."""
-    seconds = []
-    for _ in range(3):
-        start = time.perf_counter()
-        megabytes = read(path).memory_usage(deep=True).sum() / 1e6
-        seconds.append(time.perf_counter() - start)
-    return min(seconds), megabytes
+    return quickest([lambda: read(path).memory_usage(deep=True).sum() / 1e6] * 3)
 
 
 def screening(name: str, schedule: pd.DataFrame, people: int = 100) -> None:
