@@ -9,6 +9,7 @@ from studies import localisation, rebound, simulated, usual
 
 import reafference as rf
 from reafference.inference.comparison import cross_fitting
+from reafference.inference.comparison.verdict import LEVEL, worst_test
 from reafference.report.text.prose import summary
 from reafference.trials.questions import schedules_differ
 
@@ -46,8 +47,10 @@ def test_a_leader_can_be_ruled_out_in_favour_of_a_runner_up():
 
 
 def test_the_noise_that_a_richer_model_absorbs_does_not_rule_it_out():
-    """Copies of people fitted with a needless parameter favour that parameter. For a bias, each
-    person's likelihood ratio is chi-square with 1 degree of freedom, and their copy's has mean 2.
+    """Replicates of people fitted with a needless parameter favour that parameter.
+
+    For a bias, each person's likelihood ratio is chi-square with 1 degree of freedom, and their
+    replicate's has mean 2.
     """
     trials = simulated(
         "one-state", rf.schedule(rf.block(60)), subjects=128, bias=0, learning=0, state_sd=0
@@ -71,7 +74,7 @@ def test_the_paired_test_is_calibrated_for_any_number_of_people(people, repeats)
         assert p[0] == pytest.approx(stats.ttest_rel(*draws[0], alternative="less").pvalue)
 
 
-def test_the_fullest_round_decides_and_comes_first():
+def test_the_comparison_on_most_responses_decides_and_comes_first():
     trials = simulated("bayesian", rebound(probe_every=4), subjects=12)
     analysis = rf.analyse(trials, ["one-state", "mle", "bayesian"], jobs=1)
     assert analysis.best == "bayesian"
@@ -148,16 +151,16 @@ def test_default_models_follow_the_design():
     }  # fmt: skip
 
 
-def test_an_arm_experiment_of_the_chapters_size_does_not_name_sensing_alone():
+def test_an_arm_experiment_of_the_published_size_does_not_name_sensing_alone():
     random = np.random.default_rng(0)
     plan = pd.DataFrame(
         {"duration": random.uniform(0.5, 3.1, 300), "force": np.resize([1.3, 1.5, 1.9], 300)}
     )
     trials = rf.simulate("arm-observer", plan, rf.preset("arm-observer", "calibrated"), subjects=8)
-    analysis = rf.analyse(trials, ["arm-observer", "sensing-alone"], jobs=1)
-    assert analysis.comparison["model"][0] == "sensing-alone"
-    assert analysis.best in ("arm-observer", None)
-    assert "arm-observer" not in out(analysis)
+    fits = {model: rf.fit(model, trials, jobs=1) for model in ("arm-observer", "sensing-alone")}
+    assert fits["sensing-alone"].table["bic"].sum() < fits["arm-observer"].table["bic"].sum()
+    # A model is named only once every rival is ruled out, so this one test decides.
+    assert worst_test("arm-observer", fits, ["sensing-alone"], 1, 1)["p"] >= LEVEL
 
 
 @pytest.mark.parametrize("mode", ["gain", "mirror"])
