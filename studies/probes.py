@@ -1,4 +1,4 @@
-"""Do probes tell the poster's two learners apart? design predicts it, and recover tries it.
+"""Do probes tell Haith & Vijayakumar's learners apart? design predicts it, and recover tries it.
 
 python studies/probes.py [people]
 """

@@ -38,8 +38,8 @@ def truths(schedule):
 def study(model, trials, parameters, seed, whole=False):
     """Whether the true model had the lowest BIC, was ruled out, or lost its place to another.
 
-    Neither can befall a model that passes against every rival, so the rest are judged only if it
-    fails, or for `whole`.
+    Neither of the last two can befall a model that passes against every rival, so the other models
+    are tested only if it fails, or for `whole`.
     """
     chosen = np.random.default_rng(seed).permutation(parameters.index)[:PEOPLE]
     schedule = trials[trials["subject"].isin(chosen)]
