@@ -112,14 +112,22 @@ def test_recovery_frees_what_the_truth_uses():
 
 
 @pytest.mark.parametrize(
-    ("free", "said"),
+    ("free", "printed", "written"),
     [
-        ([], "because the study demands it: gain"),
-        (["--free", "none"], "Held as in the classic model: growth, bias, gain."),
-        (["--free", "visual_bias"], "Freed by the settings or the design: visual_bias."),
+        ([], "because the study demands it: gain", "fall in BIC per participant: gain"),
+        (
+            ["--free", "none"],
+            "Held as in the classic model: growth, bias, gain.",
+            "The growth, bias and gain parameters were fixed",
+        ),
+        (
+            ["--free", "visual_bias"],
+            "Freed by the settings or the design: visual_bias.",
+            "We also estimated visual_bias.",
+        ),
     ],
 )
-def test_the_command_and_its_report_say_what_was_free(free, said, tmp_path):
+def test_the_command_and_its_report_say_what_was_free(free, printed, written, tmp_path):
     people(2, auditory_gain=0.7).to_csv(tmp_path / "trials.csv", index=False)
     options = [
         "--model",
@@ -132,8 +140,8 @@ def test_the_command_and_its_report_say_what_was_free(free, said, tmp_path):
         "none",
     ]
     done = CliRunner().invoke(app, ["fit", str(tmp_path / "trials.csv"), *options, *free])
-    assert said in " ".join(done.output.split())
-    assert said in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    assert printed in " ".join(done.output.split())
+    assert written in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
 
 
 def test_results_that_do_not_list_what_was_free_open_whole():

@@ -166,14 +166,14 @@ def test_a_table_without_responses_says_how_to_name_them():
         rf.fit("two-state", rebound())
 
 
-def test_the_first_reach_s_spike_is_not_mistaken_for_the_optimum():
+def test_the_first_reach_s_singularity_is_not_mistaken_for_the_optimum():
     plan = rf.schedule(rf.block(40), rf.block(160, rotation=30))
     trials = simulated("one-state", plan, subjects=20, state_sd=1.5, motor_sd=1)
     table = rf.fit("one-state", trials, jobs=1).table
     assert table["motor_sd"].between(0.4, 1.6).all()
     assert_allclose(table["loglik"], rf.loglik("one-state", trials, table))
-    spike = table.assign(bias=trials.groupby("subject")["hand_angle"].first(), motor_sd=1e-30)
-    assert (rf.loglik("one-state", trials.groupby("subject").head(1), spike) > 60).all()
+    singular = table.assign(bias=trials.groupby("subject")["hand_angle"].first(), motor_sd=1e-30)
+    assert (rf.loglik("one-state", trials.groupby("subject").head(1), singular) > 60).all()
 
 
 @pytest.mark.parametrize("method", ["ml", "lsq", "em"])
@@ -209,7 +209,7 @@ def test_every_family_gives_the_same_result_in_worker_processes():
 
 
 @pytest.mark.parametrize("model", ["two-state", "mle"])
-def test_scipys_slsqp_reaches_the_same_peaks(model, monkeypatch):
+def test_scipys_slsqp_reaches_the_same_optima(model, monkeypatch):
     trials = simulated(model, rebound(probe_every=4), subjects=4)
     usual = rf.fit(model, trials, jobs=1).table["loglik"]
     monkeypatch.setattr("reafference.inference.optimise.slsqp.BY_NLOPT", False)

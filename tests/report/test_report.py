@@ -60,7 +60,8 @@ def test_the_report_leads_with_the_answer_and_stands_alone(written):
     ]
     assert all(link.startswith(("data:", "#")) for link in links)
     assert "1,151 reaches (hand_angle), and 1 more that were masked" in page.text
-    assert re.search(r"bayesian follow Haith & Vijayakumar.*Smith, Ghazizadeh", page.text)
+    assert re.search(r"bayesian model followed Haith & Vijayakumar.*Smith, Ghazizadeh", page.text)
+    assert "Kalman, R. E. (1960)" in page.text
 
 
 def test_users_text_stays_text(written):
@@ -184,7 +185,7 @@ def test_the_methods_are_true_of_every_fit_or_the_report_is_refused(tmp_path):
     trials = simulated("one-state", rf.schedule(rf.block(60, rotation=30), targets=[0, 90]))
     fits = [rf.fit("one-state", trials, targets=way) for way in ("pooled", "separate")]
     text = Page(rf.write(fits, tmp_path)).text
-    assert "In one-state (pooled), all targets shared" in text
-    assert "In one-state (separate), each target had its own" in text
+    assert "In the one-state (pooled) model, all targets shared" in text
+    assert "In the one-state (separate) model, each target had its own" in text
     with pytest.raises(rf.InputError, match="all by least squares or all by likelihood"):
         rf.write([fits[0], rf.fit("two-state", trials, method="lsq")], tmp_path)

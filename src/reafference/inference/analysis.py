@@ -12,7 +12,7 @@ from reafference.errors import InputError, check_names
 from reafference.inference.comparison.as_population import as_one_population, why_pool
 from reafference.inference.comparison.criteria import comparison_table, labelled
 from reafference.inference.dataset import Dataset, Targets, admit_for
-from reafference.inference.extensions import account, select_extensions
+from reafference.inference.extensions import describe_extensions, select_extensions
 from reafference.inference.fitting import fit
 from reafference.inference.freeing import freeable, words
 from reafference.inference.parallel import Jobs
@@ -26,10 +26,27 @@ from reafference.spec.parameters import stem_of
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Analysis:
-    """Fits of one study. `analysis["mle"]` is that model's fit to the most responses.
+    """Several models fitted to one study, and their comparison. `rf.analyse` returns one.
 
-    Where separate fits would mislead, `populations` has each model's fit to everyone as one
-    population. The comparison is then of those, and `why_pooled` says why.
+    Models can be compared only on the same responses. So every model is fitted to the responses
+    that all of them predict, and those that predict more are fitted again to each larger set.
+    `analysis["mle"]` is the `Fit` of that model to the most responses.
+
+    Attributes:
+        best: The name of the one model that is not ruled out. None if several remain, if none does,
+            or if there was no rival.
+        standing: The names of the models that are not ruled out, lowest BIC first. They are those
+            compared on the largest set of responses that several models predict, less any that
+            another set rules out.
+        comparison: A table with a row for each model and set of responses, and the columns of
+            `rf.compare`. Its `p` is also corrected for the number of sets.
+        table: Everyone's estimates, with a row for each model, set of responses and subject, and
+            the columns of `Fit.table`.
+        fits: Every `Fit`, one for each model and set of responses.
+        populations: Where separate fits would mislead, each model's hierarchical fit to everyone as
+            one population. The comparison is then of these. Otherwise it is empty.
+        why_pooled: Why the models were compared as one population, or "".
+        jobs: Where the comparison's refits run, as in `rf.fit`.
     """
 
     fits: Sequence[Fit]
@@ -39,7 +56,7 @@ class Analysis:
 
     @property
     def by_responses(self) -> list[list[Fit]]:
-        """The fits, grouped by what they were scored on, fewest responses first."""
+        """The fits in lists that can each be compared, from the fewest responses to the most."""
         groups: dict[tuple[str, str], list[Fit]] = {}
         for one in sorted(self.fits, key=lambda one: len(one.responses)):
             groups.setdefault((one.observations, one.settings.estimator), []).append(one)
@@ -53,38 +70,45 @@ class Analysis:
 
     @property
     def compared(self) -> list[list[Fit]]:
-        """For each round, the fits that the verdict is on."""
+        """For each set of responses, the fits that are compared: hierarchical, if there are any."""
         pooled = {fits[0].responses: fits for fits in Analysis(self.populations).by_responses}
         return [pooled.get(fits[0].responses, fits) for fits in self.by_responses]
 
     @property
     def n_comparisons(self) -> int:
-        """The number of rounds in which models have rivals, and so can be ruled out."""
+        """The number of sets of responses on which models have rivals, and so can be ruled out."""
         return max(1, sum(len(fits) > 1 for fits in self.by_responses))
 
     def comparison_tables(self, held_out: bool, jobs: Jobs) -> list[pd.DataFrame]:
-        return [
-            comparison_table(fits, self.n_comparisons, held_out, jobs) for fits in self.compared
-        ]
+        """`rf.compare` for each set of responses, worked out once."""
+        if held_out not in self._memory:
+            self._memory[held_out] = [
+                comparison_table(fits, self.n_comparisons, held_out, jobs) for fits in self.compared
+            ]
+        return self._memory[held_out]
 
     @cached_property
+    def _memory(self) -> dict[bool, list[pd.DataFrame]]:
+        return {}
+
+    @property
     def _tables(self) -> list[pd.DataFrame]:
         return self.comparison_tables(False, self.jobs)
 
     @property
     def comparison(self) -> pd.DataFrame:
-        """`rf.compare` for each round in turn, with `p` allowing for the number of rounds."""
+        """`rf.compare` for each set of responses in turn, as one table."""
         return pd.concat(self._tables).reset_index()
 
     @property
     def primary(self) -> int:
-        """The round that the headline is about: the fullest in which models have rivals."""
+        """The place in `by_responses` of the largest set on which models have rivals."""
         sizes = list(map(len, self.by_responses))
         return max(range(len(sizes)), key=lambda place: (sizes[place] > 1, place))
 
     @property
     def standing(self) -> list[str]:
-        """The models of that round that no round rules out, in order of BIC."""
+        """The models of the primary comparison that no comparison rules out, in order of BIC."""
         out = {name for table in self._tables for name in table.index[table["ruled_out"]]}
         return [name for name in self._tables[self.primary].index if name not in out]
 
@@ -122,7 +146,9 @@ class Analysis:
         return by_name[model]
 
     def __repr__(self) -> str:
-        return f"{self.comparison.to_string(index=False)}\n{account(self.fits)}".rstrip()
+        return (
+            f"{self.comparison.to_string(index=False)}\n{describe_extensions(self.fits)}".rstrip()
+        )
 
 
 Result = Fit | Sequence[Fit] | Analysis

@@ -26,10 +26,24 @@ def contrast(
     level: float = 0.95,
     **options: Any,
 ) -> pd.DataFrame:
-    """How `parameters` differ between the levels of a column, as in `Fit.contrasts`.
+    """Test whether parameters differ between groups or conditions.
 
-    The fit is hierarchical, unless `options` for `rf.fit` say otherwise. Where the column lies
-    between people every parameter may differ by it, so that no other difference leaks into these.
+    This fits the model with the parameters varying by a column, and then calls `Fit.contrasts`.
+    Where the column lies between people, every parameter may differ by it, so that a difference in
+    another parameter is not mistaken for one in these.
+
+    Args:
+        model: A model, or the name of a built-in one.
+        trials: The trial table.
+        parameters: The name of the parameter to test, or a list of names.
+        by: The column whose levels are compared, "group" by default. It may change within a person,
+            as a session does.
+        level: The confidence level of the intervals, 0.95 by default.
+        **options: Options of `rf.fit`. The method is "hierarchical" unless it is given.
+
+    Returns:
+        The rows of `Fit.contrasts` for these parameters and this column, with `p_holm` corrected
+        for these tests alone.
     """
     check_options(fit, options)
     further = options.pop("vary", None) or {}

@@ -1,4 +1,4 @@
-"""The people in a trial table, each bound to a model."""
+"""A data set: a trial table bound to a model, person by person."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -61,7 +61,7 @@ class Dataset:
         targets: Targets | None = None,
         varied_by: Iterable[str] = (),
     ) -> Self:
-        """From a user's table, which first meets the guards."""
+        """From a user's table, which is first checked for mistakes as `rf.read` checks a file."""
         model = get_model(model)
         dataset = cls(model, admit_for([model], trials), responses, targets)
         varying = (factors(dataset.table, by) for by in (*dataset.model.vary.values(), *varied_by))
@@ -116,11 +116,11 @@ class Dataset:
 def admit_for(
     models: Sequence[Model], trials: pd.DataFrame, source: str = "The table"
 ) -> pd.DataFrame:
-    """A user's table once it has met the guards, knowing the columns that these models declare."""
+    """A user's table, checked for mistakes, and with the columns that these models declare."""
     declared = [model.columns for model in models]
     return declaring(admit(declaring(trials, *declared), source), *declared)
 
 
 def evenly(subjects: pd.Index, most: int) -> pd.Index:
-    """So many from all through the table, and so from every group."""
+    """Up to `most` subjects, evenly spaced through the table, and so from every group."""
     return subjects[np.linspace(0, len(subjects) - 1, min(most, len(subjects))).astype(int)]

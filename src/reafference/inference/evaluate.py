@@ -33,7 +33,23 @@ def loglik(
     responses: str | Sequence[str] | None = None,
     targets: Targets | None = None,
 ) -> pd.Series:
-    """Each subject's log-likelihood, with the hidden states integrated out."""
+    """Compute each subject's log-likelihood at given parameters.
+
+    A learner's hidden states are integrated out.
+
+    Args:
+        model: A model, or the name of a built-in one.
+        trials: The trial table.
+        params: A dict of values for everyone, or a table with a row for each subject, such as
+            `Fit.table`. A parameter may be left out if it has a default or no effect on these
+            trials.
+        responses: The response columns to score. By default, all that the model predicts and the
+            table holds.
+        targets: "pooled", "separate" or "generalise", as in `rf.fit`.
+
+    Returns:
+        A Series of log-likelihoods, indexed by subject.
+    """
     dataset = Dataset.admitting(model, trials, responses, targets)
     dataset.require_responses()
     people = each_person(dataset, params, density)
@@ -48,9 +64,18 @@ def likelihood(
     responses: str | Sequence[str] | None = None,
     targets: Targets | None = None,
 ) -> Callable[..., Array]:
-    """The log-likelihood of all these trials as a fast function, for a grid or your own sampler.
+    """Make the log-likelihood of all these trials a fast function, for a grid or your own sampler.
 
-    It takes parameters by name. Arrays broadcast against each other, and give an array.
+    Args:
+        model: A model, or the name of a built-in one.
+        trials: The trial table.
+        responses: The response columns to score. By default, all that the model predicts and the
+            table holds.
+        targets: "pooled", "separate" or "generalise", as in `rf.fit`.
+
+    Returns:
+        A function that takes parameters by name and gives the log-likelihood summed over subjects.
+        Arrays of parameters broadcast against each other, and give an array.
     """
     dataset = Dataset.admitting(model, trials, responses, targets)
     dataset.require_responses()
@@ -78,10 +103,21 @@ def predict(
     responses: str | Sequence[str] | None = None,
     targets: Targets | None = None,
 ) -> pd.DataFrame:
-    """A row for each response that the model gives, indexed by its row of the trial table.
+    """Predict each response at given parameters.
 
-    `curve` is the response with no noise. `predicted` and `sd` describe it given the person's
-    earlier responses, so (observed - predicted) / sd is white noise if the model is right.
+    Args:
+        model: A model, or the name of a built-in one.
+        trials: The trial table, or a schedule without responses.
+        params: A dict of values for everyone, or a table with a row for each subject.
+        responses: The response columns to predict and to condition on. By default, all that the
+            model predicts and the table holds; for a schedule, all that the model predicts.
+        targets: "pooled", "separate" or "generalise", as in `rf.fit`.
+
+    Returns:
+        A table with a row for each response, indexed by its row of `trials`, with `subject`,
+        `trial`, `response` and `observed`. `curve` is the model's response with no noise.
+        `predicted` and `sd` are the one-step-ahead mean and SD, given the person's earlier
+        responses, so (observed - predicted) / sd is white noise if the model is right.
     """
     dataset = Dataset.admitting(model, trials, responses, targets)
     return predictions(dataset, each_person(dataset, params, _ahead))
@@ -96,10 +132,22 @@ def states(
     responses: str | Sequence[str] | None = None,
     targets: Targets | None = None,
 ) -> pd.DataFrame:
-    """The mean and SD of each hidden state as it enters each row of the trial table.
+    """Estimate a learner's hidden states on each trial, at given parameters.
 
-    A "predicted" state is given the responses before that row, a "filtered" one that row's too,
-    and a "smoothed" one all of them. Where states are maps, `at` is the target or position.
+    Args:
+        model: A model that has states, or the name of a built-in one.
+        trials: The trial table.
+        params: A dict of values for everyone, or a table with a row for each subject.
+        given: Which responses the estimate uses. "predicted" uses those before the trial,
+            "filtered" that trial's too, and "smoothed", the default, all of them.
+        responses: The response columns to condition on. By default, all that the model predicts and
+            the table holds.
+        targets: "pooled", "separate" or "generalise", as in `rf.fit`.
+
+    Returns:
+        A table with a row for each trial and state, indexed by its row of `trials`, with `subject`,
+        `trial`, `state`, and the `mean` and `sd` of the state as the trial begins. Where states are
+        maps, `at` is the target or position.
     """
     dataset = Dataset.admitting(model, trials, responses, targets)
     return hidden_states(dataset, each_person(dataset, params, _ahead_with_states), given)

@@ -1,4 +1,4 @@
-"""Which extensions of the classic models a study demands, by forward selection on BIC."""
+"""Forward selection, by BIC, of the extensions that a study needs beyond the classic models."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -32,14 +32,14 @@ def select_extensions(
     """Each extension that these models need, with the BIC that it saves a person on average.
 
     It must improve on the best of the models. A wrong model gains from any freedom to mimic the
-    right one, and that is no reason to grant it.
+    right one, and that is no reason to free a parameter.
     """
     if not any(p.extension for model in options for p in model.parameters.values()):
         return {}
     fits = [_classic(model, trials, responses, own) for model, own in options.items()]
     jobs, people = next(iter(options.values())).get("jobs"), fits[0].table.index
     people = people[np.all([people.isin(one.usable) for one in fits], 0)]
-    # A broad prior that lies far to one side would pass for a bias, and with one parameter fewer.
+    # A broad prior far to one side would mimic a bias, and with one parameter fewer.
     steps = {name: [name] for name in _still_held(fits) if name != "prior_mean"}
     if {"gain", "bias"} <= {*steps} and not centred(fits[0].trials):
         steps["gain"].append("bias")  # a gain pivots on 0, which is far from these stimuli
@@ -95,7 +95,7 @@ def _refit(
 ) -> tuple[float, Array]:
     """The BIC and the values at the nearest optimum, once these extensions are free.
 
-    A gain that takes absurd values of them does not count.
+    An improvement does not count if it needs implausible values of them.
     """
     model, settings, known = problem.model, problem.settings, freeable(problem.model)
     free = [name for word in extensions for name in known.get(word, [])]
@@ -114,12 +114,12 @@ def _best(each_model: Refits) -> pd.Series:
 
 
 def _decisive(savings: pd.Series) -> bool:
-    """One person's oddity is not the study's, so of three or more, the keenest is left out."""
+    """So that no one person decides, of three or more the largest saving is left out."""
     return bool(savings.sum() - savings.max() * (len(savings) > 2) > DECISIVE)
 
 
-def account(fits: Sequence[Fit]) -> str:
-    """Which extensions were free and why, or "" for models that have none."""
+def extensions_of(fits: Sequence[Fit]) -> tuple[dict[str, float], list[str], list[str]]:
+    """Those selected, with the BIC saved; other parameters that were freed; and those held."""
     savings = {name: saved for one in fits for name, saved in one.settings.demanded.items()}
     others = {
         name: None
@@ -128,11 +128,17 @@ def account(fits: Sequence[Fit]) -> str:
         if name in {*one.settings.free, *one.settings.bounds}
         and parameter.extension not in {None, *savings}
     }
+    return savings, list(others), _still_held(fits)
+
+
+def describe_extensions(fits: Sequence[Fit]) -> str:
+    """Which extensions were free and why, or "" for models that have none."""
+    savings, others, held = extensions_of(fits)
     lists = {
         "Freed in every model, because the study demands it": [
             f"{name} (BIC {saved:,.1f} lower a person)" for name, saved in savings.items()
         ],
-        "Freed by the settings or the design": list(others),
-        f"{'Otherwise held' if others else 'Held'} as in the classic model": _still_held(fits),
+        "Freed by the settings or the design": others,
+        f"{'Otherwise held' if others else 'Held'} as in the classic model": held,
     }
     return " ".join(f"{lead}: {', '.join(names)}." for lead, names in lists.items() if names)

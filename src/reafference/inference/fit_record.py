@@ -16,15 +16,13 @@ from reafference.spec.model import Model
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FitRecord:
-    """Estimates for each subject, with the trials and the settings that gave them.
+    """The fields of a `Fit`, whose docstring describes those that users read.
 
-    `table` has a column for each parameter, empty for a person whose trials cannot inform it.
-    `statuses` are the records from which its `status` column was written.
-    `separated` lists the subjects whose targets each had their own state. `observations` is a
-    digest of the responses that were scored, and `exact` is false for an approximate likelihood.
-    `joint` is what was fitted to everyone together. Where `trials` are group means, `individuals`
-    are the people behind them. `peaks` has each person's optima as [optimum, parameter], which
-    intervals start from. `conditional` has a hierarchical fit's log-likelihoods at the estimates.
+    `statuses` are the records from which the table's `status` column was written. `separated` lists
+    the subjects whose targets each had their own state. `observations` is a digest of the responses
+    that were scored. `joint` is what was fitted to everyone together. `optima` has each person's
+    local optima as [optimum, parameter], which intervals start from. `conditional` has a
+    hierarchical fit's log-likelihoods at the estimates.
     """
 
     model: Model

@@ -26,7 +26,7 @@ Found = TypeVar("Found")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FittedModel(FitRecord):
-    # What the model used when it last gave this table. That is empty for a result just loaded.
+    # What the model's code depended on when it was last verified; empty for a result just loaded.
     _verified: list[object] | None = None
     _memory: dict[Hashable, Any] = field(default_factory=dict, init=False)
 

@@ -47,17 +47,37 @@ def fit(
     effort: int = 1,
     jobs: Jobs = None,
 ) -> Fit:
-    """Fit `model` to each subject, by maximum likelihood ("ml"), least squares ("lsq") or "em";
-    or to all of them as draws from a population ("hierarchical").
+    """Fit a model to each subject, or to all of them together.
 
-    `fix` holds parameters at values and `bounds` within (low, high). `vary` maps a parameter to
-    the column whose levels each get a value; a column alone serves every parameter. `share` names
-    parameters that are the same for everyone, or for everyone at one level, or is "all". `free`
-    names those to fit although the model holds them, such as an observer's "gain" or "visual_bias".
+    Args:
+        model: A model, or the name of a built-in one.
+        trials: The trial table. It is checked and its gaps are restored as in `rf.read`, but
+            outliers are not screened.
+        fix: Values at which to hold parameters, as in {"bias": 0}.
+        bounds: (low, high) for parameters, in their own units, in place of the default bounds,
+            which scale with each person's data. An end may be infinite.
+        free: Names of parameters to fit although the model holds them by default, such as an
+            observer's "visual_bias", or "gain" for every cue's.
+        method: "ml", the default, is maximum likelihood for each person. "em" reaches the same
+            estimates by expectation-maximisation. "lsq" is least squares on the noiseless curve.
+            "hierarchical" treats people as draws from a population.
+        vary: For each parameter, the column whose levels each get a value, as in {"learning":
+            "session"}. Several columns are crossed. A column alone serves every parameter.
+        share: Names of parameters that have one value for everyone, or for everyone at one level of
+            a column; or "all".
+        responses: The response columns to score. By default, all that the model predicts and the
+            table holds.
+        targets: With "pooled", all targets share one state. With "separate", each has its own, and
+            with "generalise", learning spreads between them. By default a person's targets are
+            pooled if they share one schedule, and are otherwise separate.
+        average: For least squares, fit the means of each person's cycles ("cycle") or of each
+            group's ("group"), in place of single trials.
+        effort: A factor, from 1 (the default) to 1,000, on the optimiser's number of starts.
+        jobs: A number of processes, -1 for all cores, or a Dask scheduler's address. By default,
+            all cores once the work is long. The result is the same for any.
 
-    Least squares can be on means: of each person's cycles (`average="cycle"`), or of each group's
-    (`average="group"`). `effort` multiplies the number of starts. The result is the same for any
-    number of `jobs`.
+    Returns:
+        A `Fit`. Someone who could not be fitted has a row in its `table`, whose `status` says why.
     """
     check_names("method", [method], get_args(Method))
     check_whole("effort", effort, 1, 1000)

@@ -1,4 +1,4 @@
-"""The chapter's test: do trials with several cues follow from the trials with one?"""
+"""A test of minimum-variance cue integration (Ghahramani, Wolpert & Jordan 1997, eqs. 6 and 7)."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -17,7 +17,7 @@ from reafference.trials.person_arrays import counted
 from reafference.trials.reading.admission import admit
 from reafference.trials.validate import validate
 
-FEWEST, DRAWS = 10, 2000  # trials in a condition; draws that carry the uncertainty
+FEWEST, DRAWS = 10, 2000  # trials in a condition; Monte Carlo draws for the intervals
 Condition = tuple[str, ...]  # the response, or "" for a cue alone, and then the cues
 Estimate = tuple[Array, Array | None]  # variance[draw] and weights[draw, cue]; draw 0 is the best
 
@@ -29,11 +29,24 @@ def optimality(
     report_sd: float = 0,
     level: float = 0.95,
 ) -> pd.DataFrame:
-    """Predict each combined condition's variance and weights by eqs. 6 and 7, beside the observed.
+    """Test whether trials with several cues follow optimally from the trials with one.
 
-    There is a row for each subject, response, condition and quantity, with intervals and the
-    two-sided `p` of their difference. `by` names further columns to test within. A known
-    `report_sd` is taken out of the variance of pointing. Each person's lapses are fitted.
+    No model is fitted. Each condition's variance and cue weights are estimated by regression
+    (probit, for left-or-right responses), with a lapse rate for each person. The single-cue
+    variances then give the minimum-variance prediction for each combination of cues (Ghahramani,
+    Wolpert & Jordan 1997, eqs. 6 and 7). A condition needs at least 10 trials.
+
+    Args:
+        trials: A localisation table that has each cue alone and the cues together.
+        by: Further columns, such as a position, within whose levels to test. By default, none.
+        report_sd: The SD of pointing noise, if it is known, in the responses' units. Its variance
+            is subtracted from each condition's. It is 0 by default.
+        level: The confidence level of the intervals, 0.95 by default.
+
+    Returns:
+        A table with a row for each `subject`, `response`, `condition` and `quantity`, which is the
+        variance or a cue's weight. `predicted` and `observed` each have a `_low` and a `_high`, and
+        `p` is two-sided, for their difference. A weight is not observed unless the cues conflict.
     """
     table, keys = validate(admit(trials)), ["subject", *([by] if isinstance(by, str) else by)]
     check_names("column", keys, table.columns)

@@ -123,7 +123,7 @@ def _with_defaults(model: Model, given: Mapping[str, Any]) -> list[Any]:
 
 
 def typical_values(model: Model, scales: Mapping[str, float], share: float = 0.3) -> Array:
-    """Unremarkable values, so that no effect is hidden by a zero or a tie."""
+    """Values within the typical ranges, all different, so that no zero or tie hides an effect."""
     values = []
     for place, p in enumerate(model.parameters.values()):
         low, high = p.typical or p.bounds
@@ -136,8 +136,8 @@ def influential(
 ) -> list[str]:
     """Which parameters that are NaN in `given` can change `result`, whose last axis is the set.
 
-    The test is to change them. It needs no knowledge of the model, and is right about a night
-    that no response follows or a force that is always zero.
+    The test is to change them. It needs no knowledge of the model, and is right about a night that
+    no response follows or a force that is always zero.
     """
     open_places = np.flatnonzero(np.isnan(given))
     if not open_places.size:
@@ -157,7 +157,7 @@ def influential(
         return places[same.reshape(-1, len(places)).all(axis=0)]
 
     uninformed = unchanged(open_places, typical_values(model, scales, 0.6))
-    if uninformed.size:  # one that sets a limit may bite only far from its typical values
+    if uninformed.size:  # one that sets a limit may act only far from its typical values
         sizes = [p.size(scales) for p in parameters]
         uninformed = unchanged(uninformed, *np.transpose([p.bounds for p in parameters]) * sizes)
     names = list(model.parameters)
@@ -165,13 +165,13 @@ def influential(
 
 
 def completed(model: Model, values: Array) -> Array:
-    """`values` with something harmless for the parameters that do not matter."""
+    """`values` with placeholders for the empty ones, which must have no influence on the result."""
     unit_sizes = {p.unit: 1.0 for p in model.parameters.values() if p.unit}
     return np.where(np.isnan(values), typical_values(model, unit_sizes), values)
 
 
 def as_full_matrix(model: Model, params: Params, subjects: Sequence[Hashable]) -> Array:
-    """[subject, parameter], ready for an engine: given, or else default, or else harmless."""
+    """[subject, parameter], ready for an engine: given, or else default, or else a placeholder."""
     return completed(model, as_matrix(model, params, subjects))
 
 

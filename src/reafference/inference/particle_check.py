@@ -1,4 +1,4 @@
-"""A learner's likelihood by simulation, to check the filter's where that is approximate."""
+"""A learner's likelihood by a particle filter, to check the Kalman filter's approximations."""
 
 from collections.abc import Sequence
 
@@ -24,11 +24,23 @@ def particle_loglik(
     responses: str | Sequence[str] | None = None,
     targets: Targets | None = None,
 ) -> pd.DataFrame:
-    """Each subject's log-likelihood by a particle filter, beside the one that fits use.
+    """Estimate each subject's log-likelihood by a particle filter, to check the one that fits use.
 
-    `loglik` is the estimate and `se` its Monte Carlo standard error, from ten independent runs that
-    share the `particles`. Trust neither until `se` is below about 0.3. `error` is `rf.loglik` less
-    the estimate, and `exact` says whether `rf.loglik` is known to be exact for that person.
+    Args:
+        model: A model that has states, or the name of a built-in one.
+        trials: The trial table.
+        params: A dict of values for everyone, or a table with a row for each subject.
+        particles: Their number, from 100 to 1,000,000 and by default 4,000. Ten independent runs
+            share them.
+        seed: The seed of the random draws, 0 by default. None gives new draws each time.
+        responses: The response columns to score. By default, all that the model predicts and the
+            table holds.
+        targets: "pooled", "separate" or "generalise", as in `rf.fit`.
+
+    Returns:
+        A table with a row for each subject. `loglik` is the estimate and `se` its Monte Carlo
+        standard error; trust neither until `se` is below about 0.3. `error` is `rf.loglik` minus
+        the estimate, and `exact` says whether `rf.loglik` is known to be exact for that person.
     """
     check_whole("particles", particles, FEWEST, MOST)
     check_seed(seed)

@@ -32,7 +32,7 @@ def regress(
     precision = np.concatenate([*(part.precision for part in parts), [1]])
 
     def scores(theta: Array) -> tuple[float, Array]:
-        """The log-likelihood, and each trial's slopes. The lapse is in units of its prior."""
+        """The log-likelihood, and each trial's gradient. The lapse is in units of its prior."""
         lapse, total, rows = LAPSE_SD * theta[-1], 0.0, []
         for part, span in zip(parts, spans, strict=True):
             without_lapse, gradients = part.without_lapse(theta[span])

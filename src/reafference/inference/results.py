@@ -18,7 +18,33 @@ from reafference.options import checked
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit(FittedModel):
-    """Estimates for each subject, with the trials and the settings that gave them."""
+    """A model's estimates for each subject, with the trials and the settings that gave them.
+
+    `rf.fit` returns one.
+
+    Attributes:
+        table: A row for each subject and a column for each parameter, in its own units. A cell is
+            empty if that person's trials cannot inform it. Then come `loglik` (for a hierarchical
+            fit, the marginal one), `mse` (the mean squared distance from the noiseless curve), `n`
+            (the responses scored), `aic`, `bic`, and `status`, which is "ok" or says what is wrong.
+        estimates: The free parameters alone, for the people who could be fitted.
+        model: The model, as it was fitted to this table.
+        trials: The trial table that was fitted. For `average="group"`, these are the means.
+        individuals: For `average="group"`, the trials of the people behind the means; otherwise
+            None.
+        method: "ml", "lsq", "em" or "hierarchical".
+        responses: The names of the response columns that were scored.
+        targets: "pooled", "separate" or "generalise", as in `rf.fit`; or "by person", where only
+            some people's targets could be pooled.
+        exact: False if the likelihood is an approximation.
+        options: A dict of the arguments with which `rf.fit` would fit other trials in the same way.
+        settings: A record of the settings, such as `fix`, `bounds`, `free` and `share`. Its
+            `demanded` has each extension that `rf.analyse` freed, with the BIC that it saved a
+            person.
+        informative: The subjects who count in means and comparisons: those who were fitted, and
+            whose responses were not constant.
+        usable: Those of them whose responses were not noiseless either, and whose fit did not fail.
+    """
 
     @checked
     def intervals(
@@ -29,11 +55,23 @@ class Fit(FittedModel):
         method: IntervalMethod = "calibrated",
         repeats: int = 200,
     ) -> pd.DataFrame:
-        """Each person's intervals, with columns subject, parameter, low, high and status.
+        """Find an interval for each person's parameters.
 
-        They are profile-likelihood intervals, at a "calibrated" threshold or at the plain one
-        ("profile"), or else a parametric "bootstrap" of so many `repeats`. A hierarchical fit
-        gives each person's posterior, and a fit of group means a bootstrap across people.
+        A hierarchical fit gives central credible intervals, and a fit of group means a bootstrap
+        across people. Least squares gives none for an individual.
+
+        Args:
+            level: The confidence level, 0.95 by default.
+            jobs: Where the work runs, as in `rf.fit`.
+            method: "profile" gives profile-likelihood intervals at the chi-squared threshold.
+                "calibrated", the default, raises that threshold where a learner's trials need it.
+                "bootstrap" gives percentiles of a parametric bootstrap.
+            repeats: The number of bootstrap samples, from 20 to 100,000 and by default 200.
+
+        Returns:
+            A table with a row for each `subject` and `parameter`, with `low`, `high` and a
+            `status`: "ok", "at bound", "fragile" or "not identified". A shared parameter's interval
+            is in `population`.
         """
         check_share("level", level)
         check_names("method for intervals", [method], get_args(IntervalMethod))
@@ -42,37 +80,92 @@ class Fit(FittedModel):
 
     @checked
     def population(self, level: float = 0.95, *, by: str | None = None) -> pd.DataFrame:
-        """Each parameter's mean across people and the SD between them, with their intervals.
+        """Estimate each parameter's mean across people, and the SD between them.
 
-        There is a row for each level of the column that it varies `by`, by default `group`.
+        Args:
+            level: The confidence level, 0.95 by default.
+            by: A column between people, whose levels are summarised apart. By default it is the
+                column that the parameter varies by, or else `group`, if the table has one.
+
+        Returns:
+            A table with a row for each `parameter` and each `level` of the column `by`. It has the
+            number of `people`, the `mean` with its `low` and `high`, the SD between people as
+            `spread` with `spread_low` and `spread_high`, and a `status`.
         """
         check_share("level", level)
         return summaries.population(self, level, by)
 
     @checked
     def contrasts(self, level: float = 0.95, *, by: str | None = None) -> pd.DataFrame:
-        """The difference between each two levels of a parameter, within people and between them."""
+        """Test the difference between each two levels of a parameter, within people and between.
+
+        Beyond 12 levels, each is compared with the first alone.
+
+        Args:
+            level: The confidence level, 0.95 by default.
+            by: A column between people, as in `population`.
+
+        Returns:
+            A table with a row for each contrast of a `parameter`. `difference` is its mean at
+            `level` minus that at `versus`, two levels of the column `by`, with `low`, `high` and a
+            two-sided `p`. `within` names the group, if the contrast is made within one. `p_holm`
+            has Holm's correction for all the rows, and `status` is that of the means.
+        """
         check_share("level", level)
         return summaries.contrasts(self, level, by)
 
     @checked
     def identifiability(self, jobs: Jobs = None) -> pd.DataFrame:
-        """What these trials do not determine, for how many people, and what would."""
+        """Find the parameters that these trials do not determine, and what would help.
+
+        Args:
+            jobs: Where the work runs, as in `rf.fit`.
+
+        Returns:
+            A table with a row for each set of `parameters` that is not identified, with the number
+            of `people`, the `trouble` in words, and as `remedy` the additions to the schedule that
+            would reduce it most. It is empty if everything is identified.
+        """
         return identifiability.identifiability(self, jobs)
 
     @checked
     def checks(self, jobs: Jobs = None) -> pd.DataFrame:
-        """Whether the responses look like those that the fitted model simulates."""
+        """Run predictive checks: do the responses look like those that the fitted model simulates?
+
+        Up to 200 people are each simulated 127 times. Least squares cannot be checked.
+
+        Args:
+            jobs: Where the work runs, as in `rf.fit`.
+
+        Returns:
+            A table with a row for each `response` and `check`: "curve", "autocorrelation",
+            "scatter" or "tails". It has the number of `people`, the `observed` statistic, its
+            `expected` value and `p`. `passed` is false if it is over 1.25 times that value, with p
+            below 0.001.
+        """
         return self.remembered(predictive_checks.checks, jobs=jobs).copy()
 
     def predict(self) -> pd.DataFrame:
-        """As `rf.predict`. Least squares fits no noise, so it predicts its curve and has no SD."""
+        """Predict each response at the estimates.
+
+        Returns:
+            The table of `rf.predict`. Least squares fits no noise, so its `predicted` is the
+            noiseless curve and its `sd` is empty.
+        """
         table = predictions(self.dataset, self.people())
         return table.assign(predicted=table["curve"], sd=np.nan) if self.method == "lsq" else table
 
     @checked
     def states(self, given: Given = "smoothed") -> pd.DataFrame:
-        """As `rf.states`. After least squares, these are the states behind the noiseless curve."""
+        """Estimate a learner's hidden states on each trial, at the estimates.
+
+        Args:
+            given: "predicted", "filtered" or, by default, "smoothed", as in `rf.states`.
+
+        Returns:
+            The table of `rf.states`. After least squares, these are the states behind the noiseless
+            curve, and `sd` is empty.
+        """
         table = hidden_states(self.dataset, self.people(scored=self.method != "lsq"), given)
         return table.assign(sd=np.nan) if self.method == "lsq" else table
 

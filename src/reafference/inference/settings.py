@@ -30,7 +30,7 @@ class Settings:
 
     @property
     def estimator(self) -> Method:
-        """Fits can be compared only on one footing. EM is a way to the same maximum as ml."""
+        """Only fits that share this can be compared. EM is an algorithm for the estimate of ml."""
         return "ml" if self.method == "em" else self.method
 
     def given(self, model: Model) -> Array:

@@ -40,14 +40,26 @@ def simulate(
     targets: Targets | None = None,
     noise: bool = True,
 ) -> pd.DataFrame:
-    """A trial table of simulated responses, with a `simulated` column that names the model.
+    """Simulate people's responses to a schedule.
 
-    A schedule without a `subject` column serves `subjects` people, or those in a table of
-    `params`. One with the column is simulated person by person. Any responses in it are replaced.
+    A localisation trial gets the responses that it had; or those that an `asked` column names, as
+    in "report_auditory+same"; or else `report_<cue>` for one cue, and for several `report`, or
+    under causal inference a report of each.
 
-    A localisation trial gets the responses that it had; or those that an `asked` column names,
-    as in "report_auditory+same"; or else `report_<cue>` for one cue, and for several `report`, or
-    under causal inference a report of each. Without `noise`, every draw is at its mean.
+    Args:
+        model: A model, or the name of a built-in one.
+        schedule: A schedule or a trial table, whose responses are replaced. Without a `subject`
+            column it serves everyone. With one, each person is simulated on their own rows.
+        params: A dict of values for everyone, or a table with a row for each subject, such as
+            `Fit.table`.
+        subjects: The number of people. By default, those in the schedule or in a table of `params`,
+            or else one.
+        seed: The seed of the random draws, 0 by default. None gives new draws each time.
+        targets: "pooled", "separate" or "generalise", as in `rf.fit`.
+        noise: If False, every random draw is at its mean, which gives the noiseless curve.
+
+    Returns:
+        A trial table, with a `simulated` column that names the model.
     """
     check_seed(seed)
     model = get_model(model)

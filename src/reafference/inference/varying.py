@@ -15,11 +15,18 @@ Vary = str | Mapping[str, str | Sequence[str]]
 
 
 def vary(model: str | Model, **columns: str | Sequence[str]) -> Model:
-    """`model` with each named parameter free to differ between the levels of a column.
+    """Make a model whose parameters differ between the levels of a column.
 
     With `vary("one-state", learning="session")`, `learning` becomes `learning[1]`, `learning[2]`
-    and so on. States carry over from one level to the next. With several columns, as a list or as
-    "drug:reward", each combination of their levels is a level.
+    and so on. States carry over from one level to the next.
+
+    Args:
+        model: A model, or the name of a built-in one.
+        **columns: For each parameter, the column that it varies by. With several columns, as a list
+            or as "drug:reward", each combination of their levels is a level.
+
+    Returns:
+        A new model, to simulate, fit or compare like any other.
     """
     model = get_model(model)
     by = {name: crossed(name, given) for name, given in columns.items()}
@@ -32,7 +39,7 @@ def by_parameter(model: Model, vary: Vary) -> Mapping[str, str | Sequence[str]]:
 
 
 def varied(dataset: Dataset, wanted: Vary) -> tuple[Dataset, dict[str, str]]:
-    """The sample whose model varies within people, and each parameter's column between them."""
+    """The data set whose model varies within people, and each parameter's column between them."""
     table, plain = dataset.table, dataset.model.unvaried or dataset.model
     asked = [
         (stem, column)

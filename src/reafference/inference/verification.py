@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from reafference.engine.protocol import Array
 from reafference.errors import InputError
 from reafference.inference.dataset import Dataset, evenly
 from reafference.inference.fit_record import FitRecord
@@ -22,7 +21,7 @@ MOST_SAMPLED = 9
 
 
 def verify(fit: FitRecord, dataset: Dataset) -> None:
-    """Raise an InputError that says how the sample's model differs from the fit's."""
+    """Raise an InputError that says how the data set's model differs from the fit's."""
     model, table = dataset.model, fit.table
     if gone := [k for k in table.columns.drop(list(STATISTICS)) if k not in model.parameters]:
         raise InputError(f"It has no parameter {gone[0]!r}.")
@@ -31,7 +30,7 @@ def verify(fit: FitRecord, dataset: Dataset) -> None:
     # A hierarchical fit's table holds marginal likelihoods, which are not of one parameter set.
     logliks = fit.conditional if fit.method == "hierarchical" else table["loglik"].dropna()
     logliks, errors = dict(logliks), dict(table["mse"])
-    for who, values in zip(subjects, _values(fit, dataset, subjects), strict=True):
+    for who, values in zip(subjects, as_full_matrix(model, table, subjects), strict=True):
         problem = Problem(model, fit.settings, dataset.people[who], who in dataset.separated)
         if added := [name for name in problem.space.free if name not in table]:
             raise InputError(f"It has a parameter {added[0]!r} that was not fitted.")
@@ -51,10 +50,6 @@ def verify(fit: FitRecord, dataset: Dataset) -> None:
             raise InputError(f"A typical person's log-likelihood differs by {change:.3g}.")
 
 
-def _values(fit: FitRecord, dataset: Dataset, subjects: list[Hashable]) -> Array:
-    return as_full_matrix(dataset.model, fit.table, subjects)
-
-
 def _compare(subject: Hashable, what: str, then: float, now: float, allowed: float) -> None:
     if not np.isclose(now, then, rtol=1e-9, atol=allowed):
         raise InputError(
@@ -68,7 +63,9 @@ def _changes_in_evidence(fit: FitRecord, dataset: Dataset) -> Iterator[float]:
     priors = priors_of(replace(fit.joint, covariance=0 * fit.joint.covariance), fit.trials)
     link = link_of(dataset.model, fit.settings, fit.joint.cells)
     subjects = list(evenly(fit.usable, MOST_SAMPLED))
-    for who, values in zip(subjects, _values(fit, dataset, subjects), strict=True):
+    for who, values in zip(
+        subjects, as_full_matrix(dataset.model, fit.table, subjects), strict=True
+    ):
         bound, prior = dataset.bind(who), priors[who]
         proposal = first_proposal(bound, link, prior, link.logits(values[link.places]))
         for count in 512, 2048:

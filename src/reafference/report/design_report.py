@@ -69,9 +69,9 @@ def _separation(plan: Plan, order: list[str]) -> Section:
     draw = partial(_dots, pairs, "separation", order, "log units for one person", "")
     return Section(
         "Separation",
-        "The log-likelihood by which one person of the true model is expected to beat the rival's "
-        "best imitation. Leads add up over people. The table's margin is what the hardest case has "
-        "left after BIC's penalty for extra parameters.",
+        "One person's expected log-likelihood ratio of the true model to the rival at its closest "
+        "parameters (the Kullback-Leibler divergence). It adds up over people. The table's margin "
+        "is what the hardest case has left after BIC's penalty for extra parameters.",
         [Panel("Separation", draw, 1.3 + 0.3 * pairs["row"].nunique())] if len(pairs) else [],
     )
 

@@ -23,15 +23,11 @@ from reafference.report.text.wording import MOST_PEOPLE
 BUDGET, LIKELIHOODS_PER_PARAMETER = 180, 200
 
 
-def check_interval_method(interval_method: str | None, fit_method: str | None) -> None:
-    check_names(
-        "method for intervals", filter(None, [interval_method]), [*get_args(IntervalMethod), "none"]
-    )
+def check_interval_method(method: str | None, fit_method: str | None) -> None:
+    check_names("method for intervals", filter(None, [method]), [*get_args(IntervalMethod), "none"])
     limited = {"lsq": ["none"], "hierarchical": ["none", "calibrated"]}
-    if interval_method and fit_method in limited and interval_method not in limited[fit_method]:
-        raise InputError(
-            f"A fit by {fit_method} has no {interval_method} intervals. Leave out that option."
-        )
+    if method and fit_method in limited and method not in limited[fit_method]:
+        raise InputError(f"A fit by {fit_method} has no {method} intervals. Leave out that option.")
 
 
 @dataclass(frozen=True)
@@ -52,7 +48,7 @@ class Findings:
 
     @cached_property
     def comparisons(self) -> list[pd.DataFrame]:
-        """One for each round."""
+        """One for each set of responses."""
         return self.analysis.comparison_tables(self.held_out, self.jobs)
 
     @cached_property
@@ -90,8 +86,8 @@ class Findings:
             people = evenly(people, min(MOST_PEOPLE, int(BUDGET / _cost(fit))))
         if people.empty:
             return pd.DataFrame(columns=intervals.COLUMNS)
-        interval_method: IntervalMethod = self.interval_method or "calibrated"  # type: ignore[assignment]
-        return fit.of(people).intervals(jobs=self.jobs, method=interval_method)
+        method: IntervalMethod = self.interval_method or "calibrated"  # type: ignore[assignment]
+        return fit.of(people).intervals(jobs=self.jobs, method=method)
 
     def _by_model(self, find: Callable[[Fit], pd.DataFrame]) -> pd.DataFrame:
         tables = {name: find(fit) for name, fit in self.fits.items()}

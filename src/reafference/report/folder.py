@@ -60,11 +60,20 @@ def write(
     held_out: bool = False,
     jobs: Jobs = None,
 ) -> Path:
-    """Write the report, its tables and result.json; return the report's path.
+    """Write a result's report, its tables as CSV files, and result.json.
 
-    With `figures="svg"` or `"pdf"`, each figure also goes into a file of its own. By default up to
-    100 people get intervals of their own; `intervals` names a method for everyone, or is "none".
-    `held_out` adds prediction of later trials to the comparison.
+    Args:
+        result: A `Fit`, an `Analysis`, or a list of fits of one table that are all by least
+            squares, all by likelihood, or all hierarchical.
+        out: The folder. Only files that reafference wrote, and that are unchanged, are replaced.
+        figures: "svg" or "pdf" also puts each figure in a file of its own.
+        intervals: A method of `Fit.intervals` to use for everyone, or "none". By default up to 100
+            people get calibrated intervals.
+        held_out: Whether to add cross-validation to the comparison, as in `rf.compare`.
+        jobs: Where the work runs, as in `rf.fit`.
+
+    Returns:
+        The path of report.html.
     """
     analysis = as_analysis(result)
     check_folder(out, figures, sources(analysis))

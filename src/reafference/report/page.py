@@ -35,13 +35,12 @@ def render(template: str, **values: Any) -> str:
 
 
 def report(findings: Findings, sections: dict[str, Section]) -> str:
-    analysis, jobs = findings.analysis, findings.jobs
+    analysis = findings.analysis
     fits, trials = analysis.fullest, analysis.fits[0].trials
-    rounds = answers(analysis, findings.held_out, jobs)
     simulators = trials["simulated"].unique()[:3] if "simulated" in trials else []
     return render(
         "report.html",
-        rounds=rounds,
+        answers=answers(findings),
         sections=sections,
         findings=findings,
         meanings=MEANINGS,

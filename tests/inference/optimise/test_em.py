@@ -33,7 +33,7 @@ def awkward(model, seed, separate=False):
 @pytest.mark.parametrize("model", STATE_SPACE)
 @settings(max_examples=6)
 @given(seed=st.integers(0, 2**32 - 1), separate=st.booleans())
-def test_the_e_step_has_the_likelihood_s_own_slope(model, seed, separate):
+def test_the_e_step_has_the_likelihood_s_own_gradient(model, seed, separate):
     """Fisher's identity, which fails if any smoothed moment is wrong."""
     problem, point = awkward(model, seed, separate)
     Q = problem.bound.e_step(problem.space.values(point[None])[0])
@@ -74,7 +74,7 @@ def test_it_says_when_it_ends_at_a_bound():
     assert list(fit.table["status"]) == ["at bound: learning"] * 3
 
 
-def test_a_long_session_needs_few_rounds():
+def test_a_long_session_needs_few_iterations():
     schedule = rf.schedule(*(rf.block(1500, rotation=turn) for turn in (0, 30, -15)))
     trials = rf.simulate("two-state", schedule, TYPICAL["two-state"])
     dataset = Dataset("two-state", trials)

@@ -69,7 +69,7 @@ def test_separation_is_the_divergence_to_the_nearest_rival():
     assert table.at["one-state", "separation"] < 0.2
 
 
-def test_probes_separate_the_posters_learners_and_recovery_confirms_it():
+def test_probes_separate_the_bayesian_and_mle_learners_and_recovery_confirms_it():
     schedules = probes.schedules()
     ranking = rf.design(probes.MODELS, schedules, probes.PARAMS, jobs=1).ranking
     assert (

@@ -62,7 +62,7 @@ def test_a_shared_noise_is_the_pooled_variance_within_people(biased):
     )
 
 
-def test_the_posters_learner_has_a_population_too():
+def test_the_bayesian_learner_has_a_population_too():
     trials = rf.simulate("bayesian", rebound(probe_every=4), population("bayesian", 10))
     table = (
         rf.fit("bayesian", trials, method="hierarchical").population(0.99).set_index("parameter")

@@ -10,7 +10,7 @@ from reafference.inference.parallel import Jobs
 from reafference.inference.results import Fit
 from reafference.trials.questions import schedules_differ
 
-FEWEST_PEOPLE = 6  # who make a population
+FEWEST_PEOPLE = 6  # to estimate a population from
 FEWEST_RESPONSES = 12  # of one person for each parameter
 
 

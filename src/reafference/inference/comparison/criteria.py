@@ -1,4 +1,4 @@
-"""Compare fits of the same observations."""
+"""Information criteria (AIC and BIC), and the table that compares fits of the same observations."""
 
 from collections.abc import Iterator, Sequence, ValuesView
 
@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reafference.errors import InputError
-from reafference.inference.comparison import held_out as heldout
+from reafference.inference.comparison.held_out import cross_validate
 from reafference.inference.comparison.random_effects import random_effects
 from reafference.inference.comparison.verdict import verdict
 from reafference.inference.parallel import Jobs
@@ -14,19 +14,36 @@ from reafference.inference.results import Fit
 
 
 def compare(fits: Sequence[Fit], held_out: bool = False, jobs: Jobs = None) -> pd.DataFrame:
-    """A row for each model, in order of BIC, summed over the people whom every model could fit.
+    """Compare models that were fitted to the same observations.
 
-    `ruled_out` is true for a model that did worse against some rival than people simulated from its
-    own fit would plausibly do, and `p` is that test's. The other columns support that verdict.
+    A model is ruled out if it did worse against some rival than people simulated from its own fit
+    would plausibly do (parametric bootstrap cross-fitting). The other columns support that test.
+    Totals are over the people whom every model could fit.
 
-    `delta_aic` and `delta_bic` are distances from the best model, and `wins_aic` and `wins_bic`
-    count the people for whom each model is best. `frequency` and `protected` are those of
-    `rf.random_effects`, on BIC. Least squares has no likelihood to penalise, so its fits are
-    ranked by `mse` alone.
+    Args:
+        fits: A list of `Fit`s of the same responses, people and trials, by one method. "ml" and
+            "em" count as one.
+        held_out: Whether to cross-validate too. Each of the last five tenths of a person's trials
+            is then predicted from a fit to all the trials before it.
+        jobs: Where the refits run, as in `rf.fit`.
 
-    With `held_out`, each model is also refitted five times to predict later trials from earlier
-    ones. `error_held_out` is the standard error, across people, of its distance from the best,
-    and `tenths` is how many tenths of a person's trials could be scored.
+    Returns:
+        A table with a row for each model, lowest BIC first.
+
+        `ruled_out` is the test's verdict, and `p` its p-value after Bonferroni's correction.
+        `responses`, `people` and `n` say what was scored, and `parameters` is the number fitted for
+        each person. `mse` is the mean over people, and `loglik`, `aic` and `bic` are sums.
+        `delta_aic` and `delta_bic` are differences from the best model, and `wins_aic` and
+        `wins_bic` count the people for whom each model is best. `frequency` and `protected` are
+        those of `rf.random_effects`, with -BIC / 2 as the log evidence.
+
+        Least squares has no likelihood, so its fits are ranked by `mse`, with `delta_mse` and
+        `wins_mse`, and none is ruled out.
+
+        Cross-validation adds `held_out`, the log-likelihood of the predicted trials (for least
+        squares, minus their squared error); `delta_held_out`, with its standard error across people
+        in `error_held_out`; `wins_held_out`; and `tenths`, the number of tenths of a person's
+        trials that could be scored.
     """
     fits = list(fits) if isinstance(fits, Sequence | Iterator | ValuesView) else []
     _check_comparable(fits)
@@ -36,7 +53,7 @@ def compare(fits: Sequence[Fit], held_out: bool = False, jobs: Jobs = None) -> p
 def comparison_table(
     fits: Sequence[Fit], n_comparisons: int, held_out: bool, jobs: Jobs
 ) -> pd.DataFrame:
-    """`compare`, as one of so many `rounds`, among which the chance of an error is divided."""
+    """`compare`, with `p` corrected for this being one of `n_comparisons`."""
     criteria = ["mse"] if fits[0].method == "lsq" else ["aic", "bic"]
     people = by_person(fits, "mse").index
     table = pd.DataFrame(
@@ -64,7 +81,7 @@ def comparison_table(
     )
     table[["ruled_out", "p"]] = tests[["ruled_out", "p"]]
     if held_out:
-        each = {k: fit.remembered(heldout.held_out, jobs=jobs) for k, fit in labelled(fits).items()}
+        each = {k: fit.remembered(cross_validate, jobs=jobs) for k, fit in labelled(fits).items()}
         folds = pd.DataFrame(each).dropna()
         scores = folds.groupby("subject", observed=True).sum()
         table["held_out"] = scores.sum(min_count=1)
@@ -76,7 +93,7 @@ def comparison_table(
 
 
 def _parameters(fit: Fit, people: pd.Index) -> float:
-    """For each person. Those that were fitted to everyone are spread over them."""
+    """The number for each person. Those fitted to everyone are divided among them."""
     together = fit.joint.cells["parameter"] if fit.joint else []
     own = fit.estimates.drop(columns=together).loc[people].count(axis=1).mean()
     return own + (fit.joint.parameters / len(fit.estimates) if fit.joint else 0)

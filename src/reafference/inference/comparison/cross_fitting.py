@@ -1,11 +1,12 @@
-"""Could a model have done this badly against a rival, if it were true?
+"""Parametric bootstrap cross-fitting (Wagenmakers et al. 2004).
 
-A criterion such as BIC cannot say, since some models mimic others far better than their number of
-parameters suggests. So people are simulated from the model's own fit, and both models are fitted to
-them as they were to the real people (parametric bootstrap cross-fitting, Wagenmakers et al. 2004).
+Could a model have done this badly against a rival, if it were true? A criterion such as BIC cannot
+say, since some models mimic others far better than their number of parameters suggests. So a
+replicate of each person is simulated from the model's own fit, and both models are fitted to the
+replicates as they were to the real people.
 
-A fit has absorbed some of its people's noise, so copies of them favour it more than the people did.
-Copies of the copies show by how much, and the test allows for it (a double bootstrap).
+A fit has absorbed some of its people's noise, so their replicates favour it more than they did. A
+double bootstrap, which simulates again from the fits to the replicates, estimates that bias.
 """
 
 from typing import NamedTuple
@@ -20,11 +21,11 @@ from reafference.inference.dataset import evenly
 from reafference.inference.parallel import Jobs
 from reafference.inference.results import Fit
 
-FEWEST_REPLICATES = 12  # at least, so a study of fewer people gives several of each
+FEWEST_REPLICATES = 12  # in all, so a study of fewer people has several of each
 MOST_PEOPLE = 128
-DECISIVE = 1e-4  # a p-value from the first few people, after which the rest are not needed
+DECISIVE = 1e-4  # a p-value from the first few people that makes the rest needless
 LEAST_VARIANCE = 0.1  # models that fit alike differ by rounding, which is no evidence
-# The correction from copies of copies is approximate, however many people there are.
+# The double bootstrap's correction is approximate, however many people there are.
 CORRECTION_ERROR = 0.5  # its standard error, as a share of its size
 
 
@@ -38,7 +39,7 @@ class Test(NamedTuple):
 
 
 def cross_fit(fit: Fit, rival: Fit, level: float, jobs: Jobs) -> Test:
-    """A one-sided paired test of whether the model does worse than it does on its own copies.
+    """A one-sided paired test of whether the model does worse on people than on their replicates.
 
     Each step is taken only if it could change on which side of `level` the p-value falls.
     """
@@ -55,8 +56,8 @@ def cross_fit(fit: Fit, rival: Fit, level: float, jobs: Jobs) -> Test:
             [c.loglik(fit, everyone, jobs) - c.loglik(rival, everyone, jobs) for c in generation]
         )
 
-    # Without being refitted, the model does worse on its copies. If it does still worse on the
-    # people, it is ruled out. A population's likelihood is of no use for this.
+    # At the generating parameters, the model does worse on its replicates than if refitted. If it
+    # does worse still on the people, it is ruled out. A marginal likelihood has no such shortcut.
     steps = [(everyone, level)] if fit.method != "hierarchical" else []
     if not fit.joint and len(everyone) > FEWEST_REPLICATES:
         steps.insert(0, (evenly(everyone, FEWEST_REPLICATES), min(DECISIVE, level)))
@@ -81,7 +82,7 @@ def cross_fit(fit: Fit, rival: Fit, level: float, jobs: Jobs) -> Test:
 def _test(
     fit: Fit, rival: Fit, people: pd.Index, first: Array, second: Array | None = None
 ) -> Test:
-    """From the model's leads in log-likelihood in one or two generations, [repeat, person]."""
+    """From log-likelihood ratios [repeat, person] of the first and second level of bootstrap."""
     real = (fit.table["loglik"] - rival.table["loglik"])[people].to_numpy()
     expected = (
         _signed_root(first) if second is None else 2 * _signed_root(first) - _signed_root(second)
@@ -103,8 +104,8 @@ def _signed_root(log_ratio: Array) -> Array:
 def _paired(real: Array, replicates: Array, expected: Array) -> float:
     """A t test of real[person] against expected[repeat, person].
 
-    Its variance is pooled from between people and, given repeats, from each person's `copies`.
-    Whatever separates `expected` from those is a correction, which adds doubt of its own.
+    The variance is pooled from between people and, given repeats, from each person's `replicates`.
+    `expected` is those after the correction for bias, whose own error is added.
     """
     repeats, people = expected.shape
     gaps, df = real - expected.mean(0), expected.size - 1

@@ -1,4 +1,4 @@
-"""Prediction of trials that a fit has not seen. It only ever looks forward in time."""
+"""Cross-validation by forward chaining: each fold is predicted from the trials before it."""
 
 from copy import copy
 from functools import partial
@@ -19,7 +19,7 @@ from reafference.inference.results import Fit
 EDGES = np.linspace(0.5, 1, 6)
 
 
-def held_out(fit: Fit, jobs: Jobs) -> pd.Series:
+def cross_validate(fit: Fit, jobs: Jobs) -> pd.Series:
     """By subject and fold, the log-likelihood of a tenth of the trials, refitted on those before.
 
     For least squares it is minus the summed squared error. It is NaN where that tenth depends on
@@ -55,7 +55,7 @@ def _score(
     def part(start: float, stop: float) -> Problem:
         return problem.on(_between(problem.columns, problem.settings.responses, start, stop))
 
-    # A second set, in which whatever was not trained is different.
+    # A second parameter set shows whether the fold depends on an untrained parameter.
     untrained = uninformed & np.isin(list(problem.model.parameters), problem.space.free)
     sets = np.array([trained, np.where(untrained, 0.9 * trained + 0.01, trained)])
     if problem.settings.method == "lsq":

@@ -1,7 +1,7 @@
-"""Random-effects model selection, in which different people may follow different models.
+"""Random-effects Bayesian model selection, in which different people may follow different models.
 
-Stephan et al. (2009) give the posterior over the models' frequencies, and Rigoux et al. (2014)
-protect it against the chance that all models are equally frequent.
+Stephan et al. (2009) give the variational posterior over the models' frequencies. Rigoux et al.
+(2014) add the protection: the probability that all models are equally frequent.
 """
 
 from collections.abc import Mapping
@@ -18,10 +18,20 @@ from reafference.errors import InputError
 
 
 def random_effects(evidence: pd.DataFrame | Mapping[Any, Any] | ArrayLike) -> pd.DataFrame:
-    """From log evidence with a row for each person and a column for each model.
+    """Estimate how common each model is in the population, if people may follow different ones.
 
-    `frequency` is the share of the population that a model describes. `exceedance` is the chance
-    that it is the commonest, and `protected` the same allowing that none is.
+    This is random-effects Bayesian model selection (Stephan et al. 2009; Rigoux et al. 2014), from
+    a flat Dirichlet prior.
+
+    Args:
+        evidence: Log model evidence, such as -BIC / 2, with a row for each person and a column for
+            each model. It may be a table, a dict of columns or an array, and may have no empty
+            cells.
+
+    Returns:
+        A table with a row for each model. `frequency` is the expected proportion of the population
+        that follows it. `exceedance` is the probability that it is the commonest, and `protected`
+        is that probability after allowing that all may be equally common.
     """
     table = pd.DataFrame(evidence)
     logs = table.to_numpy(float)
@@ -35,7 +45,7 @@ def random_effects(evidence: pd.DataFrame | Mapping[Any, Any] | ArrayLike) -> pd
         if np.abs(counts - before).max() < 1e-8:
             break
 
-    # The free energies of any frequencies, and of equal ones.
+    # Variational free energies, if the frequencies may differ and if they are equal.
     expected = digamma(counts) - digamma(counts.sum())
     divergence = (
         gammaln(counts.sum()) - gammaln(counts).sum() - gammaln(models) + (counts - 1) @ expected
@@ -54,7 +64,7 @@ def random_effects(evidence: pd.DataFrame | Mapping[Any, Any] | ArrayLike) -> pd
 
 
 def _exceedance(counts: Array) -> Array:
-    """A Dirichlet is independent gammas, normalised. So this is the chance that each is largest."""
+    """A Dirichlet is independent gammas, normalised, so this is P(each gamma is the largest)."""
     nodes, weights = np.polynomial.legendre.leggauss(200)
     own = stats.gamma.ppf((nodes[:, None] + 1) / 2, counts)
     below = np.where(np.eye(len(counts)), 1, gammainc(counts, own[..., None]))

@@ -15,10 +15,10 @@ PEOPLE = 6
 
 
 def separations(first: Fit, second: Fit, jobs: Jobs) -> pd.Series:
-    """For the schedule as it is ("") and with each addition, the lead in log-likelihood.
+    """The expected log-likelihood ratio, for the schedule as it is ("") and with each addition.
 
-    It is that of the model with more parameters, for its own median person, beyond the half that
-    each further parameter gains by chance. The simpler model may be a special case of it.
+    The people are simulated from the model with more parameters, at its median estimates. Half a
+    unit is taken off for each further parameter, which gains that much by fitting noise.
     """
     simpler, richer = sorted((first, second), key=lambda one: one.estimates.shape[1])
     log_ratios = {}

@@ -1,4 +1,4 @@
-"""Simulated copies of a fit's people, and other fits repeated on them."""
+"""Parametric bootstrap replicates of a fit's people, and any model's refits to them."""
 
 from collections.abc import Hashable
 from copy import copy
@@ -20,7 +20,7 @@ from reafference.inference.results import Fit
 
 
 class Replicates:
-    """A copy of each person, on their own trials and with their own lost responses.
+    """A replicate of each person, simulated on their own trials with their own missing responses.
 
     Each is drawn when it is first needed, from a seed of its own, and each refit is made once.
     """
@@ -42,8 +42,8 @@ class Replicates:
             return np.full(len(people), np.nan)
         return refit.table["loglik"][refit.informative].reindex(people).to_numpy()
 
-    def second_level(self, people: pd.Index, jobs: Jobs) -> "Copies":
-        """Copies of these copies, from the model's fit to them."""
+    def second_level(self, people: pd.Index, jobs: Jobs) -> "Replicates":
+        """The double bootstrap: replicates simulated from the model's fit to these."""
         return self._refit(self._source, people, jobs).remembered(Replicates, (*self._seed, 1))
 
     def _refit(self, fit: Fit, people: pd.Index, jobs: Jobs) -> Fit:

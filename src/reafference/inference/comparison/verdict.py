@@ -1,4 +1,4 @@
-"""Which models the data rule out."""
+"""Which models the data rule out: cross-fitting tests, with Bonferroni's correction."""
 
 from collections.abc import Iterable, Mapping
 
@@ -9,15 +9,16 @@ from reafference.inference.comparison.cross_fitting import Test, cross_fit
 from reafference.inference.parallel import Jobs
 from reafference.inference.results import Fit
 
-# The chance of ruling out a true model: one tail of the usual 5%, divided among all its tests.
+# The probability of ruling out a true model: one tail of the usual 5%, over all its tests.
 LEVEL = 0.025
 
 
 def verdict(fits: Mapping[str, Fit], leader: str, n_comparisons: int, jobs: Jobs) -> pd.DataFrame:
-    """A row for each model, from `judged`.
+    """A row for each model, from `worst_test`.
 
-    Each faces the leader. The leader, and a model that is left alone, face every rival. Where
-    nothing can be simulated, `p` is empty and no model is ruled out.
+    Each is tested against the `leader`, which has the lowest BIC. The leader, and a model that
+    alone remains, are tested against every rival. Where nothing can be simulated, `p` is empty and
+    no model is ruled out.
     """
     rows: dict[str, dict[str, object]] = {name: {"ruled_out": False} for name in fits}
     if len(fits) > 1 and all(fit.method != "lsq" and fit.has_equations for fit in fits.values()):
@@ -34,10 +35,10 @@ def verdict(fits: Mapping[str, Fit], leader: str, n_comparisons: int, jobs: Jobs
 def worst_test(
     name: str, fits: Mapping[str, Fit], rivals: Iterable[str], n_comparisons: int, jobs: Jobs
 ) -> dict[str, object]:
-    """The test that a model does worst in.
+    """The test in which a model does worst.
 
-    `p` allows for the number of other models, from among which the leader was also chosen, and for
-    the number of `rounds`, or sets of responses, on which a model can be ruled out.
+    `p` is corrected for the number of other models, from among which the leader was also chosen,
+    and for the number of sets of responses on which a model can be ruled out.
     """
     count = (len(fits) - 1) * n_comparisons
     tests = {

@@ -1,4 +1,4 @@
-"""Find what is wrong with one person's fit."""
+"""Diagnostics of one person's fit: convergence, bounds, identifiability and plausibility."""
 
 import numpy as np
 
@@ -40,7 +40,7 @@ def diagnose(problem: Problem, optimum: Optimum) -> Status:
 
 
 def implausible(problem: Problem, optimum: Optimum) -> set[str]:
-    """The free parameters whose values the model finds absurd for these trials."""
+    """The free parameters whose values the model finds implausible for these trials."""
     model, space = problem.model, problem.space
     if not model.implausible:
         return set()

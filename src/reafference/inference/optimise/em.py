@@ -1,4 +1,4 @@
-"""Expectation-maximisation for state-space learners."""
+"""Expectation-maximisation (EM) for state-space learners, with Anderson acceleration."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from reafference.inference.optimise.ridges import EDGE
 
 STARTS, MOST_ITERATIONS = 3, 300
 TOLERANCE, CLOSE = 1e-6, 0.01  # in log-likelihood
-# The lengths of leap that are tried.
+# The lengths of extrapolation that are tried.
 ALONG_STEP = np.geomspace(1 / 8, 256, 15)
 ALONG_ANDERSON = np.array(
     [-2, -1, -0.5, -0.2, -0.1, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.85, 1, 1.2, 1.5, 2]
@@ -24,7 +24,8 @@ ALONG_ANDERSON = np.array(
 def expectation_maximisation(problem: Problem) -> Optimum:
     """The best of a few runs. It has converged if it is within 0.01 of direct maximisation.
 
-    EM's own steps cannot show that: near a bound or on a ridge they shrink long before it arrives.
+    EM's own steps cannot show convergence: near a bound or on a ridge of the likelihood, they
+    shrink long before it arrives.
     """
     direct, optima = _best(problem, problem.optima()[0].point[None]), []
     for start in screen(
@@ -48,10 +49,10 @@ def _best(problem: Problem, points: Array) -> Optimum:
 
 
 def iterations(problem: Problem, start: Array) -> Iterator[Optimum]:
-    """The start, and the estimate after each round. The likelihood never falls.
+    """The start, and the estimate after each iteration. The likelihood never falls.
 
-    Plain EM crawls along ridges, and more so as the trials grow. So a round takes an EM step, and
-    then leaps: on along that step, or to where the last few steps are heading (Anderson 1965).
+    Plain EM is slow along ridges, and more so as the trials grow. So an iteration takes an EM step
+    and then extrapolates: along that step, or from the last few steps (Anderson 1965).
     """
     now, stalled = _best(problem, start[None]), 0
     ends: deque[Array] = deque(maxlen=len(start) + 1)
@@ -60,7 +61,7 @@ def iterations(problem: Problem, start: Array) -> Iterator[Optimum]:
     for _ in range(MOST_ITERATIONS):
         ends.append(end := em_step(problem, now.point))
         steps.append(step := end - now.point)
-        # The blend of recent steps that comes nearest to no step at all.
+        # Anderson's weights give the combination of recent steps that is nearest to zero.
         weights = np.linalg.lstsq((np.array(steps) - step).T, -step, rcond=1e-8)[0]
         anderson = weights @ (np.array(ends) - end)
         extrapolated = end + np.vstack(

@@ -54,7 +54,7 @@ class LeastSquares:
         return np.einsum("cs,cs->s", errors, errors) / self.n
 
     def loglik(self, parameters: Array) -> Array:
-        """The same ranking on a log-likelihood's scale, so that one search serves both methods."""
+        """The concentrated Gaussian log-likelihood, so that one optimiser serves both methods."""
         with np.errstate(all="ignore"):
             return gaussian_loglik(self.mse(parameters), self.n, self.size)
 

@@ -1,4 +1,7 @@
-"""Local moves over the unit cube. One batch of points gives a value and slopes."""
+"""Local optimisation on the unit cube, with gradients and Hessians by finite differences.
+
+Every objective is maximised. One batch of points gives a value and its gradient.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -15,11 +18,11 @@ from reafference.machine_code import jit
 # A log-likelihood, or something on its scale, over the unit cube: [set, axis] -> [set].
 CubeFunction = Callable[[Array], Array]
 
-ROUGH, FINE = 1e-3, 1e-7  # gains in height that end a climb
-FAR = 15  # a peak so much lower than another is of no interest
-TOGETHER = 0.02  # of every axis; climbs that come so close have met at one peak
-STEP = 1e-7  # for slopes
-FLOOR = -1e100  # where an unstable learner has overflowed
+ROUGH, FINE = 1e-3, 1e-7  # improvements in the objective at which to stop
+FAR = 15  # an optimum so much worse than another is of no interest
+TOGETHER = 0.02  # of every axis; runs that come so close have found the same optimum
+STEP = 1e-7  # for finite differences
+FLOOR = -1e100  # stands for the objective where an unstable learner has overflowed
 
 
 @dataclass(frozen=True)
@@ -36,16 +39,16 @@ def optimise_locally(
     moving: Array | None = None,
     rival: Optimum | None = None,
 ) -> Optimum:
-    """The local maximum above `start`, along the `moving` axes or along all.
+    """The local maximum that SLSQP reaches from `start`, along the `moving` axes or along all.
 
-    The climb ends early if it has slowed far beneath a `rival` peak. If it is free to move and
-    comes right beneath that peak, it has found the same one.
+    It stops early if it has slowed far below a `rival` optimum. If every axis moves and it comes
+    very close to the rival, it has found the same optimum.
     """
     axes = np.arange(len(start)) if moving is None else np.flatnonzero(moving)
     if not len(axes):
         return Optimum(start, float(objective(start[None])[0]))
     scaling, free = _scaling(objective, start, axes), len(axes) == len(start)
-    best, recent = start, [-np.inf] * 3  # the last few heights that were reached
+    best, recent = start, [-np.inf] * 3  # the last few values that were reached
     place, value, last_gradient, slight = b"", 0.0, np.zeros(len(axes)), tolerance / 10
 
     def merged_with(other: Optimum) -> bool:
@@ -54,7 +57,7 @@ def optimise_locally(
 
     def evaluate(x: Array, gradient: Array) -> float:
         nonlocal best, place, value
-        if (here := x.tobytes()) != place:  # SLSQP asks for a value, and then again with slopes
+        if (here := x.tobytes()) != place:  # SLSQP asks again, for the gradient
             points = _forward_points(start, axes, x, scaling)
             place, value = here, _forward_differences(objective(points), x, scaling, last_gradient)
             if value > recent[-1] and value > FLOOR:
@@ -80,7 +83,7 @@ def best_of(optima: Iterable[Optimum]) -> Optimum:
 
 
 def refine(objective: CubeFunction, optimum: Optimum, tolerance: float = FINE) -> Optimum:
-    """Climb afresh until that gains nothing: a quasi-Newton method can stall on a curved ridge."""
+    """Restart until that gains nothing, since a quasi-Newton method can stall on a curved ridge."""
     for _ in range(8):
         before, optimum = optimum, optimise_locally(objective, optimum.point, tolerance)
         if optimum.objective - before.objective < 10 * ROUGH:
@@ -109,7 +112,7 @@ _pairs = cache(np.triu_indices)
 
 
 def derivatives(values: Array, size: int, step: float) -> tuple[Array, Array]:
-    """The slopes [..., axis] and Hessian [..., axis, axis], from values[..., stencil]."""
+    """The gradient [..., axis] and Hessian [..., axis, axis], from values[..., stencil]."""
     upper = _pairs(size)
     ahead, behind = np.split(values[..., :-1], 2, axis=-1)
     pairs = np.empty((*values.shape[:-1], size, size))
@@ -122,9 +125,10 @@ def derivatives(values: Array, size: int, step: float) -> tuple[Array, Array]:
 
 
 def _scaling(objective: CubeFunction, point: Array, axes: Array) -> Array:
-    """Scales that make the curvature about 1 along every axis, as the optimiser first assumes.
+    """A diagonal preconditioner: scales that make the curvature about 1, as SLSQP first assumes.
 
-    They allow for half of it, since it eases uphill and a step that is too long is soon cut back.
+    They allow for half of the curvature, since it eases towards the optimum and a step that is too
+    long is soon cut back.
     """
     return _root_curvatures(objective(_central_points(point, axes)))
 

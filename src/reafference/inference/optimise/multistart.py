@@ -1,4 +1,4 @@
-"""Global search: local optimisation from screened starts, then basin hopping along each axis."""
+"""Global optimisation: multistart from screened Sobol points, then basin hopping."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -23,13 +23,13 @@ Box = tuple[Array, Array]
 
 SCREENED_PER_START = 64
 MOST_BATCHES = 8  # each of a quarter of the starts
-# Differences in height: within one optimum, between close rivals, and worth following up.
+# Differences in the objective: within one optimum, between close rivals, and worth following up.
 SAME, CLOSE, PROMISING = 0.05, 6, 10
 SMALL_ERROR = 0.03  # a standard error, as a share of an axis
 
 
 def search(objective: CubeFunction, regions: Sequence[tuple[Box, int]]) -> list[Optimum]:
-    """The optima reached from starts in each box, highest first."""
+    """The optima reached from starts in each box, best first."""
     found = Search(objective)
     found.multistart(regions)
     return found.finished()
@@ -41,7 +41,7 @@ class Search:
     def __init__(self, objective: CubeFunction) -> None:
         self._objective = objective
         self._optima: list[Optimum] = []
-        self._started: list[float] = []  # the height that each screened start reached
+        self._started: list[float] = []  # the objective that each screened start reached
 
     @property
     def best(self) -> Optimum:
@@ -55,8 +55,7 @@ class Search:
     def multistart(self, regions: Sequence[tuple[Box, int]]) -> None:
         """Take each box's starts a quarter at a time until the search settles, or twice over.
 
-        A box that is flat along some axis is searched within that face, or its starts would slide
-        off.
+        A box that has no width along some axis is searched with that axis held.
         """
         for batch in range(MOST_BATCHES):
             for index, ((low, high), starts) in enumerate(regions):
@@ -85,10 +84,10 @@ class Search:
         return bool(hits >= min(4, 0.6 * len(self._started)) and once <= tolerated * hits)
 
     def hop(self, axes: Array, effort: int, multimodal: bool = False) -> None:
-        """Leave the best optimum along each of these axes, and again from any better one.
+        """Basin hopping: restart far along each axis from the best optimum, and any better one.
 
-        More `effort`, or a search that has not settled, leaves from its close rivals too. Such a
-        search, or a `rugged` one, tries the quarters of each axis as well as its ends and middle.
+        More `effort`, or a search that has not settled, hops from close rivals too. Such a search,
+        or a `multimodal` objective, tries the quarters of each axis as well as its ends and middle.
         """
         multimodal = multimodal or not self._settled()
         if effort == 1 and not multimodal and (self._gaps() < SAME).all():
@@ -108,7 +107,7 @@ class Search:
                 self._hop_along(axis, refined, 4 if multimodal else 2)
 
     def _hop_along(self, axis: int, optimum: Optimum, parts: int) -> None:
-        """Hold the axis at evenly spaced places while the rest adjust, and then let go."""
+        """Hold the axis at evenly spaced places while the rest are optimised, then release it."""
         held, flat = np.arange(len(optimum.point)) == axis, False
         for place in np.linspace(0, 1, parts + 1):
             if abs(place - optimum.point[axis]) > (0.4 / parts if 0 < place < 1 else 0.02):
@@ -117,20 +116,20 @@ class Search:
                 flat |= abs(there.objective - optimum.objective) < ROUGH
                 if there.objective > self.best.objective - PROMISING:
                     self.start_at(there.point)
-        if flat:  # a plateau has no slope towards a narrow optimum beside it
+        if flat:  # a plateau has no gradient towards a narrow optimum beside it
             line = np.where(held, 0, optimum.point), np.where(held, 1, optimum.point)
             best_on_line = screen(self._objective, line, 1)
             if self._objective(best_on_line)[0] > self.best.objective + SAME:
                 self.start_at(best_on_line[0])
 
     def finished(self) -> list[Optimum]:
-        """Highest first, and that one to full precision."""
+        """The optima, best first, with that one refined to full precision."""
         best, *others = sorted(self._optima, key=lambda optimum: -optimum.objective)
         return [refine(self._objective, best), *others]
 
 
 def _rival(other: Optimum, best: Optimum, visited: Sequence[float]) -> bool:
-    """Whether this is nearly as high as the best, far from it, and none of those already `left`."""
+    """Whether this is nearly as good as the best, far from it, and not already `visited`."""
     fresh = all(abs(other.objective - objective) > 2 * SAME for objective in visited)
     apart = np.abs(other.point - best.point).max() > 0.2
     return bool(other.objective > best.objective - CLOSE / 2 and fresh and apart)
@@ -149,7 +148,7 @@ def _well_determined(objective: CubeFunction, point: Array) -> Array:
 
 
 def screen(objective: CubeFunction, box: Box, starts: int, sequence: int = 0) -> Array:
-    """The highest of many points in the box."""
+    """The `starts` best of many Sobol points in the box."""
     low, high = box
     if not starts:
         return np.empty((0, len(low)))
@@ -160,7 +159,7 @@ def screen(objective: CubeFunction, box: Box, starts: int, sequence: int = 0) ->
 
 
 def evolve(objective: CubeFunction, optima: Sequence[Optimum]) -> Optimum:
-    """Slopes cannot see a jump in the likelihood; differential evolution from the peaks can."""
+    """Differential evolution from the optima, for a likelihood with jumps that gradients miss."""
     points = np.resize(
         [optimum.point for optimum in optima], (len(optima) + 48, len(optima[0].point))
     )

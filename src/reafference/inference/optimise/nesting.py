@@ -1,4 +1,4 @@
-"""From a model to one that is nested in it, and back."""
+"""Nested models, whose optima are starting points for the model that contains them."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -49,7 +49,7 @@ def allowed(case: Nested, settings: Settings) -> bool:
 
 
 def nested_settings(settings: Settings, model: Model, case: Nested) -> Settings:
-    """The settings for the simpler model: it takes a constraint that all its heirs have."""
+    """The simpler model's settings. It takes a constraint that all derived parameters have."""
     assert case.model
     derived = {
         name: [own for own in model.parameters if case.source(own)[0] == name]
@@ -68,7 +68,7 @@ def nested_settings(settings: Settings, model: Model, case: Nested) -> Settings:
 
 
 def embedded(space: Space, case: Nested, simpler: Space, point: Array) -> Array:
-    """A point of the simpler model's space in the fuller one's. What it leaves open is typical."""
+    """A point of the simpler model's space in the fuller one's. Other parameters are typical."""
     known = dict(zip(simpler.names, simpler.values(point[None])[0], strict=True))
     values = space.values(np.mean(space.box({}), 0)[None])[0]
     for place, name in enumerate(space.names):

@@ -1,4 +1,4 @@
-"""One person's fit, posed as a height to climb over a unit cube."""
+"""The objective of one person's fit, a penalised log-likelihood, and the search for its maximum."""
 
 import hashlib
 from abc import ABC, abstractmethod
@@ -49,10 +49,11 @@ class Objective(ABC):
         """The same data, for another model or other settings."""
 
     def objective_at(self, points: Array) -> Array:
+        """[set], from points[set, axis] of the unit cube."""
         return self.objective(self.space.values(points))
 
     def optima(self) -> list[Optimum]:
-        """The estimate, and then the other local maxima that were found, from the highest down."""
+        """The estimate, and then the other local maxima that were found, from the best down."""
         model, space, found = self.model, self.space, Search(self.objective_at)
         if not space.free:
             return [found.start_at(np.empty(0))]
@@ -74,8 +75,8 @@ class Objective(ABC):
             if found.start_at(near, moving).objective > found.best.objective - FAR:
                 nested.append(self._optimum_of(case, model, self.settings.fixing(values)))
                 found.start_at(nested[-1])
-        # A curve that cannot follow the data has many compromises. Where noise takes up the
-        # misfit there are fewer, and a signed offset or gain is found from afar.
+        # A curve that cannot follow the data has many local optima. A likelihood has fewer, since
+        # noise absorbs the misfit, and there a signed offset or gain needs no hop.
         multimodal = self.settings.method == "lsq"
         declared = [model.parameters[name] for name in space.free]
         hopping = [p.bounds[0] >= 0 for p in declared]
@@ -85,7 +86,7 @@ class Objective(ABC):
         return self._no_worse_than_nested(optima, nested)
 
     def _no_worse_than_nested(self, optima: list[Optimum], nested: list[Array]) -> list[Optimum]:
-        """`peaks`, led by one that scores no less than any of these points."""
+        """`optima`, led by one whose likelihood is no less than at any of these points."""
         return optima
 
     def _optimum_of(self, case: Nested, model: Model, settings: Settings) -> Array:
@@ -94,9 +95,11 @@ class Objective(ABC):
 
 
 class Problem(Objective):
-    """Parameters that these trials cannot inform are held at harmless values, as `idle`.
+    """One person's responses, a model and the settings of a fit.
 
-    So are those that the model holds at their defaults.
+    `loglik` is the log-likelihood, or for least squares the concentrated Gaussian one. Parameters
+    that these trials cannot inform are listed as `uninformed` and held at placeholder values. So
+    are those that the model holds at their defaults.
     """
 
     def __init__(self, model: Model, settings: Settings, columns: Columns, separate: bool) -> None:
@@ -110,13 +113,13 @@ class Problem(Objective):
         standing = zip(model.parameters, completed(model, given), strict=True)
         held = {name: value for name, value in standing if name not in free}
         self.uninformed = [name for name in held if name not in settings.fix]
-        # An idle parameter's value is arbitrary, so it must not cap another or be capped.
+        # An uninformed parameter's value is arbitrary, so it must not cap another or be capped.
         parameters = {
             name: p.but(at_most=None) if p.at_most and {name, p.at_most} & {*self.uninformed} else p
             for name, p in model.parameters.items()
         }
         ranges = {**settings.bounds, **{name: (value, value) for name, value in held.items()}}
-        # An offset that people share cannot meet each one's first response.
+        # An offset that people share cannot equal each one's first response, so needs no penalty.
         self._penalised, offsets = (
             [],
             {*free} - {*settings.share} if settings.method != "lsq" else (),
@@ -152,16 +155,20 @@ class Problem(Objective):
                 yield self.on({**self.columns, **dict(responses)})
 
     def objective(self, values: Array) -> Array:
-        """The score, less what any spike adds to it."""
+        """The penalised log-likelihood: `loglik` + min(0, log(sd / threshold)) for each such SD.
+
+        A free offset can equal the first response, whose density then grows as 1 / sd without
+        limit. The penalty cancels that growth below the threshold. See `Parameter.spike`.
+        """
         objectives = self.loglik(values)
         for place, threshold in self._penalised:
             _add_penalty(objectives, values, place, threshold)
         return objectives
 
     def _no_worse_than_nested(self, optima: list[Optimum], nested: list[Array]) -> list[Optimum]:
-        """A nested fit that is lower only by its penalty would be reported as the likelier.
+        """A nested fit that is worse only by its penalty would have the higher reported likelihood.
 
-        It then becomes the estimate, optimised with the penalty as it is.
+        It then becomes the estimate, and is optimised with the penalised SDs held.
         """
         points = np.array([optima[0].point, *nested])
         logliks = self.loglik(self.space.values(points))
@@ -176,7 +183,7 @@ class Problem(Objective):
         ]
 
     def gauss_newton_information(self, point: Array, mse: float | None = None) -> Array:
-        """Least squares' curvature by Gauss and Newton, which is exactly 0 along a ridge."""
+        """The Gauss-Newton curvature of least squares, which is exactly 0 along a ridge."""
         step = 1e-5
         centre, steps = point.clip(step, 1 - step), step * np.eye(len(point))
         errors = self.squares.errors(
@@ -192,14 +199,14 @@ class Problem(Objective):
 
     @staticmethod
     def rivals(optima: list[Optimum]) -> list[Array]:
-        """The different peaks that other responses could well make the highest."""
+        """The distinct optima that other responses could well make the best."""
         near = [optimum for optimum in optima if optimum.objective > optima[0].objective - 5]
         return list(
             {round(optimum.objective, 1): optimum.point for optimum in reversed(near)}.values()
         )
 
     def best_from(self, starts: list[Array]) -> Array:
-        """The highest point that a climb from any of these reaches."""
+        """The best point that local optimisation reaches from any of these."""
         return best_of(optimise_locally(self.objective_at, start, ROUGH) for start in starts).point
 
     def fingerprint(self) -> str:

@@ -50,7 +50,7 @@ def _optimised(problem: Problem) -> Row:
 
 
 def near_best(problem: Problem, optima: list[Optimum]) -> Array:
-    """[peak, parameter], for the first peak and those that come near it."""
+    """[optimum, parameter], for the first optimum and those that are nearly as good."""
     near = optima[:1] + [
         optimum for optimum in optima[1:] if optimum.objective > optima[0].objective - FAR
     ]

@@ -1,4 +1,8 @@
-"""Parameters, and combinations of them, that one person's trials do not determine."""
+"""Identifiability, from the eigenvectors of the information matrix.
+
+A ridge of the likelihood is a direction in which parameters can change without changing the fit.
+One person's trials do not determine the parameters along it.
+"""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -43,10 +47,10 @@ class Ridge:
 
 
 def ridges(problem: Problem, optimum: Optimum) -> list[Ridge]:
-    """Those that no responses could remove, those that are flat at the peak, and tied states."""
+    """Structural ridges, which no responses could remove; those at the optimum; and tied states."""
     space = problem.space
     found = _structural(problem) if problem.settings.method == "lsq" else []
-    # What is left to find, once each of those has been pinned down by holding its parameters.
+    # The rest are sought with enough parameters held to remove each of those.
     unexamined = ~on_edge(optimum.point)
     for ridge in found:
         edges_first = sorted(map(space.free.index, ridge.parameters), key=unexamined.__getitem__)
@@ -70,13 +74,13 @@ def on_edge(point: Array) -> Array:
 
 
 def standard_errors(problem: Problem, point: Array) -> Array:
-    """[axis], by the curvature."""
+    """[axis], from the observed information."""
     eigenvalues, directions = _eigenpairs(problem, point, np.arange(len(point)))
     return np.sqrt(directions**2 @ (1 / eigenvalues))
 
 
 def _eigenpairs(problem: Problem, point: Array, axes: Array) -> tuple[Array, Array]:
-    """The curvature along each of its principal directions, and those [axis, direction]."""
+    """The information matrix's eigenvalues, and its eigenvectors as [axis, direction]."""
     if problem.settings.method == "lsq":
         information = problem.gauss_newton_information(point)[np.ix_(axes, axes)]
     else:
@@ -148,6 +152,7 @@ def _merged(found: list[Ridge], new: Ridge, space: Space) -> list[Ridge]:
 
 
 def _indistinct(problem: Problem, optimum: Optimum) -> list[Ridge]:
+    """Two states, if a likelihood-ratio test cannot tell their retentions apart."""
     parameters, free = problem.model.parameters, problem.space.free
     tied = np.array([parameters[name].distinct for name in free], bool)
     if not tied.any():

@@ -1,7 +1,8 @@
-"""SLSQP within a box. It keeps a full Hessian, and so needs fewer steps here than L-BFGS.
+"""Sequential quadratic programming (SLSQP) within bounds.
 
-SciPy's version spends longer in Python on each step than a likelihood takes, so NLopt's is used
-wherever it is installed. It has no wheels for the newest Python.
+It keeps a full Hessian, and so needs fewer steps here than L-BFGS. SciPy's version spends longer in
+Python on each step than a likelihood takes, so NLopt's is used wherever it is installed. NLopt has
+no wheels for the newest Python.
 """
 
 from collections.abc import Callable
@@ -17,12 +18,12 @@ BY_NLOPT = find_spec("nlopt") is not None
 if BY_NLOPT:
     import nlopt
 
-# The value at a place. Its slopes go into the second array, unless that is empty.
+# The objective at a point. Its gradient goes into the second array, unless that is empty.
 Evaluate = Callable[[Array, Array], float]
 
 
 def maximise(evaluate: Evaluate, start: Array, upper: Array, tolerance: float) -> None:
-    """Climb between 0 and `top`. `measure` keeps the best place, and may raise StopIteration."""
+    """Between 0 and `upper`. `evaluate` keeps the best point, and may raise StopIteration."""
     with suppress(StopIteration):
         (_by_nlopt if BY_NLOPT else _by_scipy)(evaluate, start, upper, tolerance)
 

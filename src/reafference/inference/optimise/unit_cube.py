@@ -1,4 +1,4 @@
-"""The region that a fit searches, as a unit cube."""
+"""Parameter transformations, which map the region that a fit searches to a unit cube."""
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -116,7 +116,7 @@ class Space:
         return _values(points, self._axes, self._lowest)
 
     def log_jacobian(self, values: Array) -> Array:
-        """[set]: how much of the parameters' ranges a step on the axes covers, up to a constant."""
+        """[set]: the log Jacobian of the map from the axes to the values, up to a constant."""
         return _log_jacobian(values, self._axes)
 
     def locate(self, values: Array) -> Array:

@@ -19,8 +19,11 @@ from reafference.spec.parameters import stem_of
 
 @dataclass(frozen=True)
 class Truth:
-    """`people` has a row of parameters for each person. `options` are how to fit the model, and
-    `levels` has each person's label in the columns that those name."""
+    """A generating model, with a row of true parameters for each of its `people`.
+
+    `options` are how to fit the model, and `levels` has each person's label in the columns that
+    those name.
+    """
 
     model: Model
     people: pd.DataFrame
@@ -45,7 +48,7 @@ class Truth:
 
 
 def fitted(analysis: Analysis, values: Mapping[str, Any]) -> dict[str, Truth]:
-    """Each model's fullest fit, without the people whose responses say nothing of noise.
+    """Each model's fit to the most responses, without anyone constant or noiseless.
 
     Each of `values` replaces the estimates of the models that have it.
     """

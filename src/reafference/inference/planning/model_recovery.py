@@ -1,4 +1,4 @@
-"""Simulate people from each model, fit every model to them, and see what comes back."""
+"""Parameter recovery and model recovery: simulate from each model, and fit every model to that."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -23,8 +23,22 @@ from reafference.trials.validate import validate
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Recovery:
-    """`estimates` has each simulated person's true and fitted values. `choices` has the model that
-    each was fitted best by, on each set of responses; `candidates` lists those that were tried."""
+    """How well parameters and models were recovered in simulation. `rf.recover` returns one.
+
+    Attributes:
+        confusion: The confusion matrix. It has a row for each set of responses and true model, and
+            a column for each fitted model, with the proportion of people for whom that had the
+            lowest BIC (for least squares, the lowest `mse`).
+        parameters: A row for each `model` and `parameter`: the median `true` value; the estimates'
+            `bias`, `rmse` and `median_error` (absolute), in the parameter's units; their rank
+            `correlation` with the true values, if those differ; and the proportion of fits whose
+            status `flagged` it.
+        estimates: A row for each `model`, simulated `subject` and `parameter`, with its `true` and
+            `fitted` values and whether it was `flagged`.
+        choices: A row for each set of `responses`, `true` model and simulated `subject`, with the
+            model that was `chosen`.
+        candidates: For each set of responses, the names of the models that were fitted to it.
+    """
 
     estimates: pd.DataFrame
     choices: pd.DataFrame
@@ -110,7 +124,7 @@ def recover(
 def _simulated(
     truth: Truth, trials: pd.DataFrame, subjects: int, seed: int, targets: Any
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The true people in turn, each on their own schedule and with their own lost responses."""
+    """The true people in turn, each on their own schedule and with their own missing responses."""
     rows_of, names = (
         trials.groupby("subject", sort=False, observed=True).indices,
         np.arange(1, subjects + 1),

@@ -1,4 +1,4 @@
-"""Judge schedules before anyone has run them."""
+"""Experimental design: expected standard errors, Kullback-Leibler divergences and power."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -34,13 +34,26 @@ ALPHA, MOST_PEOPLE = 0.05, 1e6
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Plan:
-    """What each schedule can be expected to give.
+    """What each candidate schedule can be expected to give. `rf.design` returns one.
 
-    `precision` has one person's standard error for each model and parameter. `separation` has the
-    log-likelihood by which one person of the true model beats its rival's best imitation, with
-    that estimate's `error`. Its `margin` is what is left once both are fitted and BIC's penalty is
-    paid, so the true model wins where that is well above 0. `people` is how many, in each of two
-    groups, detect a difference.
+    Attributes:
+        ranking: A row for each schedule, best first: by the least `margin` between two models, or
+            with one model by `relative_error`. That is the geometric mean of the standard errors,
+            each as a multiple of the best schedule's, over the parameters that every schedule
+            involves. `open` counts those that a schedule leaves undetermined, each of which counts
+            as at least ten times the best. `separation` is the mean over pairs of models, and
+            `people` the most that any difference needs.
+        precision: A row for each `schedule`, `model` and `parameter`, with its true `value` and one
+            person's standard `error`, from the Fisher information. That is infinite if the schedule
+            leaves the parameter undetermined.
+        separation: A row for each `schedule`, `true` model and `rival`. `separation` is one
+            person's expected log-likelihood ratio against the rival's closest parameters (the
+            Kullback-Leibler divergence), with its Monte Carlo `error`. `margin` is what remains
+            once both are fitted and BIC's penalty is paid, so the true model wins where that is
+            well above 0.
+        people: A row for each `schedule`, `model` and `parameter` that was given a `difference`,
+            with its `spread` (the SD between people) and the `people` needed in each of two groups.
+        trials: The number of rows in each schedule.
     """
 
     trials: pd.Series
@@ -50,12 +63,7 @@ class Plan:
 
     @property
     def ranking(self) -> pd.DataFrame:
-        """Best first: by the least margin between two models, or with one model by precision.
-
-        `relative_error` is the geometric mean of the standard errors, each as a multiple of the
-        best schedule's, over the parameters that every schedule involves. `open` counts those that
-        one leaves undetermined, and each of them counts as at least ten times the best.
-        """
+        """The schedules, best first."""
         errors = self.precision.pivot(
             index="schedule", columns=["model", "parameter"], values="error"
         )
@@ -220,9 +228,9 @@ def _separation(
     rival: Model,
     options: Mapping[str, Any],
 ) -> tuple[str, float, float, float]:
-    """The Kullback-Leibler divergence to the nearest rival, which is one fit to many people.
+    """The Kullback-Leibler divergence to the rival, minimised by one fit of it to many people.
 
-    It is scored on other people, so that it gains nothing by fitting their noise.
+    It is scored on other people, so that the rival gains nothing by fitting their noise.
     """
     targets = targets or truth.options.get("targets")
     table = simulate(

@@ -58,7 +58,7 @@ class Pooled(Objective):
 
 
 def part(problem: Problem, values: Array) -> Array:
-    """[set]: what adds up over people. That is the log-likelihood, or minus the squared errors."""
+    """[set]: a person's term in the sum. That is their objective, or minus their squared errors."""
     if problem.settings.method != "lsq":
         return problem.objective(values)
     with np.errstate(all="ignore"):

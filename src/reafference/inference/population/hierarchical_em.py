@@ -1,7 +1,7 @@
-"""Hierarchical fits: the population's means and spreads, by EM across people.
+"""Hierarchical fits: the population's means and SDs, by Monte Carlo EM across people.
 
-Plain EM crawls wherever a person's trials say little, so each M-step is lengthened by the share
-of the information that is missing (Louis 1982). The same information gives the standard errors.
+Plain EM is slow wherever a person's trials say little, so each M-step is divided by the fraction of
+the information that is observed (Louis 1982). The same information gives the standard errors.
 """
 
 from collections.abc import Callable, Hashable
@@ -31,9 +31,9 @@ from reafference.inference.status import AT_BOUND, NOT_IDENTIFIED, Status
 from reafference.spec.model import Model
 
 POINTS, MOST_POINTS, MOST_ITERATIONS = 512, 4096, 80
-LEAST_FRACTION = 0.003  # share of observed information that lengthens a step
-FEWEST_POINTS = 10  # that carry the weight, for a person's estimates to be trusted
-TOLERANCE = 0.02  # the evidence that one more round promises
+LEAST_FRACTION = 0.003  # the least observed fraction that a step is divided by
+FEWEST_POINTS = 10  # the effective sample size below which estimates are not trusted
+TOLERANCE = 0.02  # the gain in log marginal likelihood that one more iteration promises
 
 
 def fit_hierarchy(joint: Joint, jobs: Jobs) -> tuple[Population, dict[Hashable, Row]]:
@@ -83,7 +83,7 @@ def fit_hierarchy(joint: Joint, jobs: Jobs) -> tuple[Population, dict[Hashable, 
 def _with_sandwich_errors(
     hierarchy: Hierarchy, people: list[Expectation], covariance: Array
 ) -> Array:
-    """People differ even in what they are said to share, so those errors become a sandwich's."""
+    """People differ even in what they are said to share, so that gets sandwich standard errors."""
     joint, gradient = hierarchy.joint, np.zeros((len(people), hierarchy.size))
     for own, index, person in zip(gradient, hierarchy.index, people, strict=True):
         np.add.at(own, index, person.gradient)
@@ -100,7 +100,7 @@ def _with_sandwich_errors(
 def _maximise(
     hierarchy: Hierarchy, e_step: Callable[[Array, int], list[Expectation]], points: int
 ) -> tuple[Array, bool]:
-    """The best population, and whether the rounds settled."""
+    """The population with the highest posterior density, and whether the iterations converged."""
     vector, step, damping = hierarchy.start(), np.zeros(hierarchy.size), 1.0
     furthest = 0.7 * np.sqrt(hierarchy.joint.cells["people"].max())  # most of a spread, for a mean
     is_spread, gains, evidence = np.arange(hierarchy.size) >= hierarchy.count, [0.0], []
@@ -130,7 +130,7 @@ def _maximise(
 
 
 def _in_variance(falls: Array) -> Array:
-    """The evidence is nearly linear in a small variance, so a falling spread steps in that.
+    """The objective is nearly linear in a small variance, so a falling SD takes its step in that.
 
     Newton's steps in its logarithm would never exceed a half, however far it had to go.
     """
@@ -144,7 +144,7 @@ def _row(model: Model, settings: Settings, columns: Columns, separate: bool, val
 
 
 def _observed_fractions(observed: Array, complete: Array) -> tuple[Array, Array]:
-    """The share of the complete information that was observed, along each of some directions."""
+    """The fraction of the complete-data information that is observed, along each eigenvector."""
     eigenvalues, axes = np.linalg.eigh(complete)
     fractions, directions = linalg.eigh(
         observed, axes * np.abs(eigenvalues).clip(MEAN_SD**-2) @ axes.T

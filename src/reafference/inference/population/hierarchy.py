@@ -1,4 +1,4 @@
-"""The population of a hierarchical fit: its means and spreads, and whom each describes."""
+"""The population of a hierarchical fit: its means and SDs (`spreads`), and whom each describes."""
 
 from collections.abc import Hashable, Sequence
 
@@ -18,13 +18,13 @@ from reafference.inference.settings import Settings
 from reafference.spec.model import Model
 from reafference.spec.parameters import stem_of
 
-# Weak priors on the scores' scale keep a mean that the data leave open from running off, and a
-# spread from collapsing. The second is a gamma density of shape 2 (Chung et al. 2013).
+# Weak priors on the logit scale keep an undetermined mean finite, and an SD from collapsing. The
+# second is a gamma density of shape 2 (Chung et al. 2013).
 MEAN_SD, SPREAD_RATE = 4.0, 0.5
 
 
 class Hierarchy:
-    """The population as one vector: each cell's mean score, then the logarithms of the spreads."""
+    """The population as one vector: each cell's mean logit, then the logarithms of the SDs."""
 
     def __init__(self, joint: Joint) -> None:
         self.joint, model = joint, joint.model
@@ -55,7 +55,7 @@ class Hierarchy:
         """The median and the robust SD of the separate fits.
 
         Short sessions put most people's noise at 0. A narrow population there would be a plateau
-        that takes many rounds to leave, so those fits count only towards a wide spread.
+        that takes many iterations to leave, so those fits count only towards a wide SD.
         """
         vector, spreads = np.append(self._typical, np.zeros(self.size - self.count)), []
         for cell, logits in enumerate(self.joint.by_cell(self.link.logits(self.joint.estimates))):
@@ -73,7 +73,7 @@ class Hierarchy:
         return [Prior(m, self.rotation, s) for m, s in zip(means, np.exp(logs), strict=True)]
 
     def summed(self, vector: Array, people: Sequence[Expectation]) -> tuple[Array, Array, Array]:
-        """Everyone's slopes, observed and complete information, with the weak priors'."""
+        """The gradient, observed information and complete-data information, with the priors'."""
         spreads = SPREAD_RATE * np.exp(vector[self.count :])
         gradient = np.append((self._typical - vector[: self.count]) / MEAN_SD**2, 1 - spreads)
         observed = np.diag(np.append(np.full(self.count, MEAN_SD**-2), spreads))
@@ -116,7 +116,7 @@ def priors_of(population: Population, trials: pd.DataFrame) -> dict[Hashable, Pr
     chosen = []
     for _, own in cells.groupby("parameter", sort=False):
         places = pd.Index(list(own["level"])).get_indexer(list(map(str, levels[own["by"].iloc[0]])))
-        chosen.append(own.index[places])  # -1, for a person who is blind to it, is as good as any
+        chosen.append(own.index[places])  # -1 serves anyone whose trials cannot inform it
     names = cells.loc[cells["spread"] > 0, "parameter"].unique()
     rotation, _ = rotation_of(names)
     means = cells["centre"].to_numpy()[chosen].T
@@ -140,9 +140,9 @@ def link_of(model: Model, settings: Settings, cells: pd.DataFrame) -> Link:
 
 
 def rotation_of(names: Sequence[str]) -> tuple[Array, list[tuple[str, bool]]]:
-    """Turn each parameter's levels into their mean and their differences.
+    """Helmert contrasts, which turn each parameter's levels into their mean and their differences.
 
-    People who are high at one level tend to be high at all, so those two get separate spreads.
+    People who are high at one level tend to be high at all, so those two get separate SDs.
     """
     stems = pd.Series([stem_of(name) for name in names])
     rotation = np.zeros((len(names), len(names)))

@@ -1,8 +1,8 @@
-"""A hierarchical fit's E-step: one person's parameters, given their trials and the population.
+"""A hierarchical fit's E-step, by adaptive importance sampling of one person's parameters.
 
-Each parameter has a score, the logit of its place in its range, and scores are Gaussian across
-people. They are integrated out by importance sampling on Sobol points, from a Student's t that
-adapts to the person. A Gaussian at the peak would miss the long tails of weak parameters.
+The logit of each parameter's place in its range is Gaussian across people. The logits are
+integrated out on Sobol points, from a Student's t proposal that adapts to the person. Laplace's
+approximation would miss the long tails of weakly determined parameters.
 """
 
 from collections.abc import Callable
@@ -28,16 +28,16 @@ from reafference.inference.optimise.multistart import sobol
 
 DF = 8  # of the t
 SEQUENCES = 16
-FARTHEST = 9.2  # the score of a value at its bound
-STEP = 1e-3  # in a shared score, for its slopes
+FARTHEST = 9.2  # the logit of a value at its bound
+STEP = 1e-3  # in a shared logit, for finite differences
 
 
 @dataclass(frozen=True)
 class Link:
-    """From scores to a model's parameter sets.
+    """The link function, from logits to a model's parameter sets.
 
-    `held` has every parameter's value, and those at `places` are replaced. `caps` pairs an
-    ordered parameter's place with the other's.
+    `held` has every parameter's value, and those at `places` are replaced. `caps` pairs an ordered
+    parameter's place with the other's.
     """
 
     held: Array
@@ -66,7 +66,7 @@ class Link:
 class Prior:
     """The population that one person comes from.
 
-    The first scores differ between people: `rotation` turns them into independent ones, whose SDs
+    The first logits differ between people: `rotation` turns them into independent ones, whose SDs
     are `spreads`. The rest are shared.
     """
 
@@ -76,7 +76,7 @@ class Prior:
 
     @cached_property
     def root(self) -> Array:
-        """R such that standard normals @ R have the scores' covariance."""
+        """R such that standard normals @ R have the logits' covariance."""
         return self.spreads[:, None] * self.rotation
 
     @cached_property
@@ -92,7 +92,7 @@ class Prior:
 
 
 class Proposal(NamedTuple):
-    """Each person has a `sequence` of points and a `turn` of it, so that errors do not add up."""
+    """Each person has their own `sequence` of points and `rotation`, so errors do not add up."""
 
     mean: Array
     covariance: Array
@@ -100,7 +100,7 @@ class Proposal(NamedTuple):
     rotation: Array
 
     def moved(self, old: Prior, new: Prior) -> "Proposal":
-        """The same Gaussian evidence from the person's trials, under another prior."""
+        """The same Gaussian approximation to the person's likelihood, under another prior."""
         size, whiten = len(self.mean), np.linalg.inv(old.root)
         variances, axes = np.linalg.eigh(whiten.T @ self.covariance @ whiten)
         root = whiten @ axes * np.sqrt((1 / variances - 1).clip(0))
@@ -111,28 +111,28 @@ class Proposal(NamedTuple):
 
 
 class Weighted(NamedTuple):
-    """A person's own scores [set, score], with weights that sum to 1."""
+    """A person's own logits [set, logit], with importance weights that sum to 1."""
 
     logits: Array
     weights: Array
-    evidence: float  # the log-likelihood with the scores integrated out
+    evidence: float  # the log marginal likelihood
     proposal: Proposal  # for next time
 
 
 class Expectation(NamedTuple):
-    """Derivatives of the evidence along the prior's means, then the logarithms of its spreads."""
+    """The log marginal likelihood, and its derivatives along the prior's means and then log SDs."""
 
     evidence: float
     gradient: Array
     observed: Array  # minus the Hessian
-    complete: Array  # the same, were the person's scores known
+    complete: Array  # the same, were the person's logits known
     proposal: Proposal
     mean: Array
-    effective: float  # the number of equally weighted points that would do as well
+    effective: float  # the effective sample size
 
 
 def first_proposal(bound: Bound, link: Link, prior: Prior, separate_fit: Array) -> Proposal:
-    """A Gaussian at the higher peak, of those above the population's mean and the person's own."""
+    """Laplace's approximation at the mode, sought from the prior mean and the separate fit."""
     size, width = len(prior.spreads), 16  # the cube spans so many SDs
 
     def own(points: Array) -> Array:
@@ -178,8 +178,11 @@ def importance_sample(
 def expectation(
     bound: Bound, link: Link, prior: Prior, proposal: Proposal, count: int
 ) -> Expectation:
-    """Louis's (1982) identities: the slope is the mean of the complete slopes, and their variance
-    is the information that is missing."""
+    """The gradient and the information, by Louis's (1982) identities.
+
+    The gradient is the mean of the complete-data gradients, and their covariance is the missing
+    information.
+    """
     logits, weights, evidence, proposal = importance_sample(bound, link, prior, proposal, count)
     size, total = len(prior.spreads), len(prior.means)
     e, inverse = prior.standardised(logits), prior.rotation / prior.spreads[:, None]
@@ -205,7 +208,7 @@ def expectation(
 def _along_shared(
     loglik: Callable[[Array], Array], logits: Array, weights: Array, size: int
 ) -> tuple[Array, Array]:
-    """The slopes [set, shared score], and the mean of minus the Hessian."""
+    """The gradient [set, shared logit], and the mean of minus the Hessian."""
     shared = logits.shape[1] - size
     if not shared:
         return np.empty((len(logits), 0)), np.empty((0, 0))
@@ -230,9 +233,9 @@ def _adapted(old: Proposal, logits: Array, weights: Array) -> Proposal:
 
 @lru_cache(maxsize=4 * SEQUENCES)
 def _student(size: int, count: int, sequence: int) -> tuple[Array, Array]:
-    """Points of a standard t in mirrored pairs, and its log-density at each.
+    """Antithetic points of a standard t, and its log-density at each.
 
-    They are nudged until they weigh a Gaussian's mass and covariance exactly. What a person's
+    They are adjusted until they integrate a Gaussian's mass and covariance exactly. What a person's
     trials add to the prior may be a few per cent, which the sampling error must not hide.
     """
     uniform = sobol(size + 1, count // 2, sequence)

@@ -76,7 +76,7 @@ class Joint:
                 if people:
                     self.cell_of[members, place] = len(cells)
                     cells.append((name, column, level, people, place))
-                else:  # any cell will do for people whose trials are blind to it
+                else:  # any cell will do for people whose trials cannot inform it
                     self.cell_of[members, place] = -1
             uninformed = self.cell_of[:, place] < 0
             self.cell_of[uninformed, place] = len(cells) - 1

@@ -41,7 +41,7 @@ class Difference(NamedTuple):
 
 
 def welch(variances: ArrayLike, people: Array) -> float:
-    """The degrees of freedom of a sum of independent means, which have these variances."""
+    """The Welch-Satterthwaite degrees of freedom of a sum of means that have these variances."""
     return float(np.sum(variances) ** 2 / np.sum(np.square(variances) / (people - 1)))
 
 
@@ -66,7 +66,7 @@ class Population:
         return {cell: place for place, cell in enumerate(pairs)}
 
     def natural(self, place: int, transformed: Array) -> Array:
-        """Scores on a cell's scale, in the parameter's own units."""
+        """Values on a cell's scale, in the parameter's own units."""
         cell = self.cells.iloc[place]
         if cell.spacing == "logistic":
             return cell.lowest + (cell.highest - cell.lowest) * expit(transformed)
@@ -84,7 +84,7 @@ class Population:
         status = NOT_IDENTIFIED if unidentified else status if self.converged else NOT_CONVERGED
         if unidentified:
             low, high = own.lowest, own.highest
-        # A spread's error is lopsided: it can reach 0 below, and is proportional above.
+        # An SD's interval is asymmetric: it can reach 0 below, and is proportional above.
         ratio = own.spread_error / own.spread if own.spread else 0.0
         factors = 1, max(0, 1 + quantiles[1] * ratio), np.exp(quantiles[2] * min(ratio, 0.6))
         spreads = own.spread * np.array(factors)

@@ -1,4 +1,4 @@
-"""Uncertainty from the differences between people."""
+"""Intervals and tests across people: the nonparametric bootstrap, and t tests."""
 
 from collections.abc import Hashable, Iterator
 from functools import partial

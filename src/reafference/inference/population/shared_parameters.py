@@ -30,11 +30,11 @@ from reafference.inference.settings import Settings
 from reafference.spec.model import Model
 
 MOST_ITERATIONS = 4
-TOLERANCE = 1e-5  # a sum of many refits is too rough for a finer climb
+TOLERANCE = 1e-5  # a sum of many refits is too rough for a finer one
 
 
 def fit_shared(joint: Joint, jobs: Jobs) -> tuple[Population, dict[Hashable, Row]]:
-    """The best of the optima that each of `Summed.starts` leads to."""
+    """The best of the optima that each of `ProfiledObjective.starts` leads to."""
     if not joint.names:
         raise InputError(
             f"This fit has no use for {', '.join(joint.settings.share)}, so there is nothing to "
@@ -52,7 +52,7 @@ def fit_shared(joint: Joint, jobs: Jobs) -> tuple[Population, dict[Hashable, Row
     borne, total = len(joint.cells) / len(rows), sum(row["n"] for row in rows)
     for row, alone, cells in zip(rows, joint.rows, joint.cell_of, strict=True):
         for name in set(joint.names).difference(alone):
-            del row[name]  # these trials are blind to it
+            del row[name]  # these trials cannot inform it
         own = {name: cell for name, cell in zip(joint.names, cells, strict=True) if name in row}
         unidentified, bounded = ([name for name in own if has[own[name]]] for has in troubles)
         row["status"] = row["status"].amended(optimum.converged, unidentified, bounded)
@@ -97,7 +97,7 @@ def refit_means(
 
 
 class ProfiledObjective:
-    """Everyone's best height, as a function of the shared values."""
+    """The summed objective as a function of the shared values, with the others profiled out."""
 
     def __init__(self, joint: Joint, jobs: Jobs) -> None:
         self._joint, self._jobs, self.space = joint, jobs, joint.space()
@@ -136,9 +136,9 @@ class ProfiledObjective:
         return self.space.locate(np.array([[*map(np.median, self._joint.by_cell(informed))]]))[0]
 
     def optimum_from(self, start: Array) -> tuple[Optimum, list[Row]]:
-        """Climb over the shared values, refitting each person nearby; then search each afresh.
+        """Optimise the shared values, refitting each person locally; then search each afresh.
 
-        That repeats until no fresh search finds a higher peak.
+        That repeats until no fresh search finds a better optimum.
         """
         optimum = Optimum(start, -np.inf)
         for _ in range(MOST_ITERATIONS):
@@ -211,11 +211,11 @@ class ProfiledObjective:
         return self.pooled.total(self._parts(points))
 
     def jackknife(self, point: Array) -> tuple[Array, Array]:
-        """The covariance of the shared values, from one Newton step without each person in turn;
-        and which of them the objective leaves open.
+        """The jackknife covariance of the shared values, and which of them are not identified.
 
-        The likelihood's own curvature would be far too sure wherever people truly differ. And it
-        has kinks, where someone's fit meets a bound, so it is measured across two standard errors.
+        Each person is left out in turn, by one Newton step. The likelihood's own curvature would
+        give errors far too small wherever people truly differ. It is also not smooth where
+        someone's fit meets a bound, so the curvature is measured across two standard errors.
         """
         steps = np.full(len(point), 1e-4 if self._all_shared else 1e-3)
         flat = np.zeros(len(point), bool)
@@ -262,7 +262,7 @@ def _refitted_parts(
 ) -> Array:
     """One person's `part` at each of shared[set, parameter], refitted at the first alone.
 
-    The others lie a small step away, and at a peak a small step needs no refit.
+    The others lie a small step away, which at an optimum needs no refit (the envelope theorem).
     """
     problem = Problem(model, settings, columns, separate)
     kinds, first, kind_of = np.unique(shared, axis=0, return_index=True, return_inverse=True)

@@ -26,7 +26,7 @@ MOST_PAIRED = 12  # levels
 TROUBLES = NOT_IDENTIFIED, NOT_CONVERGED, AT_BOUND, OK
 CONTRAST = ["parameter", "by", "level", "versus", "within", *Difference._fields, "p_holm", "status"]
 
-# By parameter, the column that differs, and the group that it differs within.
+# Cells to contrast, by parameter, the column that differs, and the group that it differs within.
 Families = dict[tuple[str, str, str], dict[str, Cell]]
 
 

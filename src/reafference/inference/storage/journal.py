@@ -1,4 +1,4 @@
-"""Finished work, kept so that a run that was stopped can carry on."""
+"""Checkpointing: finished work is kept, so that a run that was stopped can carry on."""
 
 import hashlib
 import json
@@ -30,10 +30,17 @@ current: ContextVar["Journal | None"] = ContextVar("journal", default=None)
 
 @contextmanager
 def resumable(folder: PathLike | None) -> Iterator[None]:
-    """Keep each person's finished work in `folder` until the block has ended without an error.
+    """Keep each person's finished work, so that a long run can carry on after a crash or Ctrl-C.
 
-    Run again after a crash or Ctrl-C, the same code takes what is there instead of repeating it.
-    Work is reused only for the same trials, model, settings and version of this library.
+    Run again, the same code takes what was kept instead of repeating it. Work is reused only for
+    the same trials, model, settings and version of this library.
+
+    Args:
+        folder: Where to keep the work, in `unfinished.jsonl`. None keeps nothing.
+
+    Returns:
+        A context manager, for a `with` block. The file is deleted once the block ends without an
+        error.
     """
     if folder is None or current.get() is not None:
         yield

@@ -37,9 +37,11 @@ DAMAGE = ValueError, LookupError, TypeError, AttributeError, RecursionError, Ari
 
 
 def save(result: Result, path: PathLike) -> None:
-    """Write a fit or an analysis, with its trials and settings, as JSON.
+    """Write a result, with its trials and settings, as JSON that `rf.load` reads back.
 
-    It replaces an earlier result, but no other file.
+    Args:
+        result: A `Fit`, a list of fits, or an `Analysis`.
+        path: The file to write. It may replace an earlier result, but no other file.
     """
     path = Path(path)
     check_outputs([path], sources(as_analysis(result)))
@@ -57,7 +59,16 @@ def _is_result_or_empty(path: Path) -> bool:
 
 
 def load(path: PathLike, models: Sequence[Model] = ()) -> Fit | Analysis:
-    """Read back what `save` or the command line wrote. Pass your own `models` to use them again."""
+    """Read back a result that `rf.save` or the command line wrote. Loading runs no code.
+
+    Args:
+        path: The JSON file, of up to 2 GB.
+        models: Any models of your own that were fitted, since a model is stored by name. Without
+            them the tables open, but nothing that needs the equations can be computed.
+
+    Returns:
+        A `Fit` if one was saved, and otherwise an `Analysis`.
+    """
     try:
         if Path(path).stat().st_size > LARGEST_FILE:
             raise InputError(f"{path} is over the limit of 2 GB for a result file.")

@@ -1,4 +1,4 @@
-"""How well a schedule would determine a model's parameters, before anyone has run it."""
+"""The expected Fisher information: how well a schedule would determine a model's parameters."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -15,14 +15,14 @@ from reafference.inference.optimise.unit_cube import Space
 from reafference.inference.parameter_values import as_full_matrix
 from reafference.inference.settings import Settings
 
-UNIFORM_PRECISION = 12  # the precision of a value that could lie anywhere on its axis
+UNIFORM_PRECISION = 12  # 1 / the variance of a uniform prior on an axis
 
 
 class FisherInformation:
-    """The Fisher information of one person with these parameters, on this schedule.
+    """The information in one person with these parameters, on this schedule.
 
-    It is the mean outer product of the likelihood's slopes over simulated people. With least
-    squares, it is the information in the curve alone, about which responses scatter by `mse`.
+    It is the mean outer product of the score, the log-likelihood's gradient, over simulated people.
+    With least squares, it is the information in the curve alone, with residual variance `mse`.
     """
 
     def __init__(
@@ -34,7 +34,7 @@ class FisherInformation:
         seed: int = 0,
         mse: float | None = None,
     ) -> None:
-        """`sample` is one simulated person, who shows which responses are asked for."""
+        """`dataset` is one simulated person, who shows which responses are asked for."""
         (subject, columns), model = next(iter(dataset.people.items())), dataset.model
         settings = replace(settings, responses=dataset.responses, average=None)
         problem = Problem(model, settings, columns, subject in dataset.separated)
@@ -71,7 +71,7 @@ class FisherInformation:
         return (logliks[1:] - logliks[0]) / steps
 
     def standard_errors(self) -> pd.Series:
-        """In the parameters' own units; infinite where the schedule leaves one all but open."""
+        """In the parameters' own units; infinite for one that the schedule hardly determines."""
         errors = np.sqrt(np.diag(self.covariance))
         ends = (self.point + np.outer([-1, 1], errors)).clip(0, 1)
         low, high = self.space.values(ends)[:, self.space.places(self.space.free)]

@@ -23,12 +23,12 @@ from reafference.inference.uncertainty.fisher_information import FisherInformati
 from reafference.trials.additions import additions
 from reafference.trials.reading.admission import vouch_for
 
-WORTHWHILE = 0.15  # the share by which an addition must narrow a ridge
+WORTHWHILE = 0.15  # the fraction by which an addition must reduce a ridge's standard error
 
 
 def identifiability(fit: FittedModel, jobs: Jobs) -> pd.DataFrame:
     doubtful = fit.table.index[fit.where(lambda status: status.undetermined)]
-    doubtful = [] if fit.method == "hierarchical" else doubtful  # nobody's is at a peak
+    doubtful = [] if fit.method == "hierarchical" else doubtful  # posterior means are not optima
     members: dict[Ridge, list[Hashable]] = defaultdict(list)
     for subject, own in fit.for_people(_ridges, jobs, "", dict.fromkeys(doubtful, ())).items():
         for ridge in own:

@@ -1,4 +1,7 @@
-"""Intervals for each person's parameters."""
+"""Intervals for each person's parameters: profile likelihood, bootstrap or posterior.
+
+A profile's `threshold` is a root deviance, which is 1.96 for a plain 95% interval.
+"""
 
 from collections.abc import Hashable
 from functools import partial
@@ -33,7 +36,7 @@ from reafference.inference.uncertainty.sandwich import sandwich_factors
 
 IntervalMethod = Literal["calibrated", "profile", "bootstrap"]
 
-FRAGILE_BEYOND = 1.5  # times the usual depth
+FRAGILE_BEYOND = 1.5  # times the usual threshold
 WIDE_RATIO = 2  # the ratio of the ends of an SD's interval
 
 
@@ -60,7 +63,7 @@ def intervals(
     elif fit.joint and fit.method == "hierarchical":
         if method != "calibrated":
             raise InputError(
-                f"A hierarchical fit's intervals are each person's posterior, so leave out {method!r}."
+                f"A hierarchical fit's intervals are from the posterior, so leave out {method!r}."
             )
         everyone = priors_of(fit.joint, fit.trials)
         priors = {who: (everyone[who], fit.statuses[who]) for who in fit.usable}
@@ -92,7 +95,7 @@ def _of_group_means(
 def _credible(
     link: Link, level: float, problem: Problem, estimate: Array, prior: Prior, status: Status
 ) -> list[Interval]:
-    """The middle of the person's posterior."""
+    """Central credible intervals, from an importance sample of the person's posterior."""
     proposal = first_proposal(problem.bound, link, prior, link.logits(estimate[link.places]))
     for count in 512, 512, 4096:
         logits, weights, _, proposal = importance_sample(
@@ -166,7 +169,7 @@ def _of_one_person(
 def _calibrated(
     problem: Problem, profiles: dict[str, Profile], usual: float, level: float
 ) -> dict[str, float]:
-    """For each parameter, the depth whose interval holds this share of the posterior."""
+    """For each parameter, the threshold whose interval holds `level` of the posterior."""
     visited = np.vstack([profile.within(1.5 * usual) for profile in profiles.values()])
     sample = posterior(problem, problem.space.locate(visited))
     thresholds = {
@@ -174,7 +177,7 @@ def _calibrated(
     }
     if not problem.model.confounded_noise:
         return thresholds
-    # Sources of noise that can stand in for each other share a funnel, which one's sample can miss.
+    # SDs that can stand in for each other share a funnel, which a posterior sample can miss.
     imprecise = [
         name
         for name, profile in profiles.items()

@@ -1,7 +1,7 @@
-"""A sample of the parameters that one person's trials make plausible.
+"""One person's posterior, by differential-evolution Markov chain Monte Carlo (ter Braak 2006).
 
-The sampler is differential-evolution Monte Carlo (ter Braak 2006), whose moves follow a ridge
-without tuning. Its random numbers are fixed, so a person's result is always the same.
+Its proposals follow a ridge without tuning. Its random numbers are fixed, so a person's result is
+always the same.
 """
 
 from functools import cache
@@ -13,7 +13,7 @@ from reafference.engine.protocol import Array
 from reafference.inference.optimise.objective import Problem
 from reafference.machine_code import jit
 
-CHAINS = 32  # in each of two teams, which move in turn
+CHAINS = 32  # in each of two halves, which move in turn
 BURN_IN, ITERATIONS = 200, 500
 FLATNESS, JITTER = 0.6, 0.04  # both calibrated on simulated people
 
@@ -31,7 +31,7 @@ def posterior(problem: Problem, starts: Array) -> Array:
         return problem.objective(values) + FLATNESS * space.log_jacobian(values)
 
     jitter, pairs, step_sizes, thresholds = _random_numbers(len(space.free))
-    # Where noise vanishes the likelihood is a narrow funnel, so the walkers start well outside.
+    # Where noise vanishes the likelihood is a narrow funnel, so the chains start well outside.
     spread = starts[np.linspace(0, len(starts) - 1, 2 * CHAINS).astype(int)] + jitter
     chains = 1 - np.abs(1 - np.abs(spread))
     densities, kept = density(chains), []
@@ -62,7 +62,7 @@ def _random_numbers(axes: int) -> tuple[Array, ...]:
 
 @jit()
 def _propose(chains: Any, half: int, pairs: Any, step_sizes: Any) -> Any:
-    """Each of a team strides as from one of the other team to another, within the cube."""
+    """Move each chain of one half along the difference of two in the other, within the cube."""
     proposed, others = chains[half : half + CHAINS].copy(), chains[CHAINS - half :]
     for i in range(CHAINS):
         inside = True

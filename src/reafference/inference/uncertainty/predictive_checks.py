@@ -1,4 +1,4 @@
-"""Predictive checks, so that the best of several bad models is seen to be bad."""
+"""Predictive checks by simulation, so that the best of several bad models is seen to be bad."""
 
 import numpy as np
 import pandas as pd
@@ -48,14 +48,14 @@ def checks(fit: FittedModel, jobs: Jobs) -> pd.DataFrame:
 
 
 def _tested(values: Array) -> tuple[float, float, float, bool]:
-    """The first value among the rest, whose tail is that of a gamma density with their moments."""
+    """Test the observed value, which is first, against a gamma with the simulated ones' moments."""
     observed, mean, variance = values[0], values[1:].mean(), values[1:].var(ddof=1) + 1e-300
     p = stats.gamma.sf(observed, mean**2 / variance, scale=variance / (mean + 1e-300))
     return observed, mean, p, not (p < UNLIKELY and observed > SIZEABLE * mean)
 
 
 def _measure(problem: Problem, estimate: Array, seed: int) -> dict[str, tuple[Array, Array]]:
-    """For each response, each stretch's deviation and the other three measures, as [..., session].
+    """For each response, each bin's deviation and the other three statistics, as [..., session].
 
     The first session is the person's own, and the rest are simulated.
     """
@@ -72,7 +72,7 @@ def _measure(problem: Problem, estimate: Array, seed: int) -> dict[str, tuple[Ar
         errors = (sessions - mean[:, None]) / sd[:, None]
         if learns:  # its predictions follow its own responses, and their errors are white noise
             errors[:, 1:] = random.standard_normal((len(rows), REPLICATES))
-        # Stretches are of time, or without learning of the predicted response.
+        # Bins are of time, or without learning of the predicted response.
         order = np.arange(len(rows)) if learns else np.argsort(mean, kind="stable")
         means = _bin_means((sessions if learns else errors)[order])
         deviations = (means - means[:, 1:].mean(1)[:, None]) / (means[:, 1:].std(1)[:, None] + 1e-9)

@@ -1,4 +1,4 @@
-"""One parameter's profile: how well the others can be refitted, wherever it is held."""
+"""The profile likelihood: the maximum over the other parameters, wherever one is held."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -17,7 +17,7 @@ class ProfilePoint(NamedTuple):
 
 
 class Profile:
-    """A depth is the root of twice the log-likelihood that is lost.
+    """One parameter's profile, as a root deviance: the root of twice the log-likelihood lost.
 
     That counts standard errors, so it is nearly linear and a few refits find a limit.
     """
@@ -34,19 +34,19 @@ class Profile:
         self._points = self._optima[:1]
 
     def interval(self, root_deviance: float) -> tuple[float, float]:
-        """Every peak within `depth` is inside, however far apart they lie."""
+        """Every optimum within this `root_deviance` is inside, however far apart they lie."""
         return self._value(self._limit(root_deviance, -1)), self._value(
             self._limit(root_deviance, 1)
         )
 
     def within(self, root_deviance: float) -> Array:
-        """[set, parameter]: the refits so far that lie within `depth`."""
+        """[set, parameter]: the refits so far that lie within this `root_deviance`."""
         return np.array(
             [point.values for point in self._points if point.root_deviance <= root_deviance]
         )
 
     def threshold_holding(self, sample: Array, share: float) -> float:
-        """The depth whose interval holds this share of sample[set, parameter]."""
+        """The root deviance whose interval holds this share of sample[set, parameter]."""
         places = self._places(sample)
         order, tail = np.argsort(places), (1 - share) * len(sample)
         for rank in int(tail), int(tail / 4), -1 - int(tail), -1 - int(tail / 4):
@@ -56,7 +56,7 @@ class Profile:
         at, root_deviances = np.array(
             [point[:2] for point in sorted(self._points, key=lambda k: k.place)]
         ).T
-        # An interval has no holes, so a place is as shallow as any beyond it.
+        # An interval has no holes, so a place's root deviance is at most that of any beyond it.
         running_minimum = np.minimum.accumulate
         outward = np.maximum(
             running_minimum(root_deviances), running_minimum(root_deviances[::-1])[::-1]
@@ -100,7 +100,7 @@ class Profile:
         return near.place
 
     def _refit(self, place: float, hint: Array) -> None:
-        """Climb from the best of the hint, the known points, and the line through two of them."""
+        """Optimise from the best of the hint, the known points, and a line through two of them."""
         problem, space = self._problem, self._problem.space
         nearest = sorted(self._points, key=lambda point: abs(point.place - place))[:2]
         starts = np.array([hint, *(point.values for point in nearest)])

@@ -1,7 +1,7 @@
-"""How much wider a learner's intervals must be where its noise is uneven or heavy-tailed.
+"""Sandwich standard errors, for a learner whose noise is heteroscedastic or heavy-tailed.
 
 The likelihood ratio of a misspecified model is chi-squared times the ratio of the sandwich variance
-to the model's own (Kent 1982). The slopes here are those of each response's Gaussian prediction
+to the model's own (Kent 1982). The gradients here are those of each response's Gaussian prediction
 from the trials before it.
 """
 
@@ -16,7 +16,7 @@ STEP, FEWEST = 1e-6, 20
 HETEROSCEDASTIC, HEAVY_TAILED = (
     0.1,
     0.02,
-)  # the tests' levels. A false alarm costs little, and a miss costs much.
+)  # test levels; a false alarm costs less than a miss
 
 
 def sandwich_factors(problem: Problem, point: Array, level: float) -> Array:
@@ -44,7 +44,7 @@ def sandwich_factors(problem: Problem, point: Array, level: float) -> Array:
 
 
 def _residuals(problem: Problem, point: Array) -> tuple[Array, Array, Array]:
-    """Each response's error of prediction in SDs, and two slopes as [response, axis]."""
+    """Standardised one-step errors, and the gradients [response, axis] of the mean and log SD."""
     steps, observed = STEP * np.copysign(1, 0.5 - point), problem.bound.observed
     sets = problem.space.values(np.vstack([point, point + np.diag(steps)]))
     mean, variance = problem.bound.predict(sets)

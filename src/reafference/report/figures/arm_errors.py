@@ -1,4 +1,4 @@
-"""Figures of the arm in the dark: smooth bias and variance, as in the chapter's Figure 5."""
+"""Bias and variance of the arm in the dark, as in Ghahramani, Wolpert & Jordan (1997, Fig. 5)."""
 
 from functools import cached_property, partial
 from itertools import cycle

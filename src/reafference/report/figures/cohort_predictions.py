@@ -1,4 +1,4 @@
-"""One model's account of one cohort: the numbers behind the learning figures."""
+"""One model's predictions for one cohort: the numbers behind the learning figures."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

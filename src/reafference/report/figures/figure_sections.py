@@ -51,9 +51,15 @@ def sections(findings: Findings) -> dict[str, Section]:
 
 
 def figure(result: Result, name: str | None = None) -> Figure:
-    """One of the report's figures, to change or to save as you like.
+    """Draw one of the report's figures, to change or to save as you like.
 
-    By default it is the data against each model. A wrong name's error lists the right ones.
+    Args:
+        result: A `Fit`, a list of fits of one table, or an `Analysis`.
+        name: The figure, such as "reaches", "states", "parameters" or "residuals". By default it is
+            the data against each model. A wrong name's error lists those that this result has.
+
+    Returns:
+        A Matplotlib `Figure`.
     """
     available = sections(Findings(as_analysis(result)))
     name = name or next((key for key in available if key != "comparison"), "")

@@ -12,14 +12,15 @@ from reafference.inference.comparison.verdict import verdict
 from reafference.inference.parallel import Jobs
 from reafference.inference.results import Fit
 from reafference.inference.uncertainty.predictive_checks import MEANINGS
+from reafference.report.findings import Findings
 from reafference.report.text.wording import listed, spoken
 from reafference.trials.runs import count
 
-WORTHWHILE = 2.0  # log units a person that an addition must gain, and times the lead that it has
+WORTHWHILE = 2.0  # an addition must raise the log-likelihood ratio by this amount and this factor
 
 
 class Answer(NamedTuple):
-    """For one set of responses. `table` is `rf.compare`'s, with the models that stand first."""
+    """For one set of responses. `table` is `rf.compare`'s, with the models that remain first."""
 
     data: str
     headline: str
@@ -33,9 +34,9 @@ def whom(fit: Fit, number: int) -> str:
     return count(number, "person", "people")
 
 
-def answers(analysis: Analysis, held_out: bool, jobs: Jobs) -> list[Answer]:
-    """The round that decides, and then the others."""
-    tables = analysis.comparison_tables(held_out, jobs)
+def answers(findings: Findings) -> list[Answer]:
+    """The primary comparison, and then the others."""
+    analysis, tables, jobs = findings.analysis, findings.comparisons, findings.jobs
     found = []
     for place, (fits, table) in enumerate(zip(analysis.compared, tables, strict=True)):
         is_primary = place == analysis.primary

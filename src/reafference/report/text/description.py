@@ -10,7 +10,14 @@ from reafference.trials.columns import HOLDS, with_role
 
 
 def describe_model(model: str | Model | None = None) -> str:
-    """One model's equations, parameters and presets; by default, a line for each model."""
+    """Describe a model in plain text, as `reafference models` does.
+
+    Args:
+        model: A model, or the name of a built-in one. By default, every built-in model gets a line.
+
+    Returns:
+        Text with the model's equations, source, responses, parameters and presets.
+    """
     if model is None:
         kinds = {
             holds: {name: one.summary for name, one in MODELS.items() if one.table == kind}

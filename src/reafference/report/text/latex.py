@@ -15,11 +15,18 @@ def latex(
     symbols: Mapping[str, str] | None = None,
     cases: str | Sequence[str] | None = None,
 ) -> str:
-    r"""The model's equations and a table of their symbols, as LaTeX that needs only amsmath.
+    r"""Write a model's equations and a table of their symbols, for a methods section.
 
-    They are derived from the code that is computed; anything that cannot be is marked. `symbols`
-    replaces the symbol of any name, as in {"retention": r"\alpha"}. `cases` keeps only some kinds
-    of event, such as rotated, clamped, none, channel, proprio_probe, night or pause.
+    The equations are derived from the code that is computed. Any that cannot be are marked.
+
+    Args:
+        model: A model, or the name of a built-in one.
+        symbols: A symbol to use for any name, as in {"retention": r"\alpha"}.
+        cases: The kinds of event to keep, such as "rotated", "clamped", "none", "channel",
+            "proprio_probe", "night" or "pause". By default, all.
+
+    Returns:
+        LaTeX that needs only amsmath.
     """
     model = get_model(model)
     chosen = [cases] if isinstance(cases, str) else cases or []

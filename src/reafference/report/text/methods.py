@@ -1,154 +1,297 @@
-"""The report's paragraph of methods."""
+"""The report's methods paragraph, written to be pasted into a paper, and its references."""
 
+# ruff: noqa: RUF001  (Greek letters are meant)
+
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from importlib.metadata import version
+from typing import NamedTuple, TypeVar
 
 from reafference.engine.protocol import engine_for
 from reafference.inference.comparison.verdict import LEVEL
-from reafference.inference.extensions import account
+from reafference.inference.extensions import extensions_of
+from reafference.inference.population.hierarchy import MEAN_SD, SPREAD_RATE
 from reafference.inference.results import Fit
+from reafference.inference.uncertainty.predictive_checks import REPLICATES
+from reafference.models.catalogue import MODELS
 from reafference.report.findings import Findings
+from reafference.report.text.bibliography import as_citation, cited_in
 from reafference.report.text.wording import listed
+from reafference.spec.parameters import stem_of
 
-INTERVALS = {
-    "calibrated": "profile-likelihood intervals, with the threshold raised where needed until they "
-    "hold 95% of the posterior",
-    "profile": "profile-likelihood intervals",
-    "bootstrap": "percentiles of a parametric bootstrap of 200",
+Key = TypeVar("Key", bound=Hashable)
+Fits = Mapping[str, Fit]
+
+AVERAGES = {
+    None: "each participant's trials",
+    "cycle": "each participant's cycle means",
+    "group": "each group's cycle means, after aligning counterbalanced directions",
 }
 TARGETS = {
     "pooled": "all targets shared one state",
-    "separate": "each target had its own state, with shared parameters",
+    "separate": "each target had its own state, with common parameters",
     "generalise": "learning generalised across targets",
-    "by person": "targets had their own states where they had their own schedules",
+    "by person": "each target had its own state for participants whose targets had different "
+    "schedules",
 }
-POOLED = (
-    "For this comparison each model was fitted hierarchically, with everyone drawn from one "
-    "population, and scored by its marginal likelihood. "
+SCATTER = (
+    "a robust estimate of the participant's reach-to-reach SD (1.4826/√2 times the median "
+    "absolute difference between successive hand angles)"
+)
+HIERARCHY = (
+    "Each parameter was rescaled to its allowed range and logit-transformed, and was modelled as "
+    "Gaussian across participants. The population means and SDs were estimated by Monte Carlo "
+    "expectation-maximisation, in which each participant's parameters were integrated out by "
+    "adaptive importance sampling. The means had weakly informative Gaussian priors, centred on "
+    f"typical values with an SD of {MEAN_SD:g} logits, and the SDs had gamma priors with shape 2 "
+    f"and rate {SPREAD_RATE:g} (Chung et al. 2013)."
 )
 
 
-def _likelihood(fits: dict[str, Fit]) -> list[str]:
-    together = [name for name, fit in fits.items() if fit.method == "hierarchical"]
-    said = []
-    if len(together) < len(fits):
-        said.append("Each person's parameters maximise the likelihood of their responses.")
-    if together:
-        said.append(
-            f"In {listed(together)}, the logit of each parameter's place in its range was Gaussian "
-            "across people. The means and spreads were fitted by EM under weak priors, with each "
-            "person's parameters integrated out by importance sampling, and a person's estimates "
-            "are posterior means on that scale."
-        )
-    by_method: dict[str, list[str]] = {}
-    for name, fit in fits.items():
-        by_method.setdefault(engine_for(fit.model).methods(fit.exact), []).append(name)
-    said += [f"The likelihood of {listed(names)} {how}." for how, names in by_method.items()]
-    if not together and any({"motor_sd", "bias"} <= {*fit.estimates} for fit in fits.values()):
-        said.append(
-            "The spike that the first reach gives the likelihood as motor noise vanishes was "
-            "discounted, below 0.4 of the hand's scatter from reach to reach."
-        )
-    return said
+class Methods(NamedTuple):
+    paragraph: str
+    references: list[str]
 
 
-def methods(findings: Findings) -> str:
-    """A paragraph to adapt for a paper."""
-    fits, named = findings.analysis.fullest, findings.fits
-    first = fits[0]
-    by_source: dict[str, list[str]] = {}
-    for name, fit in named.items():
-        by_source.setdefault(fit.model.source or "the analyst's own definition", []).append(name)
+def methods(findings: Findings) -> Methods:
+    """The references are the works that the paragraph cites. A user's source stays as written."""
+    fits, built_in = findings.fits, {model.source for model in MODELS.values()}
     said = [f"Models were fitted with reafference {version('reafference')}."]
-    said += [
-        f"The equations of {listed(names)} follow {source}." for source, names in by_source.items()
-    ]
-    if any(fit.model.sequential for fit in fits):
-        said.append(f"One step of a learner is one {first.trials.attrs.get('time_unit', 'trial')}.")
-
-    if first.method == "lsq":
-        target = {
-            None: "each person's trials",
-            "cycle": "each person's cycle means",
-            "group": "each group's cycle means, with counterbalanced directions aligned",
-        }[first.settings.average]
-        said.append(f"The noiseless curve was fitted by least squares to {target}.")
-    else:
-        said += _likelihood(named)
-    said.append("Optima were found by SLSQP from screened Sobol points, then by basin hopping.")
-    if by_em := [name for name, fit in named.items() if fit.method == "em"]:
-        said.append(f"For {listed(by_em)} it served only to check the estimates of EM.")
-    if jumpy := [name for name, fit in named.items() if not fit.model.smooth]:
-        said.append(
-            f"For {listed(jumpy)}, whose likelihood jumps, differential evolution followed."
-        )
-    for name, fit in named.items():
-        if limits := _constraints(fit):
-            said.append(f"In {name}, {listed(limits)}.")
-    said += filter(None, [account(fits)])
-    if "target_angle" in first.trials and first.trials["target_angle"].nunique() > 1:
-        for way, words in TARGETS.items():
-            if names := [name for name, fit in named.items() if fit.targets == way]:
-                said.append(f"In {listed(names)}, {words}.")
-    if len(fits) > 1 and first.method != "lsq":
-        said.append(
-            "Models were compared on the same observations by parametric bootstrap cross-fitting "
-            "(Wagenmakers et al. 2004). People were simulated from each model's fit and refitted "
-            "by that model and by the one with the lowest BIC, or for that one by each rival. A "
-            "model was ruled out if its signed root likelihood ratio was lower for the real people "
-            f"than for the simulated ones (one-sided paired t test at {LEVEL}, with Bonferroni's "
-            "correction for the number of tests and a double bootstrap's for bias). "
-            + POOLED
-            * bool(findings.analysis.populations)
-            + "AIC and BIC were summed over people; a parameter that a person's trials cannot "
-            "inform was not counted. "
-            "The models' frequencies and protected exceedance probabilities follow Stephan et al. "
-            "(2009) and Rigoux et al. (2014), with BIC as the evidence."
-        )
-    if findings.held_out:
-        said.append(
-            "Each of the last five tenths of the trials was predicted from a fit to those before, "
-            "unless it depended on a parameter that those could not inform."
-        )
-    return " ".join([*said, *_uncertainty(findings)])
+    references: set[str] = set()
+    for source, models in _grouped(fits, lambda fit: fit.model.source).items():
+        if not source:
+            said.append(f"We defined {models} for this study.")
+        elif source in built_in:
+            citation = as_citation(source)
+            verb = "were adapted from" if citation.startswith("after ") else "followed"
+            said.append(f"The equations of {models} {verb} {citation.removeprefix('after ')}.")
+            references.update(cited_in(citation) or [source])
+        else:
+            said.append(f"The equations of {models} followed {source.removesuffix('.')}.")
+            references.add(source)
+    procedure = " ".join(
+        [
+            *_specification(fits),
+            *_estimation(fits),
+            *_comparison(findings),
+            *_uncertainty(findings),
+        ]
+    )
+    references.update(cited_in(procedure))
+    return Methods(" ".join([*said, procedure]), sorted(references, key=str.casefold))
 
 
-def _constraints(fit: Fit) -> list[str]:
-    """What was held, bounded, varied or shared, as clauses."""
+def _grouped(fits: Fits, key: Callable[[Fit], Key]) -> dict[Key, str]:
+    """For each value of `key`, the models that have it, as in "the bayesian and mle models"."""
+    groups: dict[Key, list[str]] = {}
+    for name, fit in fits.items():
+        groups.setdefault(key(fit), []).append(name)
+    return {k: f"the {listed(names)} model{'s' * (len(names) > 1)}" for k, names in groups.items()}
+
+
+def _specification(fits: Fits) -> Iterator[str]:
+    trials = next(iter(fits.values())).trials
+    if any(fit.model.sequential for fit in fits.values()):
+        yield f"States were updated once per {trials.attrs.get('time_unit', 'trial')}."
+    if "target_angle" in trials and trials["target_angle"].nunique() > 1:
+        for targets, models in _grouped(fits, lambda fit: fit.targets).items():
+            yield f"In {models}, {TARGETS[targets]}."
+    for clauses, models in _grouped(fits, _constraints).items():
+        if clauses:
+            yield f"In {models}, {clauses}."
+
+    savings, requested, held = extensions_of(list(fits.values()))
+    if savings:
+        each = (f"{name} ({saved:,.1f})" for name, saved in savings.items())
+        yield (
+            "Forward selection by the Bayesian information criterion (BIC) added these parameters "
+            f"to every model, with the mean fall in BIC per participant: {listed(each)}."
+        )
+    if requested:
+        yield f"We also estimated {listed(requested)}."
+    if held:
+        which = f"{'remaining ' * bool(requested)}{listed(held)} parameters"
+        yield f"The {which} were fixed at their default values."
+
+
+def _constraints(fit: Fit) -> str:
+    """What was fixed, bounded, varied or shared."""
     settings, parameters = fit.settings, fit.model.parameters.items()
     held = {
         k: p.default
         for k, p in parameters
         if p.held and p.default and not (p.extension or k in fit.table)
     }
-    said = [f"{key} = {value:g}" for key, value in {**held, **settings.fix}.items()]
-    said += [f"{low:g} ≤ {key} ≤ {high:g}" for key, (low, high) in settings.bounds.items()]
+    fixed = {**held, **settings.fix}
+    said = [
+        f"{_were([key for key in fixed if fixed[key] == value])} fixed at {value:g}"
+        for value in dict.fromkeys(fixed.values())
+    ]
+    said += [
+        f"{k} was bounded to [{low:g}, {high:g}]" for k, (low, high) in settings.bounds.items()
+    ]
     said += [f"{key} varied by {column}" for key, column in fit.model.vary.items()]
     for column in dict.fromkeys(settings.between.values()) if fit.joint else ():
         if by := [key for key in fit.estimates if settings.between.get(key) == column]:
             every = len(by) == fit.estimates.shape[1]
             said.append(f"{'every parameter' if every else listed(by)} varied by {column}")
     if settings.share:
-        said.append(f"people shared {listed(settings.share)}")
-    return said
+        whom = "groups" if settings.average == "group" else "participants"
+        said.append(f"{_were(settings.share)} shared across {whom}")
+    return "; ".join(said)
 
 
-def _uncertainty(findings: Findings) -> list[str]:
-    first = findings.analysis.fullest[0]
+def _were(names: Sequence[str]) -> str:
+    return f"{listed(names)} {'were' if len(names) > 1 else 'was'}"
+
+
+def _estimation(fits: Fits) -> Iterator[str]:
+    """One report's fits are all by least squares, all hierarchical, or all by likelihood."""
+    first = next(iter(fits.values()))
+    if first.method == "lsq":
+        data = AVERAGES[first.settings.average]
+        yield f"The noise-free predictions were fitted by least squares to {data}."
+    else:
+        if first.method == "hierarchical":
+            yield f"All participants were fitted together in a hierarchical model. {HIERARCHY}"
+            yield "Individual estimates were posterior means on the logit scale."
+        else:
+            yield "Parameters were estimated by maximum likelihood from each participant's trials."
+        clauses = _grouped(fits, lambda fit: engine_for(fit.model).methods(fit.exact))
+        yield from (f"The likelihood of {models} {how}." for how, models in clauses.items())
+        for penalty, models in _grouped(fits, _penalty).items():
+            if penalty:
+                yield f"For {models} we maximised {penalty}"
+
+    optimised = "Starting values came from individual fits," * (first.method == "hierarchical")
+    yield (
+        f"{optimised or 'Fits were'} optimised by sequential quadratic programming (SLSQP; Kraft "
+        "1988) from multiple starting points, chosen from a Sobol sequence, and then by basin "
+        "hopping."
+    )
+    if models := _grouped(fits, lambda fit: fit.model.smooth).get(False, ""):
+        yield (
+            f"Because the objective of {models} was discontinuous, the optimum was refined by "
+            "differential evolution (Storn & Price 1997)."
+        )
+    if models := _grouped(fits, lambda fit: fit.method).get("em", ""):
+        yield (
+            f"For {models}, that optimum served only as a check, and the reported estimates came "
+            "from expectation-maximisation."
+        )
+
+
+def _penalty(fit: Fit) -> str:
+    """The penalty of `Problem.objective`, for each SD that the estimates were subject to."""
+    said, settings = {}, fit.settings
+    for name in fit.estimates if fit.method == "ml" else ():
+        p = fit.model.parameters[name]
+        if not p.spike or settings.bounds.get(name, (0, 0))[0] != 0:
+            continue
+        offset, threshold = p.spike
+        if offset in fit.estimates and offset not in settings.share:
+            size = SCATTER if p.unit == "scatter" else f"the size of {p.unit or 'one unit'}"
+            said[stem_of(name)] = (
+                f"a penalised log-likelihood, log L + min(0, log(σ / ({threshold:g} s))), subject "
+                f"to σ ≥ {p.bounds[0]:g} s, where σ is the parameter {stem_of(name)} and s is "
+                f"{size}. Without the penalty, the likelihood is unbounded as σ approaches 0 with "
+                f"the parameter {stem_of(offset)} equal to the first response. Reported "
+                "log-likelihoods and information criteria did not include the penalty."
+            )
+    return " We likewise maximised ".join(said.values())
+
+
+def _comparison(findings: Findings) -> Iterator[str]:
+    analysis, method = findings.analysis, findings.analysis.fits[0].method
+    rivals = any(len(fits) > 1 for fits in analysis.by_responses)
+    if rivals and method == "lsq":
+        yield "Models were ranked by their mean squared error."
+    elif rivals:
+        if analysis.populations:
+            yield (
+                "For model comparison, each model was refitted hierarchically, with all "
+                f"participants drawn from one population. {HIERARCHY}"
+            )
+        if analysis.populations or method == "hierarchical":
+            yield (
+                "The Akaike and Bayesian information criteria (AIC and BIC) were computed from the "
+                "marginal likelihood, with the number of participants as BIC's sample size for "
+                "the population means and SDs (Delattre et al. 2014)."
+            )
+        else:
+            yield (
+                "The Akaike and Bayesian information criteria (AIC and BIC) were summed over "
+                "participants, counting only parameters that affected a participant's likelihood."
+            )
+        yield (
+            "Models were compared on the same observations by parametric bootstrap cross-fitting "
+            "(Wagenmakers et al. 2004): data were simulated from each model's fit, and refitted "
+            "with that model and with the one that had the lowest BIC, which was itself tested "
+            "against every rival. A model was rejected if its signed root log-likelihood ratio "
+            "was lower in the observed than in the simulated data (one-sided paired t test, "
+            f"α = {LEVEL}, Bonferroni-corrected for the number of tests, with a double-bootstrap "
+            "bias correction). Model frequencies and protected exceedance probabilities were "
+            "estimated by random-effects Bayesian model selection (Stephan et al. 2009; Rigoux et "
+            "al. 2014), with −BIC/2 as the log evidence."
+        )
+    if findings.held_out:
+        yield (
+            "For cross-validation, each of the last five tenths of a participant's trials was "
+            "predicted from a fit to all earlier trials, unless it depended on a parameter that "
+            "those could not inform."
+        )
+    if len(findings.checks):
+        yield (
+            "Goodness of fit was checked by comparing the mean responses, and the autocorrelation, "
+            f"heteroscedasticity and kurtosis of the residuals, with those of {REPLICATES} "
+            "sessions simulated for each participant."
+        )
+
+
+def _uncertainty(findings: Findings) -> Iterator[str]:
+    fits = list(findings.fits.values())
+    first, tests = fits[0], "paired t tests within participants and Welch's t tests between groups"
     if first.settings.average == "group":
-        return ["Intervals and tests come from 200 refits of means of resampled people."]
-    if first.method == "hierarchical":
-        return [
-            "Intervals and t tests of the means use the observed information (Louis 1982). A "
-            "person's intervals are the middle 95% of their posterior."
-        ]
-    said = ["Intervals of the means are bootstrapped across people."]
+        tests = "the same bootstrap"
+        yield (
+            "The 95% confidence intervals came from a bootstrap, in which participants were "
+            "resampled and their means refitted 200 times."
+        )
+    elif first.method == "hierarchical":
+        tests = "t tests with the same standard errors"
+        yield (
+            "The 95% confidence intervals of the population means used standard errors from the "
+            "observed information (Louis 1982)."
+        )
+    elif len(first.table) > 1:
+        if any({*fit.estimates} - {*fit.settings.share} for fit in fits):
+            yield (
+                "The 95% confidence intervals of the means across participants were percentile "
+                "bootstrap intervals, widened to Student's t interval where that was wider."
+            )
+        if any(fit.settings.share for fit in fits):
+            yield (
+                "Intervals and t tests of shared parameters used jackknife standard errors across "
+                "participants."
+            )
     if len(findings.contrasts):
-        said.append("Differences were tested by paired t tests within people, and Welch's between.")
-    if first.settings.share:
-        said.append("For shared parameters, a jackknife across people serves instead.")
-    if len(findings.intervals):
-        learns = any(fit.model.sequential for fit in findings.fits.values())
-        way = findings.interval_method or "calibrated"
-        way = "profile" if way == "calibrated" and not learns else way
-        said.append(f"A person's intervals are {INTERVALS[way]}.")
-    return said
+        yield f"Differences were tested by {tests}, corrected for multiple tests (Holm 1979)."
+    if len(findings.intervals) and first.settings.average != "group":
+        yield _individual_intervals(findings)
+
+
+def _individual_intervals(findings: Findings) -> str:
+    fits, method = findings.fits, findings.interval_method or "calibrated"
+    if findings.analysis.fits[0].method == "hierarchical":
+        return "Individual intervals were central 95% credible intervals."
+    if method == "bootstrap":
+        return "Individual 95% intervals were percentiles of 200 parametric bootstrap refits."
+    said = "Individual 95% intervals were profile-likelihood intervals."
+    learners = _grouped(fits, lambda fit: fit.model.sequential).get(True)
+    if method == "profile" or not learners:
+        return said
+    return (
+        f"{said} For {learners}, the threshold was raised where necessary until an interval held "
+        "95% of a Markov chain Monte Carlo sample of the posterior. If the residuals were "
+        "heteroscedastic or heavy-tailed, it was raised further by the ratio of the sandwich "
+        "variance (HC3; MacKinnon & White 1985) to the model's own."
+    )

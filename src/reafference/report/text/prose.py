@@ -1,20 +1,21 @@
-"""The report's sentences: the answer and the troubles."""
+"""The answer as the command line prints it, and the count of each status."""
 
 from collections import Counter
 
 from reafference.inference.analysis import Analysis
 from reafference.inference.comparison.criteria import labelled
-from reafference.inference.extensions import account
+from reafference.inference.extensions import describe_extensions
 from reafference.inference.results import Fit
 from reafference.inference.status import OK
+from reafference.report.findings import Findings
 from reafference.report.text.answers import answers
 from reafference.report.text.wording import listed
 
 
 def summary(analysis: Analysis, held_out: bool = False) -> list[str]:
-    """The answer in plain text: each round with its table, the contrasts, and any troubles."""
+    """The answer in plain text: each comparison with its table, the contrasts, and any troubles."""
     parts = []
-    for found in answers(analysis, held_out, analysis.jobs):
+    for found in answers(Findings(analysis, held_out=held_out, jobs=analysis.jobs)):
         if "bic" in found.table:
             columns, number = "^(verdict|parameters|delta_|wins_bic|protected)", "{:.2f}"
         else:
@@ -25,7 +26,7 @@ def summary(analysis: Analysis, held_out: bool = False) -> list[str]:
             shown.to_string(float_format=number.format),
         ]
     fits = analysis.fullest
-    parts += filter(None, [account(fits)])
+    parts += filter(None, [describe_extensions(fits)])
     for name, fit in labelled(fits).items():
         if (fit.model.vary or fit.settings.between) and len(table := fit.contrasts()):
             shown = table.loc[:, (table != "").any() & (table != OK).any()]
