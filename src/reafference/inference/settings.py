@@ -29,8 +29,8 @@ class Settings:
     demanded: Mapping[str, float] = field(default_factory=dict)  # extension: BIC saved a person
 
     @property
-    def footing(self) -> Method:
-        """Fits can be compared only on one footing. EM is a way to the same maximum as ml."""
+    def estimator(self) -> Method:
+        """Only fits that share this can be compared. EM is an algorithm for the estimate of ml."""
         return "ml" if self.method == "em" else self.method
 
     def given(self, model: Model) -> Array:

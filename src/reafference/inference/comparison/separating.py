@@ -15,13 +15,13 @@ PEOPLE = 6
 
 
 def separations(first: Fit, second: Fit, jobs: Jobs) -> pd.Series:
-    """For the schedule as it is ("") and with each addition, the lead in log-likelihood.
+    """The expected log-likelihood ratio, for the schedule as it is ("") and with each addition.
 
-    It is that of the model with more parameters, for its own median person, beyond the half that
-    each further parameter gains by chance. The simpler model may be a special case of it.
+    The people are simulated from the model with more parameters, at its median estimates. Half a
+    unit is taken off for each further parameter, which gains that much by fitting noise.
     """
     simpler, richer = sorted((first, second), key=lambda one: one.estimates.shape[1])
-    leads = {}
+    log_ratios = {}
     for name, (people, _) in typical_people(richer, richer.usable[0], PEOPLE).items():
         try:
             responses = None if name == "probes" else first.responses
@@ -33,8 +33,8 @@ def separations(first: Fit, second: Fit, jobs: Jobs) -> pd.Series:
             continue
         if pair[0].observations == pair[1].observations:
             own, other = (one.table["loglik"] - one.estimates.count(axis=1) / 2 for one in pair)
-            leads[name] = np.mean(own - other)
-    return pd.Series(leads, dtype=float)
+            log_ratios[name] = np.mean(own - other)
+    return pd.Series(log_ratios, dtype=float)
 
 
 def _separately(one: Fit) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Judge schedules before anyone has run them."""
+"""Experimental design: expected standard errors, Kullback-Leibler divergences and power."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ from reafference.inference.parameter_values import as_full_matrix, constraints
 from reafference.inference.planning.generating_models import Truth
 from reafference.inference.settings import Settings
 from reafference.inference.simulation import simulate
-from reafference.inference.uncertainty.fisher_information import Expected
+from reafference.inference.uncertainty.fisher_information import FisherInformation
 from reafference.spec.model import Model
 from reafference.trials.reading.admission import vouch_for
 from reafference.trials.validate import validate
@@ -34,13 +34,26 @@ ALPHA, MOST_PEOPLE = 0.05, 1e6
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Plan:
-    """What each schedule can be expected to give.
+    """What each candidate schedule can be expected to give. `rf.design` returns one.
 
-    `precision` has one person's standard error for each model and parameter. `separation` has the
-    log-likelihood by which one person of the true model beats its rival's best imitation, with
-    that estimate's `error`. Its `margin` is what is left once both are fitted and BIC's penalty is
-    paid, so the true model wins where that is well above 0. `people` is how many, in each of two
-    groups, detect a difference.
+    Attributes:
+        ranking: A row for each schedule, best first: by the least `margin` between two models, or
+            with one model by `relative_error`. That is the geometric mean of the standard errors,
+            each as a multiple of the best schedule's, over the parameters that every schedule
+            involves. `open` counts those that a schedule leaves undetermined, each of which counts
+            as at least ten times the best. `separation` is the mean over pairs of models, and
+            `people` the most that any difference needs.
+        precision: A row for each `schedule`, `model` and `parameter`, with its true `value` and one
+            person's standard `error`, from the Fisher information. That is infinite if the schedule
+            leaves the parameter undetermined.
+        separation: A row for each `schedule`, `true` model and `rival`. `separation` is one
+            person's expected log-likelihood ratio against the rival's closest parameters (the
+            Kullback-Leibler divergence), with its Monte Carlo `error`. `margin` is what remains
+            once both are fitted and BIC's penalty is paid, so the true model wins where that is
+            well above 0.
+        people: A row for each `schedule`, `model` and `parameter` that was given a `difference`,
+            with its `spread` (the SD between people) and the `people` needed in each of two groups.
+        trials: The number of rows in each schedule.
     """
 
     trials: pd.Series
@@ -50,12 +63,7 @@ class Plan:
 
     @property
     def ranking(self) -> pd.DataFrame:
-        """Best first: by the least margin between two models, or with one model by precision.
-
-        `relative_error` is the geometric mean of the standard errors, each as a multiple of the
-        best schedule's, over the parameters that every schedule involves. `open` counts those that
-        one leaves undetermined, and each of them counts as at least ten times the best.
-        """
+        """The schedules, best first."""
         errors = self.precision.pivot(
             index="schedule", columns=["model", "parameter"], values="error"
         )
@@ -141,9 +149,9 @@ def people_needed(effect: float, power: float) -> float:
     """In each of two groups, for a two-sided t test of a difference of so many SDs."""
 
     def shortfall(people: float) -> float:
-        freedom = 2 * people - 2
-        critical = stats.t.isf(ALPHA / 2, freedom)
-        return stats.nct.sf(critical, freedom, effect * np.sqrt(people / 2)) - power
+        df = 2 * people - 2
+        critical = stats.t.isf(ALPHA / 2, df)
+        return stats.nct.sf(critical, df, effect * np.sqrt(people / 2)) - power
 
     if shortfall(3) >= 0:
         return 3
@@ -207,7 +215,7 @@ def _errors(
     targets = options.get("targets")
     person = simulate(model, vouch_for(schedule), params, seed=seed, targets=targets)
     dataset = Dataset(model, person, targets=targets)
-    expected = Expected(dataset, params, _settings(dataset, options), FOR_PRECISION, seed)
+    expected = FisherInformation(dataset, params, _settings(dataset, options), FOR_PRECISION, seed)
     return expected.standard_errors().to_dict()
 
 
@@ -220,9 +228,9 @@ def _separation(
     rival: Model,
     options: Mapping[str, Any],
 ) -> tuple[str, float, float, float]:
-    """The Kullback-Leibler divergence to the nearest rival, which is one fit to many people.
+    """The Kullback-Leibler divergence to the rival, minimised by one fit of it to many people.
 
-    It is scored on other people, so that it gains nothing by fitting their noise.
+    It is scored on other people, so that the rival gains nothing by fitting their noise.
     """
     targets = targets or truth.options.get("targets")
     table = simulate(
@@ -233,19 +241,19 @@ def _separation(
     problem = _posed(other, options)
     everyone = [other.bind(who) for who in other.people]
 
-    def height(points: Array) -> Array:
+    def objective(points: Array) -> Array:
         values = problem.space.values(points)
         return np.mean([bound.loglik(values) for bound in everyone[:FOR_SEPARATION]], 0)
 
     regions = [(problem.space.box(r.ranges), r.starts) for r in other.model.regimes]
-    nearest = problem.space.values(search(height, regions)[0].point[None])
+    nearest = problem.space.values(search(objective, regions)[0].point[None])
     true = as_full_matrix(own.model, truth.typical, [1])
-    leads = [
+    log_ratios = [
         own.bind(who).loglik(true)[0] - bound.loglik(nearest)[0]
         for who, bound in list(zip(own.people, everyone, strict=True))[FOR_SEPARATION:]
     ]
-    separation = max(0.0, float(np.mean(leads)))
+    separation = max(0.0, float(np.mean(log_ratios)))
     # Each parameter gains a half by fitting noise, and costs half the logarithm of n.
     extra = len(problem.space.free) - len(_posed(own, fitting).space.free)
     margin = separation + extra * (np.log(problem.squares.n) - 1) / 2
-    return "+".join(own.responses), separation, float(stats.sem(leads)), margin
+    return "+".join(own.responses), separation, float(stats.sem(log_ratios)), margin
