@@ -99,6 +99,7 @@ def with_role(role: Role, columns: Mapping[str, Column]) -> Names:
 PERTURBATIONS, RESPONSES = with_role("perturbation", REACH), with_role("response", REACH)
 OF_CURSOR = ("rotation", "clamp")  # empty where fb_mode says that they do not act
 LOADS = tuple(name for name in PERTURBATIONS if name not in OF_CURSOR)  # 0 where there is none
+DISPLACE_CURSOR = (*OF_CURSOR, "force")  # a force does so by displacing the hand
 # Where the cursor went, for a table in which that is not just the hand plus the rotation.
 CURSOR = "cursor_as_seen"
 CURSOR_TURN = "cursor less hand"  # among a person's arrays: the rotation that this amounts to
@@ -122,7 +123,7 @@ LEFT_OUT = "left out by select"
 ROW_LABEL = "row label"  # a DataFrame's own, which may tell people apart
 BOOKKEEPING = (ORIGIN, GIVEN, SCREENS, LEFT_OUT, ROW_LABEL)
 
-_ONLY_REACH = {*RESPONSES, "rotation", "clamp", "proprio_shift", "fb_mode", "trial_kind"}
+_ONLY_REACH = {*RESPONSES, *OF_CURSOR, "proprio_shift", "fb_mode", "trial_kind"}
 
 
 def declaring(table: "pd.DataFrame", *declared: Mapping[str, Column]) -> "pd.DataFrame":

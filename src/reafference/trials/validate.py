@@ -233,6 +233,7 @@ def _implied_feedback(
 
 
 def _loads(checked: Checked) -> None:
+    """An empty force or shift may be one that was lost. An empty `target_jump` means no jump."""
     table = checked.table
     for name in table.columns.intersection(["force", "proprio_shift"]):
         if table[name].hasnans:

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import stdtr
 
 from reafference.errors import InputError
+from reafference.trials.columns import OF_CURSOR
 from reafference.trials.guards.response_shifts import shifts
 from reafference.trials.runs import in_batches, some
 from reafference.trials.validate import Checked
@@ -38,7 +39,7 @@ CONVENTIONS = (
 def check_sign(checked: Checked) -> list[str]:
     """Judge each response in each group and direction. Return warnings about individuals."""
     table, warnings = checked.table, []
-    causes = {"turn"} if {"rotation", "clamp"} & set(table) else set()
+    causes = {"turn"} if set(OF_CURSOR) & set(table) else set()
     causes |= {"force"} & set(table)
     for convention in CONVENTIONS:
         if convention.response in table and convention.cause in causes:

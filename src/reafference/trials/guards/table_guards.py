@@ -7,7 +7,14 @@ import numpy as np
 import pandas as pd
 
 from reafference.errors import InputError
-from reafference.trials.columns import MOVEMENTS, is_unused, kind_of, responses_of, stimuli_of
+from reafference.trials.columns import (
+    MOVEMENTS,
+    OF_CURSOR,
+    is_unused,
+    kind_of,
+    responses_of,
+    stimuli_of,
+)
 from reafference.trials.evidence.targets import follows
 from reafference.trials.evidence.view import ENOUGH, View
 from reafference.trials.evidence.vocabulary import mentions
@@ -161,7 +168,7 @@ def sentinels(checked: Checked, in_degrees: bool) -> None:
     for name in (*stimuli_of(table), *responses_of(table)):
         if name == "duration":
             continue
-        response, turns = name in responses_of(table), name in ("rotation", "clamp")
+        response, turns = name in responses_of(table), name in OF_CURSOR
         values = felt(table, name) if turns else (counted(table, name) if response else table[name])
         size = abs(np.asarray(values))
         if not (size >= CODES[0]).any():
@@ -191,7 +198,7 @@ def sentinels(checked: Checked, in_degrees: bool) -> None:
 def radians(checked: Checked) -> None:
     """Angles in radians where degrees are expected."""
     table = checked.table.iloc[:ENOUGH]
-    sizes = {name: abs(felt(table, name)) for name in ("rotation", "clamp")}
+    sizes = {name: abs(felt(table, name)) for name in OF_CURSOR}
     suspects = [name for name, size in sizes.items() if _round_in_degrees(size, np.pi)]
     targets = table.get("target_angle", pd.Series(dtype=float)).abs().dropna()
     if _round_in_degrees(targets.to_numpy(), 2 * np.pi):

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from reafference.trials.columns import MOVEMENTS, outlier_column
+from reafference.trials.columns import DISPLACE_CURSOR, MOVEMENTS, outlier_column
 from reafference.trials.runs import (
     Array,
     Runs,
@@ -87,7 +87,7 @@ def _outliers(response: str, angular: bool, table: pd.DataFrame) -> Array:
     # Early in a block, a leap that a neighbour shares is a change of aim, or savings.
     rise = np.nan_to_num(people.steps(values), nan=np.inf)
     alone = np.min(np.abs([rise, np.roll(rise, -1), values - neighbours]), axis=0) > allowed / 2
-    changes = [person, *(felt(table, name) for name in ("rotation", "clamp", "force"))]
+    changes = [person, *(felt(table, name) for name in DISPLACE_CURSOR)]
     odd &= alone | ~_early(table, changes, 2 * HALF)[rows]
     if odd.any() and "target_angle" in table:
         odd &= _odd_for_its_target(rest, person[rows], targets_of(table, 5)[rows], allowed)

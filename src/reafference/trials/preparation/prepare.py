@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from reafference.errors import InputError
-from reafference.trials.columns import CURSOR, MOVEMENTS
+from reafference.trials.columns import CURSOR, DISPLACE_CURSOR, MOVEMENTS, OF_CURSOR
 from reafference.trials.person_arrays import counted
 from reafference.trials.runs import (
     Array,
@@ -19,7 +19,7 @@ from reafference.trials.runs import (
 )
 from reafference.trials.validate import Checked
 
-ANGLES = ("rotation", "clamp", "hand_angle", "aim_report", "hand_report", "visual_report")
+ANGLES = (*OF_CURSOR, "hand_angle", "aim_report", "hand_report", "visual_report")
 
 
 def wrap_angles(table: pd.DataFrame) -> list[str]:
@@ -78,8 +78,8 @@ def undo_alignment(checked: Checked, names: list[str]) -> list[str]:
 
 
 def before_perturbation(table: pd.DataFrame) -> Array:
-    """The rows that come before each person's first perturbation."""
-    perturbed = np.any([felt(table, name) != 0 for name in ("rotation", "clamp", "force")], axis=0)
+    """The rows that come before each person's first rotation, clamp or force."""
+    perturbed = np.any([felt(table, name) != 0 for name in DISPLACE_CURSOR], axis=0)
     return Runs(subject_codes(table)).so_far(perturbed) == 0
 
 

@@ -19,6 +19,7 @@ from reafference.trials.cells import (
 from reafference.trials.columns import (
     BOOKKEEPING,
     LABELS,
+    OF_CURSOR,
     numbers_of,
     ours,
     responses_of,
@@ -79,7 +80,7 @@ def subtract(
         require(name, numbers, "subtract", source)
         values = as_floats(table[name])
         less = amounts(other, table[name].notna()) if isinstance(other, str) else other
-        turns = name in ("rotation", "clamp")
+        turns = name in OF_CURSOR
         _write(table, name, _unrounded(values - less, values) if turns else values - less)
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from reafference.errors import InputError
 from reafference.trials.cells import label
-from reafference.trials.columns import ours, responses_of, stimuli_of
+from reafference.trials.columns import DISPLACE_CURSOR, ours, responses_of, stimuli_of
 from reafference.trials.evidence import feedback, order, responses, sessions, subjects, targets
 from reafference.trials.evidence.view import View
 from reafference.trials.evidence.vocabulary import names
@@ -75,7 +75,7 @@ def draft(table: pd.DataFrame, file: str) -> str:
     cues = responses.cues(guesses.view)
     of_reaches = guesses.of_reaches()
     perceived = any(name.startswith("cue_") for name in (*cues, *guesses.theirs))
-    perceived &= not {"rotation", "clamp", "force"} & set(guesses.theirs)
+    perceived &= guesses.theirs.keys().isdisjoint(DISPLACE_CURSOR)
     guesses.of_people()
     lines += ["", "[columns]  # our name = the file's name", *map(guesses.line, ROLES)]
     if perceived or not of_reaches:
@@ -115,7 +115,7 @@ class _Guesses:
             own = self.theirs.get("hand_angle")
             if own is None or own.startswith(pattern[:-1]):
                 self.theirs["hand_angle"] = pattern
-        return bool({"rotation", "clamp", "force", "hand_angle"} & set(self.theirs))
+        return bool({*DISPLACE_CURSOR, "hand_angle"} & set(self.theirs))
 
     def of_people(self) -> None:
         for find in subjects.person, sessions.named_session, order.order, sessions.unnamed_session:
@@ -139,8 +139,8 @@ def _of_reaches(guesses: _Guesses) -> list[str]:
     lines = [
         guesses.line(name) for name in ("target_angle", "hand_angle", *["target_jump"] * bool(jump))
     ]
-    if guesses.known & {"rotation", "clamp", "force"}:
-        lines += map(guesses.line, sorted(guesses.known & {"rotation", "clamp", "force"}))
+    if named := guesses.known.intersection(DISPLACE_CURSOR):
+        lines += map(guesses.line, sorted(named))
     else:
         perturbation = quoted(guesses.theirs.get("rotation", ""))
         lines.append("# Choose one. A rotated cursor follows the hand, and a clamped one does not.")

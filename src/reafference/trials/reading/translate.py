@@ -17,6 +17,7 @@ from reafference.trials.cells import (
 from reafference.trials.columns import (
     LOADS,
     MOVEMENTS,
+    OF_CURSOR,
     REACH,
     SCREENS,
     ours,
@@ -85,7 +86,7 @@ def translate(raw: pd.DataFrame, part: Part, study: Study, source: str) -> Trans
     subtract(table, raw, theirs, part, source)
     if (part.rule or part.set) and "trial_kind" in table and "fb_mode" not in theirs:
         probes = ~is_any_of(table["trial_kind"], MOVEMENTS)  # they share the reaches' settings
-        for name in table.columns.intersection(["rotation", "clamp", "fb_mode"]):
+        for name in table.columns.intersection([*OF_CURSOR, "fb_mode"]):
             table[name] = table[name].mask(probes)
     if not kept.all():
         table = table[kept] if study.gaps == "ignore" else selected(table, kept, part, source)
