@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, asdict, dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Literal, get_args
@@ -227,3 +227,8 @@ def is_unused(name: str) -> bool:
     """Whether a column is the lab's own, and means nothing to us yet."""
     added = (*BOOKKEEPING, "simulated", "hand_baseline", "trial_orig", "read_with")
     return name == ROW_LABEL or not (ours(name) or name in added)
+
+
+def unused_columns(names: Iterable[str], keep: Collection[str]) -> list[str]:
+    """The columns that reading may take for one of ours: the lab's own, but for those to `keep`."""
+    return [name for name in names if is_unused(name) and name not in keep]

@@ -34,6 +34,7 @@ class Checked:
     source: str
     theirs: dict[str, str] = field(default_factory=dict)  # what the file calls our columns
     partial_feedback: bool = False  # rules set some of fb_mode, and the rest is to be implied
+    keep: list[str] = field(default_factory=list)  # the lab's columns that are never interpreted
 
     def refuse(self, wrong: ArrayLike, column: str, problem: str) -> None:
         """Stop at the first row where `wrong` holds. `problem` may mention the cell as {cell}."""

@@ -18,6 +18,7 @@ from reafference.trials.columns import ours
 from reafference.trials.questions import questions
 from reafference.trials.reading.admission import vouch_for
 from reafference.trials.reading.reader import read
+from reafference.trials.reading.study_file import merged
 from reafference.trials.validate import validate
 
 
@@ -72,4 +73,5 @@ def read_for(
 ) -> pd.DataFrame:
     """`rf.read`, which leaves alone the columns that these models declare."""
     own = [name for model in models for name in model.columns if not ours(name)]
-    return read(source, **{**({"keep": own} if own else {}), **(reading or {})})
+    given = {name: value for name, value in (reading or {}).items() if value is not None}
+    return read(source, **merged(given, {"keep": own}))

@@ -1,19 +1,21 @@
 """Recognise a file of raw movement samples, which has many rows for each reach."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 
 from reafference.errors import InputError
-from reafference.trials.columns import is_unused, responses_of
+from reafference.trials.columns import responses_of, unused_columns
 from reafference.trials.evidence.vocabulary import mentions, words
 from reafference.trials.runs import Array, some
 
 ROWS, COLUMNS = 2000, 60  # that are looked at
 
 
-def refuse_samples(table: pd.DataFrame, source: str) -> None:
+def refuse_samples(table: pd.DataFrame, source: str, keep: Collection[str]) -> None:
     """Samples have a clock that ticks evenly, and positions that keep their direction of travel."""
-    names = [name for name in table.columns[:COLUMNS] if is_unused(name)]
+    names = unused_columns(table.columns[:COLUMNS], keep)
     names = [name for name in names if not mentions(name, "target")]
     numbered = "trial" in table and table["trial"].iloc[:30].is_unique
     if len(names) < 2 or len(table) < 30 or numbered:

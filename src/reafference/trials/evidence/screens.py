@@ -10,7 +10,13 @@ import numpy as np
 import pandas as pd
 
 from reafference.trials.cells import as_floats, label
-from reafference.trials.columns import CONDITIONS, SCREENS, is_unused, kind_of, stimuli_of
+from reafference.trials.columns import (
+    CONDITIONS,
+    SCREENS,
+    kind_of,
+    stimuli_of,
+    unused_columns,
+)
 from reafference.trials.evidence.vocabulary import mentions
 from reafference.trials.runs import Array, Runs, count, count_within, person_of
 from reafference.trials.validate import Checked
@@ -38,7 +44,7 @@ def screens(
     schedule = [*stimuli_of(table), *table.columns.intersection(["fb_mode"])]
     scheduled = table[schedule].notna().any(axis=1).to_numpy()
     doubts, strays, marking = [], [], set()
-    marks = list(_marks(table, answered, blank))
+    marks = list(_marks(table, answered, blank, checked.keep))
     if marks and "trial" in table:
         trials = Runs(person_of(table), number)
         shares_number = trials.spread(trials.sums(answered * 1) > 0)
@@ -91,10 +97,11 @@ def left_out_note(rows: Array) -> str:
 
 
 def _marks(
-    table: pd.DataFrame, answered: Array, blank: Array
+    table: pd.DataFrame, answered: Array, blank: Array, keep: Collection[str]
 ) -> Iterator[tuple[str, object, Array]]:
     """The values that a column has only where there is no response. `...` stands for any value."""
-    for name in filter(lambda name: is_unused(name) or name in CONDITIONS, table):
+    candidates = {*unused_columns(table, keep), *CONDITIONS}
+    for name in filter(candidates.__contains__, table):
         column = table[name]
         filled = column.notna().to_numpy()
         if filled[answered].all() and not filled[blank].all():

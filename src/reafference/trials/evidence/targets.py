@@ -74,14 +74,13 @@ def target_jump(view: View) -> Clue | None:
     if "target_jump" in view:
         return None
     for name in view.unused:
-        said, sizes = (
-            set(words(name)),
-            view.numbers(name) if mentions(name, "jump", "target") else [0],
-        )
+        if name in view.stated or not mentions(name, "jump", "target"):
+            continue
+        said, sizes = set(words(name)), view.numbers(name)
         moves = mentions(name, "jump") or {"shift", "displacement", "step"} & said
         of_target = mentions(name, "target") and not {"time", "ms", "onset", "delay"} & said
         sometimes = np.nansum(np.abs(sizes)) > 0 and np.any(np.nan_to_num(sizes) == 0)
-        if moves and sometimes and (of_target or names(name, "jump")) and name not in view.stated:
+        if moves and sometimes and (of_target or names(name, "jump")):
             remedy = (
                 f'Add target_jump = "{name}" under [columns], or set ignore = ["{name}"]. If a '
                 f'model of your own reads it, set keep = ["{name}"].'

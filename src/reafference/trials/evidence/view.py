@@ -1,6 +1,6 @@
 """A table as evidence sees it: each person's rows together, and the columns that are unused."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reafference.trials.cells import as_floats, is_any_of
-from reafference.trials.columns import MOVEMENTS, ORIGIN, is_unused, stimuli_of
+from reafference.trials.columns import MOVEMENTS, ORIGIN, stimuli_of, unused_columns
 from reafference.trials.runs import Array, Runs, person_of
 
 SHORTEST = 20  # trials that a person or a session has at least
@@ -43,14 +43,19 @@ class View:
     """The first people of a table under our names, validated or not.
 
     `stated` are the unused columns that the settings already consult. `ruled` is whether the
-    schedule was given by trial number, so that it cannot show where a person begins.
+    schedule was given by trial number, so that it cannot show where a person begins. The columns
+    in `keep` do not count as unused, so no evidence concerns them.
     """
 
     def __init__(
-        self, table: pd.DataFrame, stated: Iterable[str] = (), ruled: bool = False
+        self,
+        table: pd.DataFrame,
+        stated: Iterable[str] = (),
+        ruled: bool = False,
+        keep: Collection[str] = (),
     ) -> None:
         self.stated, self.ruled = set(stated), ruled
-        self.unused = [name for name in table if is_unused(name)]
+        self.unused = unused_columns(table, keep)
         self._whole = table
         self._levels: dict[str, Array | None] = {}
 

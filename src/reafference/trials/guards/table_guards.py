@@ -10,10 +10,10 @@ from reafference.errors import InputError
 from reafference.trials.columns import (
     MOVEMENTS,
     OF_CURSOR,
-    is_unused,
     kind_of,
     responses_of,
     stimuli_of,
+    unused_columns,
 )
 from reafference.trials.evidence.targets import follows
 from reafference.trials.evidence.view import ENOUGH, View
@@ -105,7 +105,7 @@ def undeclared_perturbation(checked: Checked) -> None:
     table = checked.table
     reached = {"hand_angle", "aim_report", "compensation"} & set(table)
     if reached and not stimuli_of(table) and "fb_mode" not in table:
-        others = list(filter(is_unused, table))
+        others = unused_columns(table, checked.keep)
         likely = next((name for name in others if mentions(name, "rotation")), "NAME")
         raise Unnamed(
             f"{checked.source} has no column that is known to be the perturbation, and a rotation "

@@ -20,7 +20,8 @@ ROUNDING = 0.11  # degrees by which columns that were each rounded may differ
 def add_cursor(checked: Checked, study: Study) -> list[str]:
     """Add a column for it if it differs from hand_angle plus rotation, and say so."""
     table, in_degrees = checked.table, study.in_degrees
-    given = {name: find(name, table) for name in ("cursor_error", "hand_angle_fb")}
+    offered = [name for name in table if name not in checked.keep]
+    given = {name: find(name, offered) for name in ("cursor_error", "hand_angle_fb")}
     if "hand_angle" not in table or not (CURSOR in table or any(given.values())):
         return []
     rotation = felt(table, "rotation")

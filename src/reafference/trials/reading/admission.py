@@ -13,16 +13,15 @@ from reafference.trials.columns import (
     BOOKKEEPING,
     CONDITIONS,
     GIVEN,
-    added_columns,
     ours,
     responses_of,
 )
 from reafference.trials.evidence.screens import left_out_note, screens, without
 from reafference.trials.evidence.subjects import named_person
-from reafference.trials.reading.assemble import Assembled, in_hand, refuse_restarts
+from reafference.trials.reading.assemble import Assembled, in_hand, recall, refuse_restarts
 from reafference.trials.reading.intake import take_in, warn_of_sign
 from reafference.trials.reading.layout import has_single_values
-from reafference.trials.reading.remembered_settings import NUMBERING, with_lasting_settings
+from reafference.trials.reading.remembered_settings import NUMBERING
 from reafference.trials.reading.roles import settle
 from reafference.trials.reading.study_file import Study
 
@@ -74,7 +73,7 @@ def _prepared(trials: pd.DataFrame, source: str) -> pd.DataFrame:
     table = table.assign(**{name: table[their] for name, their in theirs.items()})
     table[GIVEN] = np.arange(len(table))
     reading = Assembled(table, source, theirs, partial_feedback="fb_mode" not in table)
-    study = with_lasting_settings(Study(keep=list(added_columns(trials))), reading, trials)
+    study = recall(Study(), reading, trials)
 
     settle(reading, study, named_person)
     if "rows" not in study.trust:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reafference.errors import InputError
+from reafference.files import READ_WITH
 from reafference.trials.cells import as_labels
 from reafference.trials.columns import (
     LABELS,
@@ -23,6 +24,7 @@ from reafference.trials.preparation.deleted_trials import Numbering
 from reafference.trials.reading.collect import Collected, collect, request_for
 from reafference.trials.reading.layout import find, long_rows
 from reafference.trials.reading.limits import check_shape
+from reafference.trials.reading.remembered_settings import earlier_numbering, with_lasting_settings
 from reafference.trials.reading.select_setting import each_once
 from reafference.trials.reading.study_file import Part, Study
 from reafference.trials.reading.translate import DEFAULTS, translate
@@ -58,6 +60,15 @@ def in_hand(given: pd.DataFrame, source: str) -> pd.DataFrame:
     return table.rename_axis(None) if table.index.nlevels == 1 else table.reset_index(drop=True)
 
 
+def recall(study: Study, reading: Assembled, source: object) -> Study:
+    """The settings, with what the table remembers of an earlier reading."""
+    study = with_lasting_settings(study, reading.table, source, reading.source)
+    reading.keep, reading.numbering = study.keep, earlier_numbering(source)
+    if column := find(READ_WITH, reading.table):
+        del reading.table[column]
+    return study
+
+
 def assemble(study: Study, folder: Path, given: pd.DataFrame | None, source: str) -> Assembled:
     """Read every part, from `given` or from files in `folder`, and join them."""
     result = Assembled(pd.DataFrame(), source)
@@ -71,8 +82,11 @@ def assemble(study: Study, folder: Path, given: pd.DataFrame | None, source: str
             else collect(part, study, folder, source)
         )
         name = next(iter(found.tables))
-        raw = _stacked(found.tables, part)
-        done = translate(raw, part, study, name)
+        raw = _stacked(found.tables, part, study.keep)
+        # Rows and columns that were accepted in an earlier reading are not judged again.
+        earlier = with_lasting_settings(study, raw, given, source)
+        own = study.model_copy(update={"trust": earlier.trust, "keep": earlier.keep})
+        done = translate(raw, part, own, name)
         if len(found.tables) > 1 and not {"subject", "group", "session"} & set(done.table):
             raise InputError(
                 f"{len(found.tables)} tables fit, but nothing says whose each is. Name the column "
@@ -93,9 +107,10 @@ def assemble(study: Study, folder: Path, given: pd.DataFrame | None, source: str
             if "ids" not in study.trust:
                 refuse_restarts(done.table, stack, name)
             stack.append(done.table)
+        elif part.join == "beside":
+            stack[-1] = _beside(stack[-1], done.table, name, study.keep)
         else:
-            join = _beside if part.join == "beside" else _between
-            stack[-1] = join(stack[-1], done.table, name)
+            stack[-1] = _between(stack[-1], done.table, name)
         check_shape(sum(map(len, stack)), 1, source)
     if unused:
         picks = unused[0].model_dump(include={"where", "trials"}, exclude_unset=True, by_alias=True)
@@ -116,13 +131,13 @@ def assemble(study: Study, folder: Path, given: pd.DataFrame | None, source: str
     return result
 
 
-def _stacked(tables: Tables, part: Part) -> pd.DataFrame:
+def _stacked(tables: Tables, part: Part, keep: list[str]) -> pd.DataFrame:
     """Tables of one layout as one, with a row for each trial."""
     request = request_for(part)
     spellings: dict[str, str] = {}
     long = {}
     for name, table in tables.items():
-        table = long_rows(table, part, name)
+        table = long_rows(table, part, name, keep)
         if table.empty:
             raise InputError(f"{name} has no trials.")
         if len(set(map(letters, table))) == table.shape[1]:
@@ -193,14 +208,16 @@ def _partners(left: pd.DataFrame, right: pd.DataFrame, source: str) -> tuple[pd.
     return first, second
 
 
-def _beside(left: pd.DataFrame, right: pd.DataFrame, source: str) -> pd.DataFrame:
+def _beside(left: pd.DataFrame, right: pd.DataFrame, source: str, keep: list[str]) -> pd.DataFrame:
     """Add the columns that `left` lacks."""
     keys, right_keys = _partners(left, right, source)
     if not keys.isin(right_keys).any():
         raise InputError(f"{source} has no trial in common with the part before it.")
     new = right.columns.difference(left.columns, sort=False)
-    if not any(map(ours, new)):
-        raise InputError(f"{source} adds no column to the part before it. Name one in `columns`.")
+    if not any(ours(name) or name in keep for name in new):
+        raise InputError(
+            f"{source} adds no column to the part before it. Name one in `columns` or `keep`."
+        )
     added = right[new].set_axis(right_keys).reindex(keys).set_axis(left.index)
     return left.assign(**dict(added.items()))
 

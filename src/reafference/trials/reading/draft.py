@@ -1,6 +1,7 @@
 """For a file that is not understood: list its columns, and draft a study file to edit."""
 
 import json
+from collections.abc import Collection
 from textwrap import wrap
 
 import pandas as pd
@@ -32,12 +33,12 @@ def unfamiliar(table: pd.DataFrame, source: str) -> Unfamiliar:
     )
 
 
-def is_familiar(table: pd.DataFrame) -> bool:
+def is_familiar(table: pd.DataFrame, keep: Collection[str]) -> bool:
     """Whether a table has a response, or else is a schedule with nothing like a hand in it."""
     if responses_of(table):
         return True
     schedule = stimuli_of(table) or {"fb_mode", "trial_kind"} & set(table)
-    return bool(schedule) and not responses.hand(View(table))
+    return bool(schedule) and not responses.hand(View(table, keep=keep))
 
 
 def quoted(text: str) -> str:

@@ -21,8 +21,7 @@ from reafference.trials.validate import check_cells, put_in_order
 
 def take_in(reading: Assembled, study: Study) -> None:
     """Validate, guard and prepare the table in place, and add to its notes what was done."""
-    refuse_samples(reading.table, reading.source)
-    reading.stated += study.keep
+    refuse_samples(reading.table, reading.source, reading.keep)
     _check(reading, study)
     if kind_of(reading.table) == "reach":
         _guard_reaches(reading, study)
@@ -62,7 +61,8 @@ def _check(reading: Assembled, study: Study) -> None:
             file_order.check_session_order(reading, reading.ruled)
         settle(reading, study, sessions.unnamed_session)
 
-    view = View(table.copy(deep=False), reading.stated)  # before a missing subject is filled in
+    # A copy from before a missing subject is filled in.
+    view = View(table.copy(deep=False), reading.stated, keep=reading.keep)
     ids = table["subject"].nunique() if "subject" in table and "group" in table else None
     check_cells(reading)
     reading.notes += renumbering.close_up_screens(reading)

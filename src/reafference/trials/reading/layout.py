@@ -1,7 +1,7 @@
 """One table as the lab laid it out, to one row for each trial. Names are still the lab's."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 import pandas as pd
@@ -34,7 +34,7 @@ def column_named(name: str, columns: Iterable[str], source: str) -> str:
     return found
 
 
-def long_rows(table: pd.DataFrame, part: Part, source: str) -> pd.DataFrame:
+def long_rows(table: pd.DataFrame, part: Part, source: str, keep: Collection[str]) -> pd.DataFrame:
     """Tidy a table's text, leave out its empty rows, and unfold it if it is wide."""
     headerless = table.attrs.get("headerless") and part.header is None
     cells = {name: tidied(column) for name, column in table.items() if has_single_values(column)}
@@ -47,7 +47,9 @@ def long_rows(table: pd.DataFrame, part: Part, source: str) -> pd.DataFrame:
         )
     table = _without_closing_lines(_without_empty_rows(table, part))
     _refuse_totals(table, source)
-    return _unfolded(table, list(dict.fromkeys(patterns)), part, source) if patterns else table
+    if not patterns:
+        return table
+    return _unfolded(table, list(dict.fromkeys(patterns)), part, source, keep)
 
 
 def has_single_values(column: pd.Series | pd.Index) -> bool:
@@ -98,10 +100,14 @@ def _refuse_totals(table: pd.DataFrame, source: str) -> None:
                 )
 
 
-def _unfolded(table: pd.DataFrame, patterns: list[str], part: Part, source: str) -> pd.DataFrame:
+def _unfolded(
+    table: pd.DataFrame, patterns: list[str], part: Part, source: str, keep: Collection[str]
+) -> pd.DataFrame:
     """Stack the columns that fit each pattern into one column, which takes the pattern's name."""
     spoken_for = {find(name, table) for name in (*part.named(), *part.tested(), *part.ignore)}
-    free = [name for name in table if name not in spoken_for and not ours(name)]
+    free = [
+        name for name in table if name not in spoken_for and name not in keep and not ours(name)
+    ]
     has_people = "subject" in {*map(ours, table), *part.columns}
     stacks = {pattern: _stack(pattern, free, has_people, source) for pattern in patterns}
     keys = list(stacks[patterns[0]])

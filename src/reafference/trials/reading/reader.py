@@ -25,7 +25,7 @@ from reafference.trials.evidence.samples import refuse_samples
 from reafference.trials.guards.unmodelled import unmodelled_notes
 from reafference.trials.preparation.outliers import mask_outliers
 from reafference.trials.reading.admission import vouch_for
-from reafference.trials.reading.assemble import Assembled, assemble, in_hand
+from reafference.trials.reading.assemble import Assembled, assemble, in_hand, recall
 from reafference.trials.reading.draft import is_familiar, unfamiliar
 from reafference.trials.reading.intake import take_in, warn_of_sign
 from reafference.trials.reading.notes import conversions, reservations
@@ -33,7 +33,6 @@ from reafference.trials.reading.patterns import at_home
 from reafference.trials.reading.remembered_settings import (
     lasting_settings,
     numbering,
-    with_lasting_settings,
 )
 from reafference.trials.reading.study_file import Study, merged, settings_in, study_from
 
@@ -55,9 +54,9 @@ def read(
     given = {"columns": columns, "outliers": outliers, **settings}
     given = {name: value for name, value in given.items() if value is not None}
     study, reading = _gather(source, given)
-    study = with_lasting_settings(study, reading, source)
-    if not is_familiar(reading.table):
-        refuse_samples(reading.table, reading.source)
+    study = recall(study, reading, source)
+    if not is_familiar(reading.table, reading.keep):
+        refuse_samples(reading.table, reading.source, reading.keep)
         raise unfamiliar(_under_their_names(reading), reading.source)
 
     reading.notes += conversions(study)
@@ -75,7 +74,7 @@ def read(
         "sources": list(dict.fromkeys([*earlier.get("sources", []), *map(str, reading.files)])),
         "unit": "degrees" if study.in_degrees else study.unit,
         "time_unit": study.time_unit,
-        READ_WITH: lasting_settings(study),
+        READ_WITH: lasting_settings(study, table),
         **numbering(table, earlier),
     }
     return vouch_for(table)

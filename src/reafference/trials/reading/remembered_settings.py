@@ -2,14 +2,14 @@
 
 from collections.abc import Hashable, Mapping
 from typing import Any
+from urllib.parse import quote, unquote
 
 import numpy as np
 import pandas as pd
 
 from reafference.files import READ_WITH
-from reafference.trials.columns import MOVEMENTS, kind_of
+from reafference.trials.columns import MOVEMENTS, added_columns, kind_of
 from reafference.trials.preparation.deleted_trials import Numbering
-from reafference.trials.reading.assemble import Assembled
 from reafference.trials.reading.layout import find
 from reafference.trials.reading.study_file import Study, study_from
 from reafference.trials.runs import is_word
@@ -21,30 +21,42 @@ LASTING = ("unit", "time_unit", "outliers", "gaps", "trust")
 NUMBERING = "probe_numbers"
 
 
-def lasting_settings(study: Study) -> dict[str, Any]:
+def lasting_settings(study: Study, table: pd.DataFrame) -> dict[str, Any]:
+    """Those that a table carries with it. A list becomes words, so that one cell can hold it."""
+    lists = {"trust": study.trust, "keep": [name for name in study.keep if name in table]}
     lasting = study.model_dump(include=set(LASTING), exclude_defaults=True)
-    return lasting | ({"trust": " ".join(study.trust)} if study.trust else {})
+    return lasting | {key: " ".join(map(quote, each)) for key, each in lists.items() if each}
 
 
-def with_lasting_settings(study: Study, reading: Assembled, source: object) -> Study:
-    """Add the settings that the table was first read with, where none is given now."""
+def with_lasting_settings(study: Study, table: pd.DataFrame, source: object, name: str) -> Study:
+    """Add the settings that the table was first read with, where none is given now.
+
+    They are in the attrs of a `source` that is a DataFrame, or in a column of the `table`. The
+    columns to keep add up: those given now, those given then, and those that models declared.
+    """
     lasting: dict[str, Any] = {}
     if isinstance(source, pd.DataFrame):
         units = {key: source.attrs[key] for key in ("unit", "time_unit") if key in source.attrs}
         lasting = units | source.attrs.get(READ_WITH, {})
         if lasting.get("time_unit") != "cycle":
-            lasting.pop("outliers", None)  # a table in hand may have changed since
-        spans = [list(map(int, s.split("-"))) for s in source.attrs.get(NUMBERING, "").split()]
-        probes = frozenset(number for first, last in spans for number in range(first, last + 1))
-        reading.numbering = Numbering(NUMBERING in source.attrs, probes)
-    if column := find(READ_WITH, reading.table):
-        for text in reading.table.pop(column).dropna().unique():
+            lasting.pop("outliers", None)  # a DataFrame may have been changed since
+    if column := find(READ_WITH, table):
+        for text in table[column].dropna().unique():
             lasting |= dict(item.partition(": ")[::2] for item in str(text).split("; "))
-    if "trust" in lasting:
-        lasting["trust"] = lasting["trust"].split()
-    checked = study_from(lasting, f"{reading.source}, column {READ_WITH!r}")
-    unset = set(LASTING) & checked.model_fields_set - study.model_fields_set
-    return study.model_copy(update={name: getattr(checked, name) for name in unset})
+    for key in lasting.keys() & {"trust", "keep"}:
+        lasting[key] = list(map(unquote, lasting[key].split()))
+    earlier = study_from(lasting, f"{name}, column {READ_WITH!r}")
+    unset = set(LASTING) & earlier.model_fields_set - study.model_fields_set
+    keep = list(dict.fromkeys([*study.keep, *earlier.keep, *added_columns(source)]))
+    return study.model_copy(update={key: getattr(earlier, key) for key in unset} | {"keep": keep})
+
+
+def earlier_numbering(source: object) -> Numbering:
+    """How a DataFrame was numbered when it was read or simulated."""
+    attrs = getattr(source, "attrs", {})
+    spans = [list(map(int, span.split("-"))) for span in attrs.get(NUMBERING, "").split()]
+    probes = frozenset(number for first, last in spans for number in range(first, last + 1))
+    return Numbering(NUMBERING in attrs, probes)
 
 
 def numbering(table: pd.DataFrame, earlier: Mapping[Hashable, Any]) -> dict[str, str]:

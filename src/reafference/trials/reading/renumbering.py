@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from reafference.errors import InputError
-from reafference.trials.columns import CONDITIONS, ORIGIN, SCREENS, is_unused, kind_of
+from reafference.trials.columns import CONDITIONS, ORIGIN, SCREENS, kind_of
 from reafference.trials.evidence.sessions import like_sessions
 from reafference.trials.evidence.view import View
 from reafference.trials.evidence.vocabulary import names
@@ -79,7 +79,7 @@ def _renumber(table: pd.DataFrame, trial: Array) -> None:
 def _by_column(checked: Checked, keys: pd.DataFrame, view: View) -> tuple[Array, str] | None:
     """Each row's block, counted within its session, if a column of blocks explains the restarts."""
     table, sitting = checked.table, keys["person"].to_numpy()
-    called = [name for name in table if is_unused(name) and names(name, "block")]
+    called = [name for name in view.unused if names(name, "block")]
     for name in *(name for name in CONDITIONS if name in table), *called:
         column = table[name]
         codes = pd.factorize(column, sort=is_ranked(column))[0]

@@ -16,7 +16,7 @@ from reafference.trials.runs import is_word, person_of
 
 def settle(reading: Assembled, study: Study, *finders: Callable[[View], Clue | None]) -> None:
     """Fill each role that these find a column for, and note it."""
-    view = View(reading.table, reading.stated, reading.ruled)
+    view = View(reading.table, reading.stated, reading.ruled, reading.keep)
     for find in finders:
         while (clue := find(view)) and clue.guard not in study.trust:
             # Rules have counted the rows already, so they would not follow another order.
@@ -29,7 +29,7 @@ def settle(reading: Assembled, study: Study, *finders: Callable[[View], Clue | N
             reading.table[clue.role] = _values(reading.table, clue)
             reading.theirs.setdefault(clue.role, clue.column)
             reading.notes.append(clue.note)
-            view = View(reading.table, reading.stated, reading.ruled)
+            view = View(reading.table, reading.stated, reading.ruled, reading.keep)
 
 
 def _values(table: pd.DataFrame, clue: Clue) -> object:

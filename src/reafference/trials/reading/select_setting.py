@@ -1,6 +1,6 @@
 """What becomes of the trials that `select` removes. They happened, and the person learned."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
@@ -12,11 +12,11 @@ from reafference.trials.columns import (
     LEFT_OUT,
     MOVEMENTS,
     ORIGIN,
-    is_unused,
     kind_of,
     ours,
     responses_of,
     stimuli_of,
+    unused_columns,
 )
 from reafference.trials.evidence.screens import without
 from reafference.trials.evidence.vocabulary import mentions
@@ -24,7 +24,9 @@ from reafference.trials.reading.study_file import Part
 from reafference.trials.runs import Array, Runs, person_of, sustained_conflict
 
 
-def selected(table: pd.DataFrame, kept: Array, part: Part, source: str) -> pd.DataFrame:
+def selected(
+    table: pd.DataFrame, kept: Array, part: Part, source: str, keep: Collection[str]
+) -> pd.DataFrame:
     """The rows that are kept, and with no response the removed trials that came before them."""
     if part.join == "beside" or kind_of(table) == "arm":
         return table[kept]
@@ -35,7 +37,7 @@ def selected(table: pd.DataFrame, kept: Array, part: Part, source: str) -> pd.Da
     if kind_of(table) == "localisation":
         earlier &= sustained_conflict(table)
     elif earlier.any():
-        earlier &= ~_further_rows_of_a_trial(table, kept, part, source)
+        earlier &= ~_further_rows_of_a_trial(table, kept, source, keep)
     table = table.assign(**{LEFT_OUT: earlier})[kept | earlier]
     left_out = table[LEFT_OUT].to_numpy()
     if not left_out.any():
@@ -90,12 +92,14 @@ def _earlier(table: pd.DataFrame, kept: Array, stretch: Array, part: Part) -> Ar
     return earlier & np.isin(stretch, stretch[kept])
 
 
-def _further_rows_of_a_trial(table: pd.DataFrame, kept: Array, part: Part, source: str) -> Array:
+def _further_rows_of_a_trial(
+    table: pd.DataFrame, kept: Array, source: str, keep: Collection[str]
+) -> Array:
     """A long file may give each trial several rows, such as one for each measure."""
     person = person_of(table)
     if kept.mean() > 0.51:
         return np.zeros(len(table), bool)
-    for name in filter(lambda name: name == "trial" or is_unused(name), table):
+    for name in *table.columns.intersection(["trial"]), *unused_columns(table, keep):
         if table[name].dtype.kind in "iuf":
             trials = Runs(person, as_floats(table[name]))
             held = trials.sums(kept * 1)

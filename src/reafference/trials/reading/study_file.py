@@ -175,13 +175,15 @@ class Study(Part):
 
 
 def merged(first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[str, Any]:
-    """Two sets of settings as one. The second wins, but tables and rules add up."""
+    """Two sets of settings as one. The second wins, but tables, rules and `keep` add up."""
     both = {**first, **second}
     for name in first.keys() & second.keys():
         if isinstance(first[name], Mapping) and isinstance(second[name], Mapping):
             both[name] = {**first[name], **second[name]}
         elif name == "rule" and isinstance(first[name], list):
             both[name] = [*first[name], *second[name]]
+        elif name == "keep":
+            both[name] = [*_listed(first[name]), *_listed(second[name])]
     return both
 
 

@@ -1,6 +1,6 @@
 """From a lab's columns and codes to ours, as one part of a study file describes them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -54,12 +54,13 @@ def translate(raw: pd.DataFrame, part: Part, study: Study, source: str) -> Trans
     theirs = _pair_names([name for name in raw if name not in ignored], raw, part, source)
     notes = []
     if "subject" not in {*theirs, *part.set} and "ids" not in study.trust:
-        clue = named_person(View(raw.drop(columns=[*ignored, *theirs.values()])))
+        clue = named_person(View(raw.drop(columns=[*ignored, *theirs.values()]), keep=study.keep))
         if clue and clue.certain:  # now, since rules count each person's rows
             theirs["subject"] = clue.column
             notes.append(clue.note)
     table = _named(raw, theirs, ignored, part)
-    if "rows" not in study.trust and (rows := _screens(raw, table, theirs, part, source)).any():
+    named = Checked(table, source, theirs, keep=study.keep)
+    if "rows" not in study.trust and (rows := _screens(raw, named, part)).any():
         raw, table = raw[~rows], without(table, rows)
         _check_counting(table, part, source)
         notes.append(left_out_note(rows))
@@ -88,8 +89,10 @@ def translate(raw: pd.DataFrame, part: Part, study: Study, source: str) -> Trans
         probes = ~is_any_of(table["trial_kind"], MOVEMENTS)  # they share the reaches' settings
         for name in table.columns.intersection([*OF_CURSOR, "fb_mode"]):
             table[name] = table[name].mask(probes)
-    if not kept.all():
-        table = table[kept] if study.gaps == "ignore" else selected(table, kept, part, source)
+    if not kept.all() and study.gaps == "ignore":
+        table = table[kept]
+    elif not kept.all():
+        table = selected(table, kept, part, source, study.keep)
     return Translated(table, theirs, used, notes)
 
 
@@ -107,10 +110,9 @@ def _named(
     return side_by_side({name: raw[their] for name, their in theirs.items()} | others, raw.index)
 
 
-def _screens(
-    raw: pd.DataFrame, table: pd.DataFrame, theirs: dict[str, str], part: Part, source: str
-) -> Rows:
+def _screens(raw: pd.DataFrame, named: Checked, part: Part) -> Rows:
     """The rows that are not trials, judged before any rule counts rows."""
+    table, theirs, source = named.table, named.theirs, named.source
     sources = {theirs[name] for name in responses_of(theirs)}
     sources |= {column_named(name, raw, source) for name in part.responses()}
     answered = np.zeros(len(raw), bool)
@@ -130,7 +132,7 @@ def _screens(
         if all(find(name, raw) for name in where):
             answered |= picked(where, raw, table, source)
     rejected = ~picked(tests, raw, table, source)
-    return screens(Checked(table, source, theirs), answered, rejected, stated)
+    return screens(replace(named, table=table), answered, rejected, stated)
 
 
 def _check_counting(table: pd.DataFrame, part: Part, source: str) -> None:
