@@ -20,7 +20,7 @@ from reafference.trials.columns import (
     responses_of,
     stimuli_of,
 )
-from reafference.trials.runs import count_within
+from reafference.trials.runs import count, count_within
 
 TRUTH = {"true": True, "1": True, "1.0": True, "yes": True}
 TRUTH |= {"false": False, "0": False, "0.0": False, "no": False, "": False}
@@ -48,7 +48,8 @@ class Checked:
         theirs = self.theirs.get(column, column)
         named = repr(column) if theirs == column else f"{theirs!r} ({column})"
         problem = problem.replace("{cell}", repr(str(row.get(column)).removesuffix(".0")))
-        more = f" {rows.size - 1} more rows have this problem." if rows.size > 1 else ""
+        others = count(rows.size - 1, "more row has", "more rows have")
+        more = f" {others} this problem." if rows.size > 1 else ""
         raise InputError(f"{place}, column {named}: {problem}{more}")
 
 

@@ -393,3 +393,29 @@ def test_oversized_input(monkeypatch):
     monkeypatch.setattr(limits, "ROWS", 300)
     with pytest.raises(rf.InputError, match="limit of 300 rows"):
         rf.read(saved(CLEAN))
+
+
+@pytest.mark.parametrize("separator", ",;")
+def test_a_header_below_a_long_preamble(separator):
+    text = "a note\n" * 150 + TRIALS.to_csv(index=False, sep=separator)
+    assert_same(rf.read(saved(text), header=151), TRIALS)
+
+
+def test_very_long_lines_and_cells():
+    """Python's csv module stops at 131,072 characters a cell, which a trajectory can pass."""
+    lab = TRIALS.assign(path=np.where(TRIALS.index == 1, "1 2, " * 30_000, ""))
+    assert_same(rf.read(saved(lab.to_csv(index=False))), TRIALS)
+
+
+def test_an_unnamed_column_beside_people_who_are_numbered():
+    name = saved(wide(NUMBERED).assign(rotation=REBOUND).to_csv())
+    with pytest.raises(rf.InputError, match="'column 1' only counts the rows"):
+        rf.read(name, {"hand_angle": "*"})
+    assert_same(rf.read(name, {"hand_angle": "*"}, ignore="column 1"), NUMBERED)
+
+
+def test_a_file_name_may_give_a_reliability():
+    for level in "high", "low":
+        saved(f"subject,cue_visual,report_visual\n{level},0,1.5\n", f"{level}.csv")
+    read = rf.read("{reliability_visual}.csv")
+    assert list(read["reliability_visual"]) == ["high", "low"]

@@ -77,7 +77,8 @@ def _likeliest(rows: Rows, full: list[int], request: Request) -> int | None:
 
 def from_cells(rows: list[list[Any]], request: Request, source: str) -> pd.DataFrame:
     """The table in rows of numbers and text, as a sheet or a cell array holds them."""
-    sample = [["" if pd.isna(c) else label(c).strip() for c in row] for row in rows[:SAMPLE]]
+    first = rows[: request.preamble + SAMPLE]
+    sample = [["" if pd.isna(c) else label(c).strip() for c in row] for row in first]
     header = find_header(sample, request, source)
     body = pd.DataFrame(rows[header.start :], columns=range(len(header.names)), dtype=object)
     labels = np.array([request.is_label(name) for name in header.names])
@@ -88,7 +89,11 @@ def from_cells(rows: list[list[Any]], request: Request, source: str) -> pd.DataF
 def with_names(body: pd.DataFrame, header: Header, source: str) -> pd.DataFrame:
     """Name the columns, and number the rows as a spreadsheet does."""
     body.index = pd.RangeIndex(header.start + 1, header.start + 1 + len(body))
-    body.columns = [name or str(i + 1) for i, name in enumerate(header.names)]
+    taken = set(header.names)  # a wide file's people may be called 1, 2 and so on
+    body.columns = [
+        name or (f"column {i}" if str(i) in taken else str(i))
+        for i, name in enumerate(header.names, 1)
+    ]
     used = [bool(name) or body.iloc[:, i].notna().any() for i, name in enumerate(header.names)]
     body = body.loc[:, used]
     if body.columns.has_duplicates:

@@ -104,6 +104,8 @@ def _unpacked(path: Path) -> bytes:
 
 
 def _parquet(path: Path, source: str) -> pd.DataFrame:
+    if not find_spec("pyarrow"):
+        raise InputError(f"{source} needs pyarrow. Install it, or save the trials as CSV.")
     from pyarrow import parquet
 
     about = parquet.read_metadata(path)

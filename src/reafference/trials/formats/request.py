@@ -24,6 +24,11 @@ class Request:
     def _mentioned(self) -> set[str]:
         return set(map(letters, self.columns))
 
+    @property
+    def preamble(self) -> int:
+        """How many rows the settings say come before the header."""
+        return self.header - 1 if type(self.header) is int else 0
+
     def expects(self, name: object) -> bool:
         """Whether a column of this name would be used."""
         return name not in self.ignore and (letters(name) in self._mentioned or bool(ours(name)))

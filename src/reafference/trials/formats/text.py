@@ -40,7 +40,7 @@ def read_text(data: bytes, request: Request, source: str, path: Path | None = No
     head = data[:HEAD].decode(encoding, errors="ignore").removeprefix("\ufeff")
     if "\0" in head[:4] or "\0\0\0" in head[:200].partition("\n")[0]:
         raise InputError(f"{source} is not plain text. Save it as CSV in UTF-8, or set `encoding`.")
-    separator, rows = _first_rows(head, whole=len(data) <= HEAD)
+    separator, rows = _first_rows(head, request.preamble, whole=len(data) <= HEAD)
     header = _without_overhang(find_header(rows, request, source), rows, source)
     # Rows are counted exactly once they are read. Twice the limit shows from the start of the file.
     lines = max(head.count("\n"), head.count("\r")) * max(1, len(data) / HEAD)
@@ -76,15 +76,12 @@ def read_text(data: bytes, request: Request, source: str, path: Path | None = No
     return body
 
 
-def _first_rows(head: str, whole: bool) -> tuple[str, Rows]:
-    """The separator that splits most lines, and the first rows."""
-    lines = list(islice(io.StringIO(head, newline=None), SAMPLE))
+def _first_rows(head: str, preamble: int, whole: bool) -> tuple[str, Rows]:
+    """The separator that splits most lines below the `preamble`, and the first rows."""
+    lines = list(islice(io.StringIO(head, newline=None), preamble + SAMPLE))
     lines = lines if whole else lines[:-1]  # the last may have been cut
-    splits = {}
-    for separator in SEPARATORS:
-        trimmed = [" ".join(line.split()) for line in lines] if separator == " " else lines
-        rows = csv.reader(trimmed, delimiter=separator, skipinitialspace=separator != "\t")
-        splits[separator] = [[cell.strip() for cell in row] for row in rows]
+    every = {separator: _split(lines, separator) for separator in SEPARATORS}
+    splits = {separator: rows[preamble:] for separator, rows in every.items()}
 
     def share(separator: str) -> float:
         widths = [len(row) for row in splits[separator] if any(row)]
@@ -97,7 +94,18 @@ def _first_rows(head: str, whole: bool) -> tuple[str, Rows]:
 
     best = max(SEPARATORS[:-1], key=share)
     best = best if share(best) else " " if share(" ") else ","
-    return best, splits[best]
+    return best, every[best]
+
+
+def _split(lines: list[str], separator: str) -> Rows:
+    trimmed = [" ".join(line.split()) for line in lines] if separator == " " else lines
+    # Under the wrong separator a whole line is one cell, which may pass the module's own limit.
+    limit = csv.field_size_limit(HEAD)
+    try:
+        rows = csv.reader(trimmed, delimiter=separator, skipinitialspace=separator != "\t")
+        return [[cell.strip() for cell in row] for row in rows]
+    finally:
+        csv.field_size_limit(limit)
 
 
 def _header_has_commas(by_comma: Rows, by_other: Rows) -> bool:

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from reafference.errors import InputError, check_names
+from reafference.errors import InputError, unknown
 from reafference.files import PathLike
-from reafference.trials.columns import KNOWN
+from reafference.trials.columns import KNOWN, ours
 
 WILDCARD = re.compile(r"(\*|\{\w+\})")
 Captured = dict[str, str]
@@ -25,7 +25,8 @@ def matching(pattern: str, names: Iterable[str]) -> dict[str, Captured]:
             expression += "[^/]*"
         elif WILDCARD.fullmatch(piece):
             column = piece[1:-1]
-            check_names(f"placeholder in {pattern!r},", [column], KNOWN)
+            if ours(column) != column:
+                raise InputError(unknown(f"placeholder in {pattern!r},", column, KNOWN))
             expression += f"(?P={column})" if column in seen else f"(?P<{column}>[^/]+?)"
             seen.add(column)
         else:
