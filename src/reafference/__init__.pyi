@@ -56,6 +56,8 @@ from .trials.schedules import pause as pause
 from .trials.schedules import probes as probes
 from .trials.schedules import schedule as schedule
 from .workflows.analysing import analyse as analyse
+from .workflows.checking_data import WrittenTrials as WrittenTrials
+from .workflows.checking_data import write_trials as write_trials
 from .workflows.demonstration import demo as demo
 from .workflows.model_files import load_model as load_model
 from .workflows.planning import design as design

@@ -25,16 +25,21 @@ Params = Annotated[
 ]
 Set = Annotated[
     list[str] | None,
-    typer.Option("--set", help="A parameter's value, for everyone.", metavar="NAME=VALUE"),
+    typer.Option(
+        "--set", "--value", help="A parameter's value, for everyone.", metavar="NAME=VALUE"
+    ),
 ]
-Fix = Annotated[list[str] | None, typer.Option(help="Hold a parameter.", metavar="NAME=VALUE")]
+Fix = Annotated[
+    list[str] | None, typer.Option(help="Hold a parameter at a value.", metavar="NAME=VALUE")
+]
 Bound = Annotated[
-    list[str] | None, typer.Option(help="Limit a parameter.", metavar="NAME=LOW:HIGH")
+    list[str] | None, typer.Option(help="Keep a parameter within bounds.", metavar="NAME=LOW:HIGH")
 ]
 Free = Annotated[
     list[str] | None,
     typer.Option(
-        help="Fit what a model holds, such as gain, bias, growth or visual_gain; or none.",
+        help="Fit a parameter that the model fixes by default, such as gain, bias, growth or "
+        "visual_gain; or none.",
         metavar="NAME",
     ),
 ]
@@ -44,6 +49,12 @@ Vary = Annotated[
         help="Let a parameter differ by a column. One column alone serves all parameters.",
         metavar="NAME=COLUMN",
     ),
+]
+Share = Annotated[
+    list[str] | None, typer.Option(help="Fit one value for everyone.", metavar="NAME")
+]
+Response = Annotated[
+    list[str] | None, typer.Option(help="Score only these responses.", metavar="COLUMN")
 ]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same people.")]
 Jobs = Annotated[int | None, typer.Option(help="Processes to use. [default: all cores]")]
@@ -76,8 +87,10 @@ def printable(text: object) -> str:
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in str(text))
 
 
-def column_names(given: list[str] | None) -> dict[str, str]:
-    return assignments("--column", given, "our name and the file's, as in hand_angle=Handdeg")
+def reading(column: list[str] | None, outliers: str | None = None) -> dict[str, object]:
+    """The settings of `rf.read` that are options of a command."""
+    names = assignments("--column", column, "our name and the file's, as in hand_angle=Handdeg")
+    return {"columns": names, "outliers": outliers}
 
 
 def assignments(option: str, given: list[str] | None, form: str = "NAME=VALUE") -> dict[str, str]:

@@ -19,15 +19,11 @@ def fit(
         ),
     ] = "ml",
     vary: common.Vary = None,
-    share: Annotated[
-        list[str] | None, Option(help="Fit one value for everyone.", metavar="NAME")
-    ] = None,
+    share: common.Share = None,
     fix: common.Fix = None,
     bound: common.Bound = None,
     free: common.Free = None,
-    response: Annotated[
-        list[str] | None, Option(help="Score only these responses.", metavar="COLUMN")
-    ] = None,
+    response: common.Response = None,
     targets: common.Targets = None,
     average: Annotated[
         str | None,
@@ -54,7 +50,7 @@ def fit(
             "[default: if groups' schedules differ, or sessions are short]"
         ),
     ] = None,
-    effort: Annotated[int, Option(help="Multiply the number of starts.")] = 1,
+    effort: Annotated[int, Option(help="Multiply the optimiser's starting points.")] = 1,
     jobs: common.Jobs = None,
     scheduler: common.Scheduler = None,
     figures: common.Figures = None,
@@ -68,7 +64,7 @@ def fit(
         source,
         [chosen_model(text) for text in model or []],
         out,
-        reading={"columns": common.column_names(column), "outliers": outliers},
+        reading=common.reading(column, outliers),
         figures=figures,
         intervals=intervals,
         held_out=held_out,

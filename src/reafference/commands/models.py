@@ -9,7 +9,7 @@ from reafference.errors import InputError
 
 
 def models(
-    name: Annotated[
+    model: Annotated[
         str | None, Argument(help="A model to describe in full, or my_model.py:name.")
     ] = None,
     latex: Annotated[
@@ -28,10 +28,10 @@ def models(
     ] = None,
 ) -> None:
     """List the models, or describe one in full."""
-    model = chosen_model(name) if name else None
+    chosen = chosen_model(model) if model else None
     if not (latex or symbol or case):
-        print(printable(rf.describe_model(model)))
-    elif latex and model:
-        print(rf.latex(model, symbols=assignments("--symbol", symbol, "NAME=LATEX"), cases=case))
+        print(printable(rf.describe_model(chosen)))
+    elif latex and chosen:
+        print(rf.latex(chosen, symbols=assignments("--symbol", symbol, "NAME=LATEX"), cases=case))
     else:
         raise InputError("Give a model and --latex, as in: reafference models two-state --latex")

@@ -9,8 +9,8 @@ from reafference.commands.choosing import chosen_model
 
 
 def recover(
-    source: Annotated[
-        Path, Argument(help="A result.json, a table of trials to fit first, or a schedule.")
+    schedule: Annotated[
+        Path, Argument(help="A schedule, a table of trials to fit first, or a result.json.")
     ],
     model: common.Models = None,
     out: common.Out = Path("recovery"),
@@ -19,22 +19,32 @@ def recover(
     params: common.Params = None,
     set_: common.Set = None,
     method: Annotated[str | None, Option(help="How to fit. [default: ml]", metavar="HOW")] = None,
+    vary: common.Vary = None,
+    share: common.Share = None,
     fix: common.Fix = None,
     bound: common.Bound = None,
     free: common.Free = None,
+    response: common.Response = None,
     targets: common.Targets = None,
+    average: Annotated[
+        str | None, Option(help="With lsq, fit each person's cycle means.", metavar="cycle")
+    ] = None,
+    effort: Annotated[
+        int | None, Option(help="Multiply the optimiser's starting points. [default: 1]")
+    ] = None,
     seed: common.Seed = 0,
     jobs: common.Jobs = None,
     scheduler: common.Scheduler = None,
     figures: common.Figures = None,
     column: common.Column = None,
+    outliers: common.Outliers = None,
 ) -> None:
-    """Simulate each model on your schedule, and see if its parameters and identity come back."""
+    """Check parameter and model recovery: simulate each model, and fit all to each."""
     from reafference.report.recovery_report import recovery_verdict
 
     recovery = rf.recover(
         [chosen_model(text) for text in model or []],
-        source,
+        schedule,
         params,
         subjects=subjects,
         seed=seed,
@@ -42,12 +52,17 @@ def recover(
         figures=figures,
         preset=preset,
         values=common.assignments("--set", set_),
-        reading={"columns": common.column_names(column)},
+        reading=common.reading(column, outliers),
         method=method,
+        vary=common.varying(vary),
+        share=share or None,
         fix=common.assignments("--fix", fix),
         bounds=common.ranges(bound),
         free=free or None,
+        responses=response or None,
         targets=targets,
+        average=average,
+        effort=effort,
         jobs=scheduler or jobs,
     )
     shares = recovery.confusion.to_string(na_rep="", float_format="{:.0%}".format)

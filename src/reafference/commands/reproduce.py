@@ -5,7 +5,7 @@ from reafference.commands.common import Figures, Out
 
 
 def reproduce(out: Out = Path("results"), figures: Figures = None) -> None:
-    """Run the two papers' experiments, and check their claims."""
+    """Simulate the experiments of the two source papers, and check their claims."""
     from reafference.papers.reproduction import verdict
 
     print(verdict(rf.reproduce(out, figures)))

@@ -27,6 +27,7 @@ def simulate(
     ] = None,
     seed: common.Seed = 0,
     targets: common.Targets = None,
+    noise: Annotated[bool, Option(help="Without noise, every random draw is at its mean.")] = True,
     column: common.Column = None,
 ) -> None:
     """Simulate people on a schedule, and write their trial table."""
@@ -38,9 +39,10 @@ def simulate(
         preset=preset,
         params=params,
         vary=common.varying(vary),
-        reading={"columns": common.column_names(column), "outliers": "keep"},
+        reading=common.reading(column, "keep"),
         subjects=subjects,
         seed=seed,
         targets=targets,
+        noise=noise,
     )
     print(f"Simulated trials: {written}")

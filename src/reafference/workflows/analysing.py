@@ -1,4 +1,4 @@
-"""Whole jobs, from a file to a folder. Each command is one of these."""
+"""From a file of trials to fitted and compared models, and their report."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -34,12 +34,27 @@ def analyse(
     population: bool | None = None,
     **settings: Any,
 ) -> Analysis:
-    """Fit and compare `models`, by default the usual ones, and write the results to `out`.
+    """Read trials, fit several models to them, compare the models, and write a report.
 
-    The source goes through `rf.read`, with the settings in `reading`, unless there are none and it
-    is a table that `rf.read` or `rf.simulate` made. `figures`, `intervals` and `held_out` are as
-    for `rf.write`, and other `settings` are those of `rf.fit`. Models are compared as one
-    `population` if that is true; by default, if groups' schedules differ or sessions are short.
+    Args:
+        source: A data file, a study file or a DataFrame. It goes through `rf.read`, unless it is a
+            table that `rf.read` or `rf.simulate` made and there is no `reading`.
+        models: A model or a list of them, each a built-in's name or a model. By default, the usual
+            ones for this kind of experiment.
+        out: A folder for the report, its tables and result.json. By default nothing is written.
+        reading: Settings for `rf.read`, such as `columns` and `outliers`.
+        figures: "svg" or "pdf", to write each figure as a file of its own too.
+        intervals: How the report finds each person's intervals: "calibrated", "profile",
+            "bootstrap" or "none". By default they are calibrated, for up to 100 people.
+        held_out: Whether the report also compares the models by predicting held-out trials.
+        population: Whether to compare hierarchical fits of everyone as one population, in place
+            of each person's own fit. By default this is done if groups' schedules differ or
+            sessions are short.
+        **settings: Options of `rf.fit`, such as `method`, `fix`, `vary` and `jobs`. A parameter's
+            name applies to every model that has it.
+
+    Returns:
+        An `Analysis`, with the fits, their comparison and the verdict.
     """
     names = [models] if isinstance(models, str | Model) else models or []
     chosen = [get_model(name) for name in names]

@@ -36,7 +36,15 @@ def demo_trials() -> pd.DataFrame:
 
 
 def demo(out: PathLike = "demo", figures: str | None = None) -> Analysis:
-    """Simulate the study, fit four models, and write the report and the trial table to `out`."""
+    """Simulate twelve Bayesian learners in a two-day rotation study, and fit four models to them.
+
+    Args:
+        out: A folder for the report and for trials.csv, which is a template for your own data.
+        figures: "svg" or "pdf", to write each figure as a file of its own too.
+
+    Returns:
+        The `Analysis` of the simulated study.
+    """
     trials = demo_trials()
     template = as_csv(trials)
     Outputs(out).check([TEMPLATE], {TEMPLATE: digest_of(template.encode())})

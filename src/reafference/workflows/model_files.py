@@ -15,11 +15,18 @@ from reafference.workflows.sibling_imports import Siblings
 
 
 def load_model(source: PathLike) -> Model:
-    """Run a Python file and return a model that it declares, as in "my_model.py:name".
+    """Run a Python file, and return a model that it declares.
 
-    The name is the function's or the model's, and a file with one model needs none. The file, and
-    any module that it imports from its own folder, is read afresh on every call. A model that has
-    a built-in's name gets the file's name after it, so that results tell the two apart.
+    The file, and any module that it imports from its own folder, is read afresh on every call. Load
+    only code that you trust.
+
+    Args:
+        source: The file and the model, as in "my_model.py:name". The name is the function's or the
+            model's, and a file with one model needs none.
+
+    Returns:
+        The model. If it has a built-in's name, the file's name is added, so that results tell the
+        two apart.
     """
     file, _, name = os.fspath(source).rpartition(":")
     if not file.lower().endswith(".py"):  # there is no name, and any colon is a drive's

@@ -42,14 +42,14 @@ def layered(model: Model, preset: str | None, params: Any, values: Mapping[str, 
             # A schedule may have several columns with these levels, so none is guessed.
             raise InputError(
                 f"The table has {name}, but does not say by which column {stem} varied. To "
-                f"simulate, repeat the fit's --vary, as in --vary {stem}=session. To recover or "
+                f"simulate or recover, repeat the fit's --vary, as in --vary {stem}=session. To "
                 f"design, give its result.json. Or set one value with --set {stem}=VALUE."
             )
     return table.assign(**{k: v for k, v in published.items() if k not in table})
 
 
 def _own_rows(table: pd.DataFrame, model: Model, source: object) -> pd.DataFrame:
-    """From a table of fits, those of this model's fullest."""
+    """From a table of fits, this model's rows for the largest set of responses."""
     if "model" in table:
         table = table[table["model"] == model.name]
     if "responses" in table and len(table):

@@ -1,4 +1,4 @@
-"""Recovery and design, from files or tables to a folder."""
+"""Parameter recovery, model recovery and the design of schedules, from files to a folder."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -8,13 +8,14 @@ import pandas as pd
 
 from reafference.errors import InputError, check_names
 from reafference.files import PathLike
-from reafference.inference.analysis import Analysis, Result, as_analysis, fit_models
+from reafference.inference.analysis import Analysis, Result, as_analysis, fit_models, options_for
 from reafference.inference.dataset import Dataset, admit_for
 from reafference.inference.planning import generating_models, model_recovery, schedule_design
 from reafference.inference.planning.generating_models import Truth
 from reafference.inference.results import Fit
 from reafference.inference.storage.journal import resumable
 from reafference.inference.storage.result_files import load
+from reafference.inference.varying import varied
 from reafference.models.catalogue import get_model, models_for
 from reafference.report import design_report, recovery_report
 from reafference.report.folder import check_folder
@@ -43,18 +44,39 @@ def recover(
     reading: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> model_recovery.Recovery:
-    """Simulate `subjects` people from each model, and fit every model to all of them.
+    """Parameter and model recovery: simulate people from each model, and fit every model to them.
 
-    `models` are fits or an analysis, whose people are simulated again on their own trials. Or they
-    are models, with `params`: a dict, a table by subject, a file of one, or one of those for each
-    model's name. `preset` lies under those and `values` over them. With no parameters, the models
-    are first fitted to `schedule`, which may also be a stored result. `options` are `rf.fit`'s.
+    Parameters come from `preset`, then `params`, then `values`, each overriding the one before.
+    With none of them, the models are first fitted to the responses in `schedule`.
+
+    Args:
+        models: The models to simulate and to fit. Or fits or an analysis, whose people are then
+            simulated again on their own trials. None means all those in a stored result, or the
+            usual ones for trials that are to be fitted first.
+        schedule: A schedule or a trial table, the file of one, or a stored result.json. Fits need
+            none.
+        params: The true parameters: a dict, a table with a row for each subject, the file of one,
+            a stored result.json, or a dict of dicts or tables by model.
+        subjects: How many people to simulate from each model.
+        seed: The seed of the random draws. The same seed gives the same people.
+        out: A folder for the report and its tables. By default nothing is written.
+        figures: "svg" or "pdf", to write each figure as a file of its own too.
+        preset: The name of a published parameter set, for each model that has it.
+        values: Parameter values for everyone, for each model that has the parameter.
+        reading: Settings with which `rf.read` reads the schedule, such as `columns`.
+        **options: Options of `rf.fit`, for the fits to the simulated people. With `vary`, the true
+            parameters may differ by level too, as in `values={"learning[2]": 0.2}`.
+
+    Returns:
+        A `Recovery`, with the confusion matrix and each parameter's true and fitted values.
     """
-    fits, chosen, params = _resolved(models, schedule if _is_result(schedule) else params)
+    fits, chosen, params = _fits_or_models(models, schedule if _is_result(schedule) else params)
     schedule = None if _is_result(schedule) else schedule
     if schedule is None and fits is None:
         raise InputError("Recovery needs a schedule or a table of trials.")
-    trials = fits.fits[0].trials if fits and schedule is None else _table(chosen, schedule, reading)
+    trials = (
+        fits.fits[0].trials if fits and schedule is None else _schedule(chosen, schedule, reading)
+    )
     if out is not None:
         inputs = _inputs([trials], params)
         check_folder(out, figures, inputs, recovery_report.FILES, recovery_report.FIGURES)
@@ -70,7 +92,7 @@ def recover(
             squares = options.get("method") == "lsq"
             first = options | {"method": "ml", "average": None} if squares else options
             fits = fit_models(chosen or models_for(questions(validate(trials))), trials, **first)
-        known = _truths(fits, chosen, trials, params, preset, values or {}, options.get("targets"))
+        known = _generating_models(fits, chosen, trials, params, preset, values or {}, options)
         result = model_recovery.recover(known, trials, subjects, seed, **options)
         if out is not None:
             recovery_report.write_recovery(result, out, figures)
@@ -93,19 +115,40 @@ def design(
     reading: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> schedule_design.Plan:
-    """Rank candidate schedules by their precision and by how well they separate the models.
+    """Rank schedules by the precision of their estimates, and by how well they separate models.
 
-    Models and their parameters are given as to `rf.recover`, and each model's median person is
-    used. `difference` maps a parameter to a change between two groups, and `spread` to its SD
-    between people; the plan then says how many people detect it with this `power`.
+    Each schedule is simulated with each model's median person.
+
+    Args:
+        models: The models, or fits or an analysis, as for `rf.recover`.
+        schedules: From 1 to 50 schedules, each a table or the file of one, as a list or as a dict
+            by name. Of a table with several people, the first one's trials are the schedule.
+        params: The true parameters, as for `rf.recover`.
+        difference: For a power analysis, the difference between two groups that is to be
+            detected, by parameter.
+        spread: The SD between people of each parameter in `difference`. By default, that of the
+            people in the fits or in `params`.
+        power: The probability with which a two-sided t test at 5% is to detect the difference.
+        seed: The seed of the random draws.
+        out: A folder for the report and its tables. By default nothing is written.
+        figures: "svg" or "pdf", to write each figure as a file of its own too.
+        preset: The name of a published parameter set, for each model that has it.
+        values: Parameter values that override `preset` and `params`.
+        reading: Settings with which `rf.read` reads the schedules, such as `columns`.
+        **options: How the data would be fitted: `fix`, `bounds`, `free`, `targets` and `jobs`, as
+            for `rf.fit`.
+
+    Returns:
+        A `Plan`, with the ranking, the expected standard errors, the separation of each pair of
+        models, and the number of people that each group needs.
     """
-    fits, chosen, params = _resolved(models, params)
-    tables = {name: _table(chosen, each, reading) for name, each in _named(schedules).items()}
+    fits, chosen, params = _fits_or_models(models, params)
+    tables = {name: _schedule(chosen, each, reading) for name, each in _named(schedules).items()}
     if out is not None:
         inputs = _inputs(list(tables.values()), params)
         check_folder(out, figures, inputs, design_report.FILES, design_report.FIGURES)
     first = next(iter(tables.values()))
-    known = _truths(fits, chosen, first, params, preset, values or {}, options.get("targets"))
+    known = _generating_models(fits, chosen, first, params, preset, values or {}, options)
     with resumable(out):
         effects = difference or {}, spread or {}
         plan = schedule_design.design(known, tables, *effects, power, seed, **options)
@@ -118,7 +161,7 @@ def _is_result(source: object) -> bool:
     return isinstance(source, str | Path) and Path(source).suffix.lower() == ".json"
 
 
-def _resolved(models: Models, params: Any) -> tuple[Analysis | None, list[Model], Any]:
+def _fits_or_models(models: Models, params: Any) -> tuple[Analysis | None, list[Model], Any]:
     """The fits if there are any, the models that were named, and any other parameters."""
     listed: Any = models if isinstance(models, list | tuple) else [] if models is None else [models]
     if listed and isinstance(listed[0], Fit | Analysis):
@@ -134,15 +177,16 @@ def _resolved(models: Models, params: Any) -> tuple[Analysis | None, list[Model]
     return Analysis(wanted), [], params
 
 
-def _truths(
+def _generating_models(
     fits: Analysis | None,
     models: list[Model],
     trials: pd.DataFrame,
     params: Any,
     preset: str | None,
     values: Mapping[str, Any],
-    targets: Any,
+    options: Mapping[str, Any],
 ) -> dict[str, Truth]:
+    """The generating models with their parameters, by name."""
     if fits is not None:
         if preset:
             raise InputError("Fits bring their own parameters, so leave out the preset.")
@@ -154,15 +198,21 @@ def _truths(
     each = isinstance(params, Mapping) and any(model.name in params for model in models)
     if each:
         check_names("model", params, [model.name for model in models])
-    own = []
-    for model in models:
+    targets, generating, own = options.get("targets"), [], []
+    varying = options_for(models, trials, {"vary": options.get("vary"), "targets": targets})
+    for model, asked in zip(models, varying, strict=True):
         published = preset if preset in model.presets else None
         given = params.get(model.name) if each else params
-        own.append(layered(Dataset(model, trials, (), targets).model, published, given, values))
-    return generating_models.given(models, trials, own, targets or targets_of(own[0]))
+        plain = Dataset(model, trials, (), targets)
+        by_level = varied(plain, asked["vary"])[0].model if asked.get("vary") else plain.model
+        own.append(layered(by_level, published, given, values))
+        # People are simulated with a value for each level only if such values were given.
+        levels = by_level.parameters.keys() - plain.model.parameters.keys()
+        generating.append(by_level if levels.intersection(own[-1]) else model)
+    return generating_models.given(generating, trials, own, targets or targets_of(own[0]))
 
 
-def _table(
+def _schedule(
     models: Sequence[Model], source: Table | None, reading: Mapping[str, Any] | None
 ) -> pd.DataFrame:
     if isinstance(source, pd.DataFrame) and not reading:

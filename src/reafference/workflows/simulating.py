@@ -21,8 +21,8 @@ from reafference.workflows.parameter_files import layered, targets_of
 
 def write_simulation(
     model: str | Model,
-    schedule: PathLike | None,
-    out: PathLike,
+    schedule: PathLike | None = None,
+    out: PathLike = "simulated",
     *,
     values: Mapping[str, Any] | None = None,
     preset: str | None = None,
@@ -31,10 +31,24 @@ def write_simulation(
     reading: Mapping[str, Any] | None = None,
     **settings: Any,
 ) -> Path:
-    """Simulate on the schedule in a file, or on the demo's, and return the path that was written.
+    """Simulate people on the schedule in a file, and write their trial table.
 
-    Parameters come from a `preset`, then a file of `params` by subject, then `values`, each
-    overriding the one before. `vary` is as for `rf.fit`, and other `settings` as for `rf.simulate`.
+    Parameters come from `preset`, then `params`, then `values`, each overriding the one before.
+
+    Args:
+        model: A built-in model's name, or a model.
+        schedule: The file of a schedule or of a trial table, or a study file. By default, the
+            demo's two-day schedule.
+        out: A .csv file, or a folder to hold trials.csv. A table of real people is never replaced.
+        values: Parameter values for everyone, by name.
+        preset: The name of one of the model's published parameter sets.
+        params: The file of a table with a row for each subject, such as a fits.csv.
+        vary: The columns by which parameters differ, as for `rf.fit`.
+        reading: Settings with which `rf.read` reads the schedule, such as `columns`.
+        **settings: Options of `rf.simulate`: `subjects`, `seed`, `targets` and `noise`.
+
+    Returns:
+        The path of the table that was written.
     """
     check_options(simulate, settings)
     model = catalogue.get_model(model)
