@@ -1,4 +1,4 @@
-"""The one error that users are meant to see."""
+"""The error that users are meant to see, and the checks of arguments that raise it."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,7 +6,10 @@ from numbers import Integral, Real
 
 
 class InputError(ValueError):
-    """Something in the data or the settings must change; the message says what and how."""
+    """Something in the data or the settings must change. The message says what, and how.
+
+    It is a kind of `ValueError`. A command prints it as one message, with no traceback.
+    """
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> str:

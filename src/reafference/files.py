@@ -1,4 +1,4 @@
-"""Writing files all together or not at all, and so that text stays text in a spreadsheet."""
+"""Atomic writes (all files or none), and CSV that a spreadsheet will not run as formulas."""
 
 import os
 import uuid

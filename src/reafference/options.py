@@ -1,4 +1,4 @@
-"""Arguments checked against the annotations of the function that they are given to."""
+"""Run-time checks of the arguments of public functions against their type annotations."""
 
 import inspect
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping

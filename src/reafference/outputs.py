@@ -1,4 +1,4 @@
-"""A folder that commands write to, in which only their own unchanged files are ever replaced."""
+"""An output folder, with a record of checksums so that only our unchanged files are replaced."""
 
 import hashlib
 import os

@@ -1,4 +1,4 @@
-"""The chapter's section 2.1: two maps that find a common coordinate."""
+"""Ghahramani, Wolpert & Jordan (1997), section 2.1: two maps that find a common coordinate."""
 
 from functools import partial
 
@@ -68,14 +68,14 @@ def run() -> Experiment:
     ]
     figure = Section(
         "Aligned maps",
-        "Where simulated inputs that were not trained on fall on each sense's map. The chapter "
-        "gives no formula for its topographic term, so the one used here is our own.",
+        "Where simulated inputs that were not trained on fall on each sense's map. Ghahramani et "
+        "al. give no formula for their topographic term, so the one used here is our own.",
         [
             Panel(title, partial(_positions, results[on][0], title), 3)
             for on, title in ((True, "with the topographic terms"), (False, "information alone"))
         ],
     )
-    return Experiment("Chapter: aligned maps", claims, {"maps": figure})
+    return Experiment("Ghahramani et al.: aligned maps", claims, {"maps": figure})
 
 
 def _positions(result: pd.DataFrame, title: str, figure: FigureBase) -> None:

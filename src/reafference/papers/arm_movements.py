@@ -18,10 +18,21 @@ STEPS, MOST_REPEATS = 400, 20_000
 def simulate_movement(
     params: Params, duration: float, force: float, repeats: int = 1, seed: int | None = 0
 ) -> pd.DataFrame:
-    """The hand's `position`, its `estimate` and their difference, `error`, in cm over `time`.
+    """Simulate whole arm movements in the dark, and a Kalman filter's estimate of them.
 
-    This runs eqs. 8 to 10 in small steps with the parameters of "arm-observer". It has no report,
-    so `bias` and `report_sd` play no part. Any `own_force` is added to `force`.
+    This runs eqs. 8 to 10 of Ghahramani, Wolpert & Jordan (1997) in 400 small steps.
+
+    Args:
+        params: The parameters of "arm-observer". There is no report, so `bias` and `report_sd` play
+            no part.
+        duration: The length of the movement, in seconds.
+        force: The force that drives the hand, in newtons. Any `own_force` is added to it.
+        repeats: How many movements to simulate, up to 20,000.
+        seed: The seed of the noise, or None for different noise on each call.
+
+    Returns:
+        A row for each `repeat` and `time`, with the hand's `position`, its `estimate`, and the
+        estimate less the position, `error`, all in cm.
     """
     check_whole("repeats", repeats, 1, MOST_REPEATS)
     model = MODELS["arm-observer"]

@@ -1,4 +1,4 @@
-"""The chapter's sections 4 and 5: where the hand is felt to be after a movement in the dark."""
+"""Ghahramani, Wolpert & Jordan (1997), sections 4 and 5: arm movements in the dark."""
 
 from functools import partial
 
@@ -98,14 +98,14 @@ def run() -> Experiment:
         return [Panel(f"{q} {title}", partial(_curves, named, q, title, scale), 2.8) for q in null]
 
     return Experiment(
-        "Chapter: the arm in the dark",
+        "Ghahramani et al.: the arm in the dark",
         claims,
         {
             "figure5": _simulated_experiment(),
             "figure6": Section(
                 "Figure 6: the Kalman observer",
-                "The exact bias and variance. The chapter does not say how a movement ends: here "
-                "the force reverses until the hand is still, without which the bias never "
+                "The exact bias and variance. Ghahramani et al. do not say how a movement ends: "
+                "here the force reverses until the hand is still, without which the bias never "
                 "declines.",
                 pair({"null force": null}, "") + pair(effects, "less that with the null force"),
             ),

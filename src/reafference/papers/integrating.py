@@ -1,4 +1,4 @@
-"""The chapter's sections 2.2, 2.4 and 3: how cues are combined."""
+"""Ghahramani, Wolpert & Jordan (1997), sections 2.2, 2.4 and 3: how cues are combined."""
 
 from functools import partial
 
@@ -13,7 +13,7 @@ from reafference.report.figures.panels import Panel, Section, legend
 
 RULES = "minimum-variance", "competitive", "stochastic"
 AZIMUTHS = np.linspace(-30, 30, 9)
-# Calibrated: the chapter prints no variances, only that both grow away from straight ahead, and
+# Calibrated: the authors print no variances, only that both grow away from straight ahead, and
 # that vision's weight is about 0.9 and greatest there.
 SENSES = {"visual_sd": 1.0, "visual_growth": 0.04, "auditory_sd": 3.4, "auditory_growth": 0.085}
 
@@ -118,7 +118,7 @@ def run() -> Experiment:
             Panel("Responses to conflicting cues", partial(_conflict, conflict), 3),
         ],
     )
-    return Experiment("Chapter: integration", claims, {"figure2": figure})
+    return Experiment("Ghahramani et al.: integration", claims, {"figure2": figure})
 
 
 def _variances(table: pd.DataFrame, figure: FigureBase) -> None:

@@ -1,4 +1,4 @@
-"""Learn two aligned maps from paired inputs, by descending the cost in `models/maps.py`."""
+"""Learn two aligned maps, by minimising the cost in `theory/aligned_maps.py` with L-BFGS."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -41,7 +41,14 @@ class SensoryMap:
     whitening: Whitening = field(repr=False)
 
     def activity(self, inputs: ArrayLike) -> Array:
-        """Each unit's activity, [sample, unit]. A row sums to 1."""
+        """The activity of the map's units.
+
+        Args:
+            inputs: [sample, attribute], with the attributes that the map learned from.
+
+        Returns:
+            [sample, unit]. A row sums to 1.
+        """
         if isinstance(inputs, pd.DataFrame) and self.attributes is not None:
             if missing := [name for name in self.attributes if name not in inputs]:
                 raise InputError(f"inputs lacks columns that the map learned from: {missing}.")
@@ -55,19 +62,38 @@ class SensoryMap:
         return aligned_maps.activity(self.whitening(self.centres).T, self.whitening(table)).T
 
     def position(self, inputs: ArrayLike) -> Array:
-        """The centre of each sample's activity, from 0 at the first unit to 1 at the last."""
+        """Where inputs fall along the map.
+
+        Args:
+            inputs: [sample, attribute], with the attributes that the map learned from.
+
+        Returns:
+            The centre of each sample's activity, from 0 at the first unit to 1 at the last.
+        """
         return self.activity(inputs) @ aligned_maps.places(len(self.centres))
 
 
 @dataclass(frozen=True, eq=False)
 class AlignedMaps:
-    """Two maps, and how they did on the inputs that they learned from."""
+    """The two maps that `rf.align_maps` learned, and how they did on their training inputs.
+
+    Attributes:
+        first: The first sense's map. `first.centres` is [unit, attribute], in the inputs' own
+            units. `first.activity(inputs)` gives each unit's activity, [sample, unit], and
+            `first.position(inputs)` where each sample falls along the map, from 0 to 1.
+        second: The second sense's map, likewise.
+        joint: The joint distribution of activity, [unit of first, unit of second]. It sums to 1.
+        information: The mutual information between the two maps, in bits.
+        costs: The final cost of each restart, lowest first. These maps are those of the lowest.
+        converged: Whether the optimiser converged on that restart.
+        topographic: Whether the cost had the terms for order and alignment.
+    """
 
     first: SensoryMap
     second: SensoryMap
-    joint: Array = field(repr=False)  # [unit of first, unit of second], summing to 1
-    information: float  # bits
-    costs: tuple[float, ...]  # where each restart ended, lowest first; these maps are the lowest
+    joint: Array = field(repr=False)
+    information: float
+    costs: tuple[float, ...]
     converged: bool
     topographic: bool
 
@@ -81,11 +107,21 @@ def align_maps(
     restarts: int = 4,
     seed: int | None = 0,
 ) -> AlignedMaps:
-    """Learn a map for each of two senses, so that both code what the senses have in common.
+    """Learn a map for each of two senses, by maximising the mutual information between the maps.
 
-    `first` and `second` are arrays or DataFrames, [sample, attribute], paired row by row. Each of
-    the `restarts` begins at random centres, and the lowest cost wins. `topographic=False` drops the
-    terms for order and alignment. Limits: 100,000 samples, 100 attributes and 50 units.
+    Both then code what the senses have in common.
+
+    Args:
+        first: The first sense's inputs, as an array or a DataFrame, [sample, attribute]. There may
+            be up to 100,000 samples of 100 attributes.
+        second: The second sense's inputs, paired with `first` row by row.
+        units: The number of units in each map, from 3 to 50.
+        topographic: Whether the cost has terms that order each map and align the two.
+        restarts: How many times to optimise from random centres. The lowest cost wins.
+        seed: The seed of those centres, or None for different ones on each call.
+
+    Returns:
+        An `AlignedMaps`, with both maps and their mutual information.
     """
     check_whole("units", units, 3, MOST_UNITS)
     check_whole("restarts", restarts, 1, MOST_RESTARTS)
@@ -94,14 +130,15 @@ def align_maps(
     whiten_x, whiten_y = _whitening(x, "first"), _whitening(y, "second")
     inputs = whiten_x(x), whiten_y(y)
 
-    # Centres start well within a tuning width of the mean, so that every unit hears every input.
+    # Centres start well within a tuning width of the mean, so every unit responds to every input.
     size = (restarts, units, len(inputs[0]) + len(inputs[1]))
     starts = np.random.default_rng(seed).normal(0, aligned_maps.tuning_width(units) / 2, size)
     weights = (aligned_maps.ORDER, aligned_maps.ALIGNMENT) if topographic else (0.0, 0.0)
-    ends = for_each(_descend, [(start, inputs, *weights) for start in starts], 1, "Aligning maps")
-    ends.sort(key=lambda end: end.fun)
+    tasks = [(start, inputs, *weights) for start in starts]
+    optima = for_each(_minimise, tasks, 1, "Aligning maps")
+    optima.sort(key=lambda optimum: optimum.fun)
 
-    c, d = np.hsplit(ends[0].x.reshape(units, -1), [len(inputs[0])])
+    c, d = np.hsplit(optima[0].x.reshape(units, -1), [len(inputs[0])])
     joint = aligned_maps.joint_activity(
         aligned_maps.activity(c, inputs[0]), aligned_maps.activity(d, inputs[1])
     )
@@ -110,17 +147,23 @@ def align_maps(
         second=SensoryMap(whiten_y.mean + d @ whiten_y.back, _names(second), whiten_y),
         joint=joint,
         information=mutual_information(joint),
-        costs=tuple(float(end.fun) for end in ends),
-        converged=bool(ends[0].success),
+        costs=tuple(float(optimum.fun) for optimum in optima),
+        converged=bool(optima[0].success),
         topographic=bool(topographic),
     )
 
 
 def paired_inputs(samples: int = 1000, seed: int | None = 0) -> tuple[Array, Array, Array]:
-    """Simulated inputs to two senses, each [sample, 2], and the attribute that they share.
+    """Simulate inputs to two senses that share one attribute, for `rf.align_maps`.
 
-    Column 0 is the shared attribute, such as azimuth, plus the sense's own noise of SD 0.05.
-    Column 1 is private, such as colour or pitch. All three attributes are uniform on (-1, 1).
+    Args:
+        samples: The number of pairs.
+        seed: The seed of the random draws, or None for different ones on each call.
+
+    Returns:
+        The first sense's inputs and the second's, each [sample, 2], and the shared attribute.
+        Column 0 is that attribute, such as azimuth, plus the sense's own noise of SD 0.05. Column 1
+        is private, such as colour or pitch. All three attributes are uniform on (-1, 1).
     """
     check_whole("samples", samples, 1, MOST_SAMPLES)
     check_seed(seed)
@@ -130,18 +173,18 @@ def paired_inputs(samples: int = 1000, seed: int | None = 0) -> tuple[Array, Arr
     return first, second, shared
 
 
-def _descend(
+def _minimise(
     start: Array, inputs: tuple[Array, Array], order: float, alignment: float
 ) -> OptimizeResult:
-    """From both maps' centres side by side, [unit, axis of first + axis of second]."""
+    """One local optimisation, from both maps' centres side by side: [unit, axes of both]."""
     split = len(inputs[0])
 
     def cost(flat: Array) -> tuple[float, Array]:
         both = flat.reshape(start.shape)
-        value, slopes = aligned_maps.cost(
+        value, gradients = aligned_maps.cost(
             (both[:, :split], both[:, split:]), inputs, order, alignment
         )
-        return value, np.hstack(slopes).ravel()
+        return value, np.hstack(gradients).ravel()
 
     options = {"maxiter": ITERATIONS, "ftol": 1e-8}
     return minimize(cost, start.ravel(), jac=True, method="L-BFGS-B", options=options)

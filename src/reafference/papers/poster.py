@@ -1,4 +1,4 @@
-"""Haith & Vijayakumar's poster, at its own fitted parameters. One step is a cycle of 8 targets."""
+"""Haith & Vijayakumar's two learners at their fitted parameters. A step is an 8-target cycle."""
 
 from functools import partial
 
@@ -30,7 +30,7 @@ def follow(model: str | Model, schedule: pd.DataFrame, preset: str | None = None
 
 
 def as_printed(motor_sign: int) -> Model:
-    """The MLE learner, with the poster's swapped variances. Its `motor_sign` is -1 as printed."""
+    """The MLE learner, with its variances swapped as printed. The printed `motor_sign` is -1."""
     states = {name: rf.State(name) for name in ESTIMATES}
 
     @rf.learner("as printed", states=states, parameters=rf.MODELS["mle"].parameters)
@@ -55,7 +55,7 @@ def _claims(name: str, days: pd.DataFrame, aftereffect: pd.Series) -> list[Claim
     seen, felt = aftereffect["visual_report"], aftereffect["hand_report"]
     return [
         Claim(
-            f"{name}: cursor error, rv, rp and ru after 32 updates at the poster's values",
+            f"{name}: cursor error, rv, rp and ru after 32 updates at the published values",
             ", ".join(f"{value:.2f}" for value in AFTER_32[name]) + " (independent calculation)",
             ", ".join(f"{value:.2f}" for value in evening),
             bool(np.allclose(evening, AFTER_32[name], atol=0.01, rtol=0)),
@@ -140,23 +140,23 @@ def run() -> Experiment:
         ),
     ]
     rotation = Section(
-        "The poster: two days of a 30° rotation",
-        "Noiseless simulations at the poster's fitted parameters, not its data. The poster prints "
-        "its two tables of parameters under each other's headings; each model has its own here, "
-        "and the MLE learner has the two corrections listed above.",
+        "Haith & Vijayakumar: two days of a 30° rotation",
+        "Noiseless simulations at the authors' fitted parameters, not their data. They print their "
+        "two tables of parameters under each other's headings; each model has its own here, and "
+        "the MLE learner has the two corrections listed above.",
         [
             *(Panel(f"Performance of {k}", partial(_performance, k, days[k])) for k in days),
             *(Panel(f"Estimates of {k}", partial(_estimates, k, days[k]), 2.9) for k in days),
         ],
     )
     force = Section(
-        "The poster's prediction for a force field",
+        "Haith & Vijayakumar: the prediction for a force field",
         "A load displaces the hand by 30°, and the senses agree. The Bayesian learner still blames "
         "some of it on its senses. The MLE learner sees no discrepancy between them, so its "
         "perception does not move.",
         [Panel(f"Probes of {k}", partial(_probes, k, in_field[k]), 2.9) for k in in_field],
     )
-    return Experiment("Poster", claims, {"poster": rotation, "field": force})
+    return Experiment("Haith & Vijayakumar", claims, {"poster": rotation, "field": force})
 
 
 def _performance(name: str, days: pd.DataFrame, figure: FigureBase) -> None:

@@ -1,4 +1,4 @@
-"""The chapter's sections 2.3, 2.4 and 3: how senses that disagree adapt."""
+"""Ghahramani, Wolpert & Jordan (1997), sections 2.3, 2.4 and 3: sensory recalibration."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -13,7 +13,7 @@ from reafference.papers.integrating import AZIMUTHS, SENSES
 from reafference.report.figures.panels import FAINT, Panel, Section, legend
 
 SHIFT, RAMP = 15, (105, 140)
-# Calibrated: the chapter prints no session length, width or rate. These give its 40%.
+# Calibrated: the authors print no session length, width or rate. These give their 40%.
 TRIALS, WIDTH = 432, 3
 RATES = {"delta": 0.043, "weighted-delta": 0.048, "variance-weighted-delta": 0.0031}
 
@@ -115,13 +115,15 @@ def run() -> Experiment:
     )
     patterns = Section(
         "Figure 4: auditory adaptation across azimuth",
-        "The three rules at the end of the same session, without noise. The chapter's people "
+        "The three rules at the end of the same session, without noise. The real participants "
         "adapted least straight ahead, as only the variance-weighted rule does. The weighted rules "
         "conserve the minimum-variance estimate exactly only at one place.",
         [Panel("Adaptation by azimuth", partial(_patterns, shifts), 3)],
     )
     claims = [*_at_one_place(), *_across_azimuth(shifts)]
-    return Experiment("Chapter: recalibration", claims, {"figure3": course, "figure4": patterns})
+    return Experiment(
+        "Ghahramani et al.: recalibration", claims, {"figure3": course, "figure4": patterns}
+    )
 
 
 def _course(trials: pd.DataFrame, cue: str, figure: FigureBase) -> None:

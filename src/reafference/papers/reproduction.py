@@ -1,4 +1,4 @@
-"""Run both papers' experiments, and write what holds."""
+"""Simulate the experiments of Ghahramani et al. and of Haith & Vijayakumar."""
 
 from dataclasses import asdict
 
@@ -15,9 +15,16 @@ FIGURES = *(f"figure{n}" for n in range(2, 7)), "patients", "maps", "poster", "f
 
 
 def reproduce(out: PathLike | None = None, figures: str | None = None) -> pd.DataFrame:
-    """A row for each published claim. With `out`, also write report.html and claims.csv there.
+    """Check the claims of Ghahramani et al. (1997) and of Haith & Vijayakumar, by simulation.
 
-    `holds` is false where a paper is wrong, and empty for a claim that cannot be tested.
+    Args:
+        out: A folder for report.html and claims.csv. By default nothing is written.
+        figures: "svg" or "pdf", to write each figure as a file of its own too.
+
+    Returns:
+        A row for each `claim`, with what was `published`, what is `computed`, whether it `holds`,
+        its `basis` and its `source`. `holds` is false where a paper is wrong, and empty for a claim
+        that cannot be tested.
     """
     if out is not None:
         check_folder(out, figures, [], FILES, FIGURES)

@@ -1,4 +1,4 @@
-"""The usual ways to make one person's schedule say more."""
+"""Extensions of a schedule that may make its parameters identifiable, such as probes."""
 
 import numpy as np
 import pandas as pd
@@ -29,11 +29,11 @@ def _to_reaches(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
     reaches = rows.index[rows["trial_kind"] == "reach"]
     after = reaches[3::4]
     asked = probes(len(after)).set_axis(after.repeat(2))
-    turns = rows.reindex(columns=["rotation"]).squeeze(axis=1).fillna(0)
-    turn, length = turns[turns.abs().idxmax()] or 30.0, max(8, len(reaches) // 6)
+    rotations = rows.reindex(columns=["rotation"]).squeeze(axis=1).fillna(0)
+    largest, length = rotations[rotations.abs().idxmax()] or 30.0, max(8, len(reaches) // 6)
     rebound = (
-        block(2 * length, rotation=turn),
-        block(length // 3, rotation=-turn),
+        block(2 * length, rotation=largest),
+        block(length // 3, rotation=-largest),
         block(length, clamp=0),
     )
     days = pd.factorize(rows.get("session", pd.Series(0, rows.index)))[0] + 1

@@ -1,4 +1,4 @@
-"""Means across people: directions aligned first, and never across unequal schedules."""
+"""Group means, with counterbalanced people mirrored, and never across unequal schedules."""
 
 from collections.abc import Hashable
 

@@ -1,4 +1,4 @@
-"""What a cell means, however a person or a spreadsheet spelled it."""
+"""Parse cells as numbers, dates and labels, however a person or a spreadsheet spelled them."""
 
 import re
 import unicodedata
@@ -40,7 +40,7 @@ def side_by_side(columns: Mapping[str, Any], index: pd.Index) -> pd.DataFrame:
 
 
 def tidy(value: Any) -> Any:
-    """Text without padding, with accents in one form and without the guard that `as_csv` adds."""
+    """Text without padding, with accents in one form and without the apostrophe of `as_csv`."""
     if not isinstance(value, str):
         return value
     text = unicodedata.normalize("NFC", value).strip().strip("\0")
@@ -111,7 +111,7 @@ def as_times(column: pd.Series) -> pd.Series | None:
 
 def as_labels(column: pd.Series) -> pd.Series:
     """Labels as integers where all are plain integers, and otherwise as text, so 007 stays 007."""
-    if getattr(column.dtype, "ordered", False):  # the order of the categories is the user's word
+    if getattr(column.dtype, "ordered", False):  # the order of the categories is the user's choice
         return column
     if column.dtype.kind in "iu":
         return column.astype(float if column.hasnans else np.int64)

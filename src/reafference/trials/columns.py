@@ -42,6 +42,8 @@ HOLDS: dict[Kind, str] = {
 class Column:
     """A numeric column of the trial table that a model reads or predicts.
 
+    A model declares its own with `rf.learner(..., columns={"jump": rf.Column(...)})`.
+
     Args:
         meaning: What it holds, in a few words.
         role: A "perturbation" is done to the person, and so is part of their schedule. A
@@ -77,7 +79,7 @@ _FREE = tuple(mode for mode in WORDS["fb_mode"] if mode != "channel")
 
 # To give every table of reaches a new column, add it here.
 REACH = {
-    "rotation": _perturbation("the cursor's turn from the hand", ("rotated",)),
+    "rotation": _perturbation("the cursor's angle from the hand", ("rotated",)),
     "clamp": _perturbation("the cursor's direction, whatever the hand does", ("clamped",)),
     "force": _perturbation("the sideways force on the hand", _FREE, drawn=False),
     "proprio_shift": _perturbation("the shift of the felt hand", None, drawn=False),

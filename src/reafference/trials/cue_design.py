@@ -1,4 +1,4 @@
-"""The cues, buttons and unit of a table that is not of reaches."""
+"""The design of a localisation or arm table: its cues, reliabilities, buttons and unit."""
 
 import re
 from collections.abc import Sequence

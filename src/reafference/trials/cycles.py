@@ -11,10 +11,17 @@ from reafference.trials.validate import Checked, validate
 
 
 def cycle_means(trials: pd.DataFrame) -> pd.DataFrame:
-    """A new table with a row for each cycle: the mean of its responses that are not masked.
+    """Average each person's reaches over each cycle.
 
-    A model fitted to it takes one step a cycle. To step by trial and score cycle means, fit the
-    trials themselves with `method="lsq", average="cycle"`.
+    A model fitted to the result takes one step a cycle. To step by trial and score cycle means, fit
+    the trials themselves with `method="lsq", average="cycle"`.
+
+    Args:
+        trials: A table of reaches with a `cycle` on every row, as from `rf.read(..., cycle=8)`.
+
+    Returns:
+        A new trial table with a row for each cycle and kind of trial. Each response is the mean of
+        those that are not masked.
     """
     table = validate(admit(trials))
     if kind_of(table) != "reach" or "cycle" not in table or table["cycle"].hasnans:

@@ -112,7 +112,15 @@ def _scattered(reaches: pd.DataFrame) -> Array:
 
 
 def describe(trials: pd.DataFrame) -> str:
-    """The people, trials, schedules and responses of a table that `read` returned."""
+    """Summarise a trial table in words, so that you can check how it was understood.
+
+    Args:
+        trials: A table that `rf.read` returned.
+
+    Returns:
+        Text that gives the people, their schedules block by block, how many responses were
+        recorded, lost and masked, and what reading did to the data.
+    """
     kind = kind_of(trials)
     lengths = trials.groupby("subject", sort=False).size()
     each = f"{lengths.min():,}" + f" to {lengths.max():,}" * (lengths.nunique() > 1)
@@ -171,8 +179,8 @@ def _blocks(cohort: Cohort) -> list[str]:
     names = with_role("perturbation", reach_columns(schedule))
     levels = np.column_stack([felt(schedule, name) for name in names])
     scattered = _scattered(schedule)
-    like = pd.Series(np.arange(len(mode))).mask(scattered).ffill().bfill().to_numpy(int)
-    mode, levels = mode[like], levels[like]
+    block_row = pd.Series(np.arange(len(mode))).mask(scattered).ffill().bfill().to_numpy(int)
+    mode, levels = mode[block_row], levels[block_row]
     # Trials whose size changes every time, as in a ramp, are one block.
     steady = Runs(mode, *levels.T)
     varying = steady.spread(steady.lengths == 1)

@@ -21,7 +21,7 @@ Columns = dict[str, NDArray[np.generic]]
 
 
 def counted(table: pd.DataFrame, response: str) -> pd.Series:
-    """A response column, empty wherever the authors excluded it or it is marked as an outlier."""
+    """The responses that are scored: NaN where the authors excluded one or it is an outlier."""
     values = table[response]
     for mask in ("excluded_by_authors", outlier_column(response)):
         if mask in table:

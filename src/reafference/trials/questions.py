@@ -18,7 +18,7 @@ SEVERAL = 3  # sizes of error; two are enough if one is twice the other
 
 
 def questions(table: pd.DataFrame) -> list[Question]:
-    """For a validated table."""
+    """The questions that a validated table can answer."""
     asked: dict[Question, object] = {"forward model": True}
     if kind_of(table) == "localisation":
         asked = _of_localisation(table)
@@ -30,8 +30,8 @@ def questions(table: pd.DataFrame) -> list[Question]:
 
 def _several_sizes(table: pd.DataFrame) -> bool:
     """Whether people met errors of several sizes: clamps, or sudden changes of a rotation."""
-    turned = is_word(table, "fb_mode", "rotated", "veridical")
-    rotation, person = felt(table, "rotation")[turned], subject_codes(table)[turned]
+    contingent = is_word(table, "fb_mode", "rotated", "veridical")
+    rotation, person = felt(table, "rotation")[contingent], subject_codes(table)[contingent]
     steps = np.diff(rotation)[np.diff(person) == 0]
     # A ramp's steps, and those that end or reverse a rotation, are not errors by design.
     onsets = steps[(rotation[:-1] == 0)[np.diff(person) == 0]]

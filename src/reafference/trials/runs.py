@@ -1,4 +1,4 @@
-"""Arithmetic within runs of rows, such as each person's, on whole columns at once."""
+"""Vectorised operations within runs of consecutive rows, such as each person's trials."""
 
 import os
 from collections.abc import Callable

@@ -31,13 +31,29 @@ def block(
     targets: Sequence[float] | None = None,
     **columns: Level | str,
 ) -> pd.DataFrame:
-    """A run of reaches. A pair such as `rotation=(0, 30)` is a ramp from one value to the other.
+    """A run of reaches under one condition, by default with true feedback.
 
-    Every `channel_every`th reach is in a force channel, and every `probe_every`th is followed by
-    a probe of each of `senses`. `targets` replaces the schedule's targets for this block.
+    A block has at most one of a rotation, a clamp and no feedback. Wherever it takes a number for a
+    column, a pair such as `rotation=(0, 30)` is a ramp from the first value to the second.
 
-    Any other keyword fills a column on these reaches: a perturbation such as `force`,
-    `proprio_shift` or `target_jump`, a column that your own model declares, or a label.
+    Args:
+        trials: The number of reaches.
+        rotation: The angle that is added to the hand to give the cursor, in degrees
+            counter-clockwise.
+        clamp: The direction of the cursor whatever the hand does (an error clamp), in degrees from
+            the target.
+        feedback: False hides the cursor.
+        channel_every: Every so many reaches, one is in a force channel.
+        probe_every: Every so many reaches, one is followed by a probe of each of `senses`.
+        senses: Which probes those are: "proprio", "visual" or both.
+        targets: Target directions in degrees, visited in turn. They replace the schedule's targets
+            for this block.
+        **columns: The value of any other column on these reaches: a perturbation such as `force`,
+            `proprio_shift` or `target_jump`, a column that your own model declares, or a label
+            such as `phase="washout"`. A name that looks like a misspelt option is refused.
+
+    Returns:
+        The block's rows, for `rf.schedule`.
     """
     _refuse_misspellings(columns)
     counts = {"trials": trials, "channel_every": channel_every, "probe_every": probe_every}
@@ -90,7 +106,16 @@ def _refuse_misspellings(columns: Mapping[str, Level | str]) -> None:
 def probes(
     repeats: int = 1, *, senses: Sequence[str] = SENSES, proprio_shift: float = 0
 ) -> pd.DataFrame:
-    """Perceptual probes: one of each of `senses` ("proprio", "visual"), `repeats` times over."""
+    """Perceptual probes: trials on which people report where they feel their hand or see a light.
+
+    Args:
+        repeats: How many times to go through `senses`.
+        senses: "proprio" for the felt hand, "visual" for a light, or both.
+        proprio_shift: A shift that is imposed on the felt hand during these probes, in degrees.
+
+    Returns:
+        The probes' rows, for `rf.schedule`.
+    """
     check_names("sense", senses, SENSES)
     kinds = [f"{sense}_probe" for sense in senses] * repeats
     rows = pd.DataFrame({"trial_kind": kinds, "fb_mode": "none"})
@@ -98,17 +123,34 @@ def probes(
 
 
 def night() -> Gap:
-    """The end of a session: what follows happens on another day."""
+    """The end of a session: what follows happens on another day.
+
+    Returns:
+        A marker to put between the blocks of `rf.schedule`.
+    """
     return "night"
 
 
 def pause() -> Gap:
-    """A break within a session."""
+    """A break within a session. The next trial has `break_before` set.
+
+    Returns:
+        A marker to put between the blocks of `rf.schedule`.
+    """
     return "pause"
 
 
 def schedule(*parts: pd.DataFrame | Gap, targets: Sequence[float] | None = None) -> pd.DataFrame:
-    """Join blocks, probes, pauses and nights. Reaches visit `targets` in turn, a cycle a round."""
+    """Join blocks, probes, pauses and nights into one person's schedule.
+
+    Args:
+        *parts: The results of `rf.block`, `rf.probes`, `rf.pause` and `rf.night`, in order.
+        targets: Target directions in degrees, which the reaches visit in turn. Each round of them
+            is one `cycle`. By default there is one target.
+
+    Returns:
+        A trial table with no responses and no `subject` column, to simulate or to plan with.
+    """
     pieces, session, paused = [], 1, False
     for part in parts:
         if isinstance(part, pd.DataFrame):

@@ -175,9 +175,9 @@ def _feedback(checked: Checked) -> None:
     empty = pd.Series(np.nan, index=table.index)
     rotation, clamp = table.get("rotation", empty), table.get("clamp", empty)
     moved = table["trial_kind"].isin(MOVEMENTS)
-    turned = rotation.fillna(0) != 0
+    rotated = rotation.fillna(0) != 0
     if "fb_mode" not in table or checked.partial_feedback:
-        table["fb_mode"] = _implied_feedback(checked, moved, turned, clamp.notna())
+        table["fb_mode"] = _implied_feedback(checked, moved, rotated, clamp.notna())
     mode = table["fb_mode"]
     if mode.hasnans:
         mode = mode.mask(mode.isna() & ~moved, "none")
@@ -193,7 +193,7 @@ def _feedback(checked: Checked) -> None:
             f"the trial is {word} but has no {name}. Give its angle, or correct fb_mode.",
         )
     checked.refuse(
-        moved & (mode == "veridical") & turned,
+        moved & (mode == "veridical") & rotated,
         "rotation",
         "the feedback is veridical but the rotation is {cell}. Set fb_mode to rotated, or this "
         "to 0.",
@@ -201,13 +201,13 @@ def _feedback(checked: Checked) -> None:
 
 
 def _implied_feedback(
-    checked: Checked, moved: pd.Series, turned: pd.Series, clamped: pd.Series
+    checked: Checked, moved: pd.Series, rotated: pd.Series, clamped: pd.Series
 ) -> pd.Categorical:
     table, modes = checked.table, WORDS["fb_mode"]
     given = table["fb_mode"].cat.codes.to_numpy() if "fb_mode" in table else np.full(len(table), -1)
-    unsaid = moved & (given < 0)
+    unstated = moved & (given < 0)
     checked.refuse(
-        unsaid & turned & clamped,
+        unstated & rotated & clamped,
         "clamp",
         "the trial has both a rotation and a clamp. Empty one, or add an fb_mode column. If this "
         'column is only a flag, set ignore = ["clamp"] and add a rule for where it is 1.',
@@ -215,7 +215,7 @@ def _implied_feedback(
     blank = np.zeros(len(table), bool)
     if "rotation" in table or "clamp" in table:
         name = "rotation" if "rotation" in table else "clamp"
-        blank = unsaid & ~clamped & table[name].isna()
+        blank = unstated & ~clamped & table[name].isna()
         theirs = checked.theirs.get(name)
         where = f'where = {{ "{theirs}" = "" }}' if theirs else "these `trials`"
         checked.refuse(
@@ -225,7 +225,7 @@ def _implied_feedback(
             f"add an fb_mode column, or add a rule with {where} and set = {{ clamp = 0 }}, "
             '{ fb_mode = "none" } or { rotation = 0 }.',
         )
-    implied = {"none": ~moved, "unknown": blank, "clamped": clamped, "rotated": turned}
+    implied = {"none": ~moved, "unknown": blank, "clamped": clamped, "rotated": rotated}
     codes = np.select(
         [given >= 0, *implied.values()],
         [given, *map(modes.index, implied)],
@@ -239,9 +239,9 @@ def _loads(checked: Checked) -> None:
     table = checked.table
     for name in table.columns.intersection(["force", "proprio_shift"]):
         if table[name].hasnans:
-            felt = (table["trial_kind"] == "reach") & (table["fb_mode"] != "channel")
+            free = (table["trial_kind"] == "reach") & (table["fb_mode"] != "channel")
             checked.refuse(
-                felt & table[name].isna(),
+                free & table[name].isna(),
                 name,
                 f"the cell is empty. Write 0 where there was none, or set recode.{name} = "
                 '{ "" = 0 }.',

@@ -1,4 +1,8 @@
-"""Whether people correct their errors on some trials, judged without any particular model."""
+"""Whether people correct their errors on some trials, by comparing linear regressions.
+
+Each reach is regressed on exponential moving averages of the earlier hands and errors (an
+autoregressive model with an input), so no particular model of learning is assumed.
+"""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -12,14 +16,14 @@ from scipy.signal import lfilter
 from reafference.trials.evidence.view import View
 from reafference.trials.runs import Array, Runs
 
-MEMORIES = (0.3, 0.75, 0.95)  # of the running means; together they stand for any linear learner
+DECAYS = (0.3, 0.75, 0.95)  # of the moving averages; together they stand for any linear learner
 SMALL = 5  # degrees, beyond which corrections may not grow with the error
 FEWEST, MOST = 50, 25_000  # reaches
 CLEAR = 12  # log-likelihood units
 
 
 class Corrections:
-    """Predicts each reach from running means of the hand and of the errors that were seen.
+    """Predicts each reach from moving averages of the hand and of the errors that were seen.
 
     If the prediction is better without some trials' errors, people did not learn from them.
     """
@@ -30,27 +34,30 @@ class Corrections:
     def stop_under(self, levels: Mapping[object, Array]) -> list[object]:
         """The levels of a column under which people stop correcting, if they clearly do.
 
-        Each level alone may show little while another is still taken to have feedback.
+        They are found by forward selection. It starts from pairs, since one level may show little
+        while another is still taken to have feedback.
         """
         levels = {value: rows for value, rows in levels.items() if rows.any()}
-        if not self._judgeable or not levels:
+        if not self._has_enough_data or not levels:
             return []
-        own, hand = len(self._own), self._hand[np.isfinite(self._hand)]
-        every = np.vstack([hand, self._own, self._taught, *map(self._errors_on, levels.values())])
+        own, hand = len(self._hand_history), self._hand[np.isfinite(self._hand)]
+        every = np.vstack(
+            [hand, self._hand_history, self._error_history, *map(self._errors_on, levels.values())]
+        )
         products = every @ every.T
 
-        def squares(chosen: frozenset[int]) -> float:
-            """What is left unexplained without these levels' errors."""
+        def rss(chosen: frozenset[int]) -> float:
+            """The residual sum of squares without these levels' errors."""
             weights = [1, *(-(level in chosen) for level in range(len(levels)))]
-            mix = block_diag(np.eye(1 + own), np.kron(weights, np.eye(len(self._taught))))
+            mix = block_diag(np.eye(1 + own), np.kron(weights, np.eye(len(self._error_history))))
             moments = mix @ products @ mix.T
             slopes = np.linalg.lstsq(moments[1:, 1:], moments[0, 1:], rcond=None)[0]
             return float(moments[0, 0] - moments[0, 1:] @ slopes)
 
         best, pairs = frozenset[int](), combinations_with_replacement(range(len(levels)), 2)
         steps = list(map(frozenset, pairs))
-        while squares(wider := min((best | step for step in steps), key=squares)) < (
-            squares(best) * (1 - 6 / len(hand))  # a gain of 3 in the log-likelihood
+        while rss(wider := min((best | step for step in steps), key=rss)) < (
+            rss(best) * (1 - 6 / len(hand))  # a gain of 3 in the log-likelihood
         ):
             best, steps = wider, [frozenset([level]) for level in range(len(levels))]
         chosen = [value for level, value in enumerate(levels) if level in best]
@@ -59,22 +66,28 @@ class Corrections:
 
     def stop_on(self, rows: Array) -> bool | None:
         """Whether people correct their errors elsewhere but not on `rows`; None if unclear."""
-        if not self._judgeable or self._is_an_outcome(self._grid(rows * 1.0) == 1):
+        if not self._has_enough_data or self._is_an_outcome(self._grid(rows * 1.0) == 1):
             return None
         ignored = self._errors_on(rows)
-        full, half, none = (self._fit(self._taught - share * ignored) for share in (0, 0.5, 1))
-        if np.sum(none - full) > CLEAR and np.sum(none - half) > 0 and _t(none - full) > 3:
-            return True if self._opposed(self._taught - ignored) else None
+        full, half, none = (
+            self._loglik(self._error_history - share * ignored) for share in (0, 0.5, 1)
+        )
+        if (
+            np.sum(none - full) > CLEAR
+            and np.sum(none - half) > 0
+            and _t_statistic(none - full) > 3
+        ):
+            return True if self._opposed(self._error_history - ignored) else None
         return False if np.sum(full - none) > CLEAR and np.sum(full - half) > 0 else None
 
     @cached_property
-    def _judgeable(self) -> bool:
+    def _has_enough_data(self) -> bool:
         view = self._view
         recorded = view.perturbation.any() and np.isfinite(view.hand).sum() >= FEWEST
         return bool(recorded and np.isfinite(self._hand).sum() >= FEWEST)
 
     def _errors_on(self, rows: Array) -> Array:
-        return self._means(self._errors * (self._grid(rows * 1.0) == 1))
+        return self._moving_averages(self._errors * (self._grid(rows * 1.0) == 1))
 
     def _grid(self, values: Array) -> Array:
         """[person, reach], for people from all through the table."""
@@ -86,7 +99,7 @@ class Corrections:
 
     @cached_property
     def _hand(self) -> Array:
-        """Less each person's bias at each target, and without wild reaches."""
+        """Less each person's bias at each target, and without outliers."""
         hand = pd.DataFrame(self._grid(self._view.hand).T)
         usual = hand.rolling(7, 1, center=True).median()
         noise = (hand - hand.ffill().shift()).abs().median()
@@ -104,39 +117,37 @@ class Corrections:
     @cached_property
     def _errors(self) -> Array:
         """[whole or clipped, person, reach]"""
-        turn, seen, following = (
+        perturbation, seen, following = (
             np.nan_to_num(self._grid(each * 1.0))
             for each in (self._view.perturbation, self._seen, self._following)
         )
-        error = (turn + self._filled * following) * seen
+        error = (perturbation + self._filled * following) * seen
         return np.array([error, error.clip(-SMALL, SMALL)])
 
     @cached_property
-    def _taught(self) -> Array:
-        return self._means(self._errors)
+    def _error_history(self) -> Array:
+        return self._moving_averages(self._errors)
 
     @cached_property
-    def _own(self) -> Array:
-        return self._means(self._filled[None])
+    def _hand_history(self) -> Array:
+        return self._moving_averages(self._filled[None])
 
-    def _means(self, values: Array) -> Array:
-        """[predictor, scored reach]: running means of all that came before."""
-        means = np.concatenate(
-            [lfilter([0, 1 - memory], [1, -memory], values) for memory in MEMORIES]
-        )
+    def _moving_averages(self, values: Array) -> Array:
+        """[predictor, scored reach]: averages of all that came before."""
+        means = np.concatenate([lfilter([0, 1 - decay], [1, -decay], values) for decay in DECAYS])
         return means[:, np.isfinite(self._hand)]
 
     def _regression(self, errors: Array) -> tuple[Array, Array]:
         """The residuals of one regression for everyone, and the part that the errors explain."""
-        causes, hand = np.vstack([self._own, errors]), self._hand[np.isfinite(self._hand)]
-        slopes = np.linalg.lstsq(causes @ causes.T, causes @ hand, rcond=None)[0]
-        return hand - slopes @ causes, slopes[len(self._own) :] @ errors
+        design, hand = np.vstack([self._hand_history, errors]), self._hand[np.isfinite(self._hand)]
+        slopes = np.linalg.lstsq(design @ design.T, design @ hand, rcond=None)[0]
+        return hand - slopes @ design, slopes[len(self._hand_history) :] @ errors
 
-    def _fit(self, errors: Array) -> Array:
+    def _loglik(self, errors: Array) -> Array:
         """Each person's log-likelihood, but for a constant."""
         person = np.nonzero(np.isfinite(self._hand))[0]
-        squares = np.bincount(person, self._regression(errors)[0] ** 2)
-        return -np.bincount(person) / 2 * np.log(squares + 1e-9)
+        rss = np.bincount(person, self._regression(errors)[0] ** 2)
+        return -np.bincount(person) / 2 * np.log(rss + 1e-9)
 
     def _opposed(self, errors: Array) -> bool:
         """Whether these errors move the hand against them, as they do in anyone who learns."""
@@ -145,9 +156,9 @@ class Corrections:
 
     def _is_an_outcome(self, inside: Array) -> bool:
         """A hit is marked after the reach, so its error differs from its neighbours'."""
-        turn = self._grid(self._view.perturbation)
-        enters = np.diff(inside * 1) * (np.diff(turn) == 0)
-        for values in abs(self._hand + turn), self._hand:
+        perturbation = self._grid(self._view.perturbation)
+        enters = np.diff(inside * 1) * (np.diff(perturbation) == 0)
+        for values in abs(self._hand + perturbation), self._hand:
             signs = (np.sign(np.diff(values)) * enters)[enters != 0]
             signs = signs[~np.isnan(signs)]
             if abs(signs.sum()) > max(0.3 * len(signs), 3.5 * np.sqrt(len(signs))):
@@ -155,8 +166,10 @@ class Corrections:
         return False
 
 
-def _t(gains: Array) -> float:
-    """How consistent a gain is across people; with few of them, whether all have it."""
-    if len(gains) < 5:
-        return np.inf if (gains > 0).all() else 0.0
-    return float(gains.mean() / (gains.std(ddof=1) + 1e-12) * np.sqrt(len(gains)))
+def _t_statistic(improvements: Array) -> float:
+    """A one-sample t statistic across people. With under five, infinite if all improve."""
+    if len(improvements) < 5:
+        return np.inf if (improvements > 0).all() else 0.0
+    return float(
+        improvements.mean() / (improvements.std(ddof=1) + 1e-12) * np.sqrt(len(improvements))
+    )

@@ -44,8 +44,8 @@ def feedback(view: View) -> Clue | None:
     # Before any perturbation there is little to correct, and people leave their biases be.
     perturbed = Runs(view.person).so_far(view.perturbation != 0) > 0
     for name in sorted(flags, key=lambda name: mentions(name, "block")):
-        innocent = names(name, "target") or names(name, "outcome")
-        if name not in view.stated and not innocent and len(flags[name]) <= MOST_LEVELS:
+        unrelated = names(name, "target") or names(name, "outcome")
+        if name not in view.stated and not unrelated and len(flags[name]) <= MOST_LEVELS:
             own = {v: rows for v, rows in flags[name].items() if following[rows].mean() > 0.9}
             if values := corrections.stop_under({v: rows & perturbed for v, rows in own.items()}):
                 return _clue(name, values, UNCORRECTED)

@@ -32,7 +32,7 @@ def hand(view: View) -> str | None:
     scores = {}
     for name in measurements(view):
         values, said = pd.Series(view.numbers(name)).dropna(), set(words(name))
-        called, adapts = mentions(name, "hand"), abs(_following(view.perturbation, values))
+        called, adapts = mentions(name, "hand"), abs(_lagged_correlation(view.perturbation, values))
         if (called or adapts > ADAPTS) and not said & NOT_HANDS:
             radians = said & {"rad", "rads", "radians"} or values.diff().abs().median() < 0.25
             scores[name] = not radians, values.abs().median() < 45, called, round(adapts, 1)
@@ -55,14 +55,16 @@ def perturbation(view: View) -> str | None:
         called = mentions(name, "rotation")
         sized = name not in measured and abs(values).max() > 1 and np.mean(values == 0) > 0.05
         if values.any() and (called or sized):
-            opposed = max((-_following(values, response) for response in responses), default=0)
+            opposed = max(
+                (-_lagged_correlation(values, response) for response in responses), default=0
+            )
             if called or opposed > ADAPTS:
                 scores[name] = names(name, "rotation"), name not in measured, called, opposed
     return max(scores, key=scores.__getitem__, default=None)
 
 
-def _following(cause: Array, response: pd.Series) -> float:
-    """The correlation of a response with the running mean of its cause on earlier rows."""
+def _lagged_correlation(cause: Array, response: pd.Series) -> float:
+    """The correlation of a response with the moving average of its cause on earlier rows."""
     response = response.iloc[:ROWS]
     history = pd.Series(cause[response.index], response.index).ewm(alpha=0.2).mean().shift()
     varied = len(response) > 30 and history.std() > 0 and response.iloc[1:].std() > 0

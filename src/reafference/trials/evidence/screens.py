@@ -43,7 +43,7 @@ def screens(
         found = blank & np.isnan(number := as_floats(table["trial"]))
     schedule = [*stimuli_of(table), *table.columns.intersection(["fb_mode"])]
     scheduled = table[schedule].notna().any(axis=1).to_numpy()
-    doubts, strays, marking = [], [], set()
+    ambiguous, irregular, marking = [], [], set()
     marks = list(_marks(table, answered, blank, checked.keep))
     if marks and "trial" in table:
         trials = Runs(person_of(table), number)
@@ -60,15 +60,15 @@ def screens(
             mentions(word, "screen") and np.median(Runs(rows).lengths[rows[Runs(rows).starts]]) < 5
         )
         if not _at_set_places(table, rows, answered):
-            strays += [(name, rows)] * bool(bare and word != "")
+            irregular += [(name, rows)] * bool(bare and word != "")
         elif bare or called or (rejected | shares_number)[rows].mean() > 0.8:
             found |= rows
             marking.add(name)
         elif name not in stated and kind_of(table) == "reach" and value is not ...:
-            doubts.append((name, value, rows))
-    for name, rows in strays:  # a message that follows only some trials, in a column of screens
+            ambiguous.append((name, value, rows))
+    for name, rows in irregular:  # a message that follows only some trials, in a column of screens
         found |= rows & (name in marking)
-    for name, value, rows in sorted(doubts, key=lambda doubt: pd.isna(doubt[1])):
+    for name, value, rows in sorted(ambiguous, key=lambda each: pd.isna(each[1])):
         test = f'{{ "{name}" = {{ not = "{"" if pd.isna(value) else label(value)}" }} }}'
         checked.refuse(
             rows & ~found & (found[rows].mean() < 0.5),

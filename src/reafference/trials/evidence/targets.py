@@ -39,15 +39,15 @@ def follows(view: View, angles: Array) -> bool:
     if len(rows) < 10:
         return False
     people = Runs(view.person[rows])
-    turn, change = (wrap(people.steps(values[rows])) for values in (angles, view.hand))
+    shift, change = (wrap(people.steps(values[rows])) for values in (angles, view.hand))
     # An aim follows the hand too, but only once there is something to aim against.
     baseline = people.so_far(view.perturbation[rows] != 0) == 0
-    steps = (abs(turn) >= 3) & (baseline | (baseline.sum() < 10))
+    steps = (abs(shift) >= 3) & (baseline | (baseline.sum() < 10))
     if steps.sum() < 15:
         return False
-    rest = wrap(change - turn)[steps]
+    rest = wrap(change - shift)[steps]
     closer = np.mean(abs(rest) < abs(change[steps]))
-    return bool(closer > 0.6 and abs(np.median(rest / turn[steps])) < 0.25)
+    return bool(closer > 0.6 and abs(np.median(rest / shift[steps])) < 0.25)
 
 
 def _are_directions(angles: Array) -> bool:
@@ -61,11 +61,11 @@ def _has_own_schedules(view: View, codes: Array) -> bool:
     rows = np.flatnonzero(view.moved & ~view.is_word("fb_mode", "none"))
     if len(rows) < 20:
         return False
-    person, codes, turn = view.person[rows], codes[rows], view.perturbation[rows]
+    person, codes, shift = view.person[rows], codes[rows], view.perturbation[rows]
     order = np.lexsort((codes, person))
-    together = len(Runs(person, turn).starts) - len(Runs(person).starts)
+    together = len(Runs(person, shift).starts) - len(Runs(person).starts)
     levels = Runs(person[order], codes[order])
-    apart = len(Runs(person[order], codes[order], turn[order]).starts) - len(levels.starts)
+    apart = len(Runs(person[order], codes[order], shift[order]).starts) - len(levels.starts)
     return 0 < apart < together / 4  # with none, the column is the perturbation by another name
 
 

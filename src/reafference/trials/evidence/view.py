@@ -1,4 +1,4 @@
-"""A table as evidence sees it: each person's rows together, and the columns that are unused."""
+"""A table arranged for inferring the roles of its unused columns, and the result of that."""
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ class Clue:
 
     @property
     def note(self) -> str:
-        """For the record, once it is taken."""
+        """For the notes on preparation, once the column is taken."""
         if self.role == "fb_mode":
             return f"Trials whose {self.column} is {self.value!r} were read as having no feedback."
         return f"Took the column {self.column!r} as {self.role}, since it {self.reason}."
@@ -103,10 +103,10 @@ class View:
     @cached_property
     def perturbation(self) -> Array:
         """Whichever acts on each row. A probe has that of the reach before it."""
-        turns = [
+        stimuli = [
             self.numbers(name) for name in stimuli_of(self.table) if not name.startswith("cue_")
         ]
-        total = pd.Series(np.nansum([np.zeros(len(self.table)), *turns], 0))
+        total = pd.Series(np.nansum([np.zeros(len(self.table)), *stimuli], 0))
         return total.where(self.moved).ffill().fillna(0).to_numpy()
 
     def levels(self, name: str) -> Array | None:

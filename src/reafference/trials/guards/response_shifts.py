@@ -1,4 +1,8 @@
-"""How far each person's responses shift with a perturbation, measured without any model."""
+"""How far each person's responses shift with a perturbation, measured without any model.
+
+The measure is a weighted mean of before-and-after differences, one for each block. Its standard
+error comes from the median absolute difference between successive responses.
+"""
 
 import numpy as np
 import pandas as pd
@@ -9,7 +13,7 @@ from reafference.trials.runs import Array, Runs, by_target, felt, is_word, subje
 
 BEFORE = 11  # responses before a block against which it is judged
 ONSET = 3  # reaches for which a force pushes the hand before people learn to resist it
-WILD = 120  # a reach this far out would swamp its block
+EXTREME = 120  # a reach this far out would swamp its block
 CLEAR = 4  # standard errors by which one person's responses must shift
 COLUMNS = {"subject": object, "group": object, "sign": float, "shift": float, "clear": bool}
 
@@ -22,7 +26,7 @@ def shifts(response: str, cause: str, table: pd.DataFrame) -> pd.DataFrame:
     """
     person, values = subject_codes(table), counted(table, response).to_numpy()
     size, teaches, usable = _experience(response, cause, table)
-    usable &= abs(values) < (WILD if cause == "turn" else np.inf)
+    usable &= abs(values) < (EXTREME if cause == "cursor" else np.inf)
     if not size.any() or not usable.any():
         return pd.DataFrame({name: pd.Series(dtype=kind) for name, kind in COLUMNS.items()})
 
@@ -34,8 +38,8 @@ def shifts(response: str, cause: str, table: pd.DataFrame) -> pd.DataFrame:
     last = last if pushes else np.r_[-1, last[:-1]]
     whole, used = Runs(person[order], track[order]), usable[order]
     met = (last >= whole.spread(whole.starts))[used]
-    rows, teacher = order[used], order[last[used]]
-    size, clamp = size[teacher] * met, felt(table, "clamp")[teacher] * met
+    rows, last_feedback = order[used], order[last[used]]
+    size, clamp = size[last_feedback] * met, felt(table, "clamp")[last_feedback] * met
     values, person = values[rows], person[rows]
 
     tracks, blocks = Runs(person, track[rows]), Runs(person, track[rows], np.sign(size))
@@ -48,7 +52,7 @@ def shifts(response: str, cause: str, table: pd.DataFrame) -> pd.DataFrame:
     after = (sums[start + later] - sums[start]) / later
     earlier = earlier.clip(1)
 
-    noise, drift = (_variance(tracks.steps(values, lag), person)[start] for lag in (1, 5))
+    noise, drift = (_robust_variance(tracks.steps(values, lag), person)[start] for lag in (1, 5))
     variance = noise / 2 * (1 / earlier + 1 / later)
     # Nothing holds a clamped hand or a report in place, so it wanders further in a longer block.
     wanders = (clamp[start] != 0) | response.endswith("report")
@@ -67,10 +71,10 @@ def shifts(response: str, cause: str, table: pd.DataFrame) -> pd.DataFrame:
         }
     )
     total = each[sign != 0].groupby(["subject", "group", "sign"], sort=False).sum()
-    moves = total["shift"].abs()
-    clear = moves > np.maximum(CLEAR * np.sqrt(total["variance"]), total["noise"])
-    if cause == "turn":  # which is in the response's own unit
-        clear &= moves > 0.1 * total["size"].clip(upper=45 * total["weight"])
+    magnitude = total["shift"].abs()
+    clear = magnitude > np.maximum(CLEAR * np.sqrt(total["variance"]), total["noise"])
+    if cause == "cursor":  # which is in the response's own unit
+        clear &= magnitude > 0.1 * total["size"].clip(upper=45 * total["weight"])
         clear &= (total["size"] > total["noise"] / 2) & (total["weight"] >= 0.9)
     return pd.DataFrame({"shift": total["shift"] / total["weight"], "clear": clear}).reset_index()
 
@@ -109,7 +113,7 @@ def _tracks(table: pd.DataFrame, person: Array, sign: Array, teaches: Array) -> 
     return target[last] * apart[person]
 
 
-def _variance(steps: Array, person: Array) -> Array:
+def _robust_variance(steps: Array, person: Array) -> Array:
     """On each row, the robust variance of the person's steps."""
     people = Runs(person)
     return people.spread(np.nan_to_num(1.4826 * people.median_sizes(steps), nan=1e9) ** 2)

@@ -13,23 +13,23 @@ from reafference.trials.guards.response_shifts import shifts
 from reafference.trials.runs import in_batches, some
 from reafference.trials.validate import Checked
 
-CHANCE = 0.001  # that a group of people who do not learn would shift so consistently
+ALPHA = 0.001  # of the one-sided t test of a group's mean shift
 MINORITY = 3  # people who, if they are also a fifth of all, are too many to have drifted
 TRUST = 'If it is right as it is, set trust = ["sign"].'
 
 
 class Convention(NamedTuple):
     response: str
-    cause: str  # "turn" is a rotation or a clamp
+    cause: str  # "force", or "cursor" for a rotation or a clamp
     wrong: int  # the way that it must not shift: 1 with the cause, -1 against; 0 if either will do
     why: str = ""
 
 
 CONVENTIONS = (
-    Convention("hand_angle", "turn", 1, "an adapting hand opposes it (cursor = hand + rotation)"),
-    Convention("aim_report", "turn", 1, "people aim against it"),
-    Convention("hand_report", "turn", -1, "the felt hand shifts towards the cursor"),
-    Convention("visual_report", "turn", 1, "the seen position shifts towards the hand"),
+    Convention("hand_angle", "cursor", 1, "an adapting hand opposes it (cursor = hand + rotation)"),
+    Convention("aim_report", "cursor", 1, "people aim against it"),
+    Convention("hand_report", "cursor", -1, "the felt hand shifts towards the cursor"),
+    Convention("visual_report", "cursor", 1, "the seen position shifts towards the hand"),
     # Forces come in any unit, so their gains are free. But they cannot be of both signs.
     Convention("hand_angle", "force", 0),
     Convention("compensation", "force", 0),
@@ -39,20 +39,20 @@ CONVENTIONS = (
 def check_sign(checked: Checked) -> list[str]:
     """Judge each response in each group and direction. Return warnings about individuals."""
     table, warnings = checked.table, []
-    causes = {"turn"} if set(OF_CURSOR) & set(table) else set()
+    causes = {"cursor"} if set(OF_CURSOR) & set(table) else set()
     causes |= {"force"} & set(table)
     for convention in CONVENTIONS:
         if convention.response in table and convention.cause in causes:
             measure = partial(shifts, convention.response, convention.cause)
             people = pd.concat(in_batches(measure, table))
             if len(people) and convention.wrong:
-                warnings += _judge(checked, convention, people)
+                warnings += _check_direction(checked, convention, people)
             elif len(people):
-                _judge_gains(checked, convention, people)
+                _check_consistency(checked, convention, people)
     return warnings
 
 
-def _judge(checked: Checked, convention: Convention, people: pd.DataFrame) -> list[str]:
+def _check_direction(checked: Checked, convention: Convention, people: pd.DataFrame) -> list[str]:
     """Stop if a group, a direction or a large minority shifts the wrong way."""
     name, way = convention.response, convention.wrong
 
@@ -81,18 +81,18 @@ def _judge(checked: Checked, convention: Convention, people: pd.DataFrame) -> li
 
     clear = people[people["clear"]]
     against = clear["shift"] * way > 0
-    odd, everyone = clear["subject"][against].unique(), people["subject"].nunique()
-    if len(odd) >= max(MINORITY, everyone / 5) and not against.all():
+    reversed_in, everyone = clear["subject"][against].unique(), people["subject"].nunique()
+    if len(reversed_in) >= max(MINORITY, everyone / 5) and not against.all():
         sizes = clear["shift"].abs().groupby(against).median()
         if sizes[True] > sizes[False] / 2:
             remedy = f'Add a rule with a `where` for them and flip = ["{name}"].'
-            raise stop(people, remedy, who=f" ({some(odd)})")
-    if not len(odd) or name != "hand_angle":
+            raise stop(people, remedy, who=f" ({some(reversed_in)})")
+    if not len(reversed_in) or name != "hand_angle":
         return []
     return [
-        f"The hand follows the perturbation instead of opposing it in {len(odd)} of {everyone} "
-        f"people ({some(odd)}). They may have drifted, or their files may have another sign. They "
-        "were left as they are."
+        f"The hand follows the perturbation instead of opposing it in {len(reversed_in)} of "
+        f"{everyone} people ({some(reversed_in)}). They may have drifted, or their files may have "
+        "another sign. They were left as they are."
     ]
 
 
@@ -109,7 +109,7 @@ def _remedy(name: str, wrong: set[float], directions: int) -> str:
     return remedy + cursor * (name == "hand_angle")
 
 
-def _judge_gains(checked: Checked, convention: Convention, people: pd.DataFrame) -> None:
+def _check_consistency(checked: Checked, convention: Convention, people: pd.DataFrame) -> None:
     name, found = convention.response, {}
     for (group, sign), rows in people.groupby(["group", "sign"], sort=False):
         for way in (1, -1):
@@ -131,11 +131,11 @@ def _judge_gains(checked: Checked, convention: Convention, people: pd.DataFrame)
 
 
 def _most_shift(people: pd.DataFrame, way: int) -> bool:
-    """Whether most of them clearly shift this way, or most do and their mean does too."""
+    """Whether most of them clearly shift this way, or most do and a t test of their mean agrees."""
     shift = people["shift"].to_numpy() * way
     if (people["clear"] & (shift > 0)).mean() > 0.5:
         return True
     if len(shift) < 3 or (shift > 0).mean() <= 0.5 or not shift.std():
         return False
     t = shift.mean() / shift.std(ddof=1) * np.sqrt(len(shift))
-    return bool(stdtr(len(shift) - 1, -t) < CHANCE)
+    return bool(stdtr(len(shift) - 1, -t) < ALPHA)

@@ -41,7 +41,7 @@ def respelled_people(checked: Checked) -> None:
     table = checked.table
     for name in table.columns.intersection(["subject", "group"]):
         labels = pd.Series(table[name].dropna().unique()).astype(str)
-        twins = labels[labels.map(_plainly).duplicated(keep=False)]
+        twins = labels[labels.map(_normalised).duplicated(keep=False)]
         if len(twins):
             raise InputError(
                 f"{checked.source}, column {name!r}: {some(map(repr, twins))} differ only in "
@@ -49,7 +49,7 @@ def respelled_people(checked: Checked) -> None:
             )
 
 
-def _plainly(label: str) -> str:
+def _normalised(label: str) -> str:
     """A label without case, padding zeros, the mark of a copy, or a break after its letters."""
     text = unicodedata.normalize("NFKC", label).casefold().rstrip(".").removesuffix(".0")
     text = re.sub(r"(?<![\d.])0+(?=\d)", "", COPY.sub("", text))
@@ -168,8 +168,10 @@ def sentinels(checked: Checked, in_degrees: bool) -> None:
     for name in (*stimuli_of(table), *responses_of(table)):
         if name == "duration":
             continue
-        response, turns = name in responses_of(table), name in OF_CURSOR
-        values = felt(table, name) if turns else (counted(table, name) if response else table[name])
+        response, of_cursor = name in responses_of(table), name in OF_CURSOR
+        values = (
+            felt(table, name) if of_cursor else (counted(table, name) if response else table[name])
+        )
         size = abs(np.asarray(values))
         if not (size >= CODES[0]).any():
             continue
@@ -177,13 +179,13 @@ def sentinels(checked: Checked, in_degrees: bool) -> None:
         others = size[~coded & (size > 0)]
         usual = np.quantile(others, 0.99 if response else 1) if others.size else 0
         wrong = coded & (size > 1.5 * usual)
-        if turns and in_degrees:
+        if of_cursor and in_degrees:
             wrong |= size >= 360
         elif not others.size:  # the only level of a force, in its own units
             continue
         if wrong.any():
             code = f"{np.asarray(values)[wrong][0]:g}"
-            meant = '{ clamp = 0 } or { fb_mode = "none" }' if turns else f'{{ {name} = "" }}'
+            meant = '{ clamp = 0 } or { fb_mode = "none" }' if of_cursor else f'{{ {name} = "" }}'
             where = f'{{ "{checked.theirs.get(name, name)}" = {code} }}'
             remedy = f"Say what it means in a rule with where = {where} and set = {meant}."
             if response:
@@ -203,17 +205,17 @@ def radians(checked: Checked) -> None:
     targets = table.get("target_angle", pd.Series(dtype=float)).abs().dropna()
     if _round_in_degrees(targets.to_numpy(), 2 * np.pi):
         suspects.append("target_angle")
-    turn = max(sizes[name].max() * (180 / np.pi if name in suspects else 1) for name in sizes)
+    largest = max(sizes[name].max() * (180 / np.pi if name in suspects else 1) for name in sizes)
     for name in table.columns.intersection(["hand_angle", "hand_report", "visual_report"]):
         values = counted(table, name).dropna().to_numpy()
-        if len(values) < 10 or turn <= np.pi:
+        if len(values) < 10 or largest <= np.pi:
             continue
         if values.max() <= 2 * np.pi:
             values = np.where(values > np.pi, values - 2 * np.pi, values)
         noise = np.median(abs(np.diff(values)))
         # No hand is steady to a quarter of a degree, and yet unmoved by a perturbation.
-        reach = min(np.pi, turn / (5 if name == "hand_angle" else 30))
-        if 0.002 < noise < 0.25 and np.quantile(abs(values), 0.95) < reach:
+        limit = min(np.pi, largest / (5 if name == "hand_angle" else 30))
+        if 0.002 < noise < 0.25 and np.quantile(abs(values), 0.95) < limit:
             suspects.append(name)
     if suspects:
         listed = ", ".join(f'"{name}"' for name in suspects)

@@ -39,7 +39,7 @@ def refuse_unmodelled(table: pd.DataFrame, model: str, used: Collection[str]) ->
 
 
 def unmodelled_notes(table: pd.DataFrame) -> list[str]:
-    """For the record of a table that was read."""
+    """Warnings of such columns, for the notes on how a table was prepared."""
     if kind_of(table) != "reach":
         return []
     refused = [name for name in MOVES if name in table and np.nansum(abs(as_floats(table[name])))]

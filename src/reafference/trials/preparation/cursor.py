@@ -72,20 +72,23 @@ def add_cursor(checked: Checked, study: Study) -> list[str]:
     ]
 
 
-def _is_a_direction(values: Array, expected: Array, person: Array, vouched: bool) -> bool:
-    """Another lab's cursor_error may be a distance, in pixels or of the opposite sign."""
+def _is_a_direction(values: Array, expected: Array, person: Array, by_default: bool) -> bool:
+    """Whether a column is the cursor's direction, by the slope of its changes on the expected ones.
+
+    Another lab's cursor_error may be a distance, in pixels or of the opposite sign.
+    """
     both = np.flatnonzero(abs(values - expected) < np.inf)
     if len(both) < 10:
-        return vouched
+        return by_default
     values, expected = values[both], expected[both]
     if values.min() >= 0 and np.mean(expected < 0) > 0.1:
         return False
     people = Runs(person[both])
     change, cause = (np.nan_to_num(people.steps(each)) for each in (values, expected))
-    tame = abs(cause) < 90
-    change, cause = change[tame], cause[tame]
+    unwrapped = abs(cause) < 90
+    change, cause = change[unwrapped], cause[unwrapped]
     if not cause.any():
-        return vouched
+        return by_default
     slope = change @ cause / (cause @ cause)
     error = 4 * np.std(change - slope * cause) / np.sqrt(cause @ cause)
-    return bool(slope + error > (-0.2 if vouched else 0.2) and slope - error < 2.5)
+    return bool(slope + error > (-0.2 if by_default else 0.2) and slope - error < 2.5)

@@ -17,7 +17,7 @@ from reafference.trials.runs import Array, Runs, count, is_word, some, subject_c
 from reafference.trials.validate import Checked
 
 SCHEDULE = ("trial_kind", "fb_mode", *PERTURBATIONS, "session", "instr_strategy")
-SHORT = 5  # the longest gap that the trials on either side can vouch for
+SHORT = 5  # the longest gap whose schedule is inferred from the trials on either side
 PEERS = 50  # people on either side in the table whose schedules are compared
 ABSENT = -1
 
@@ -94,7 +94,7 @@ class _Finder:
         self.session = pd.factorize(table["session"])[0] if "session" in table else 0 * self.trial
 
     def search(self, placeholders: dict[int, list[int]]) -> pd.DataFrame:
-        """A row for each absent trial: its sequence, number, model row, and what that row shows."""
+        """For each absent trial: its sequence, number, template row, and what that row shows."""
         found = []
         own_rows = np.split(self.rows, self.runs.starts[1:])
         trial = self.trial[self.rows]
@@ -205,25 +205,27 @@ def _insert(checked: Checked, found: pd.DataFrame, sequence: Array, blank: Array
     exists = (keys[later] == new_keys) & blank[later]
     earlier = np.where(sequence[place - 1] == found["sequence"], (place - 1).clip(0), later)
 
-    model, before = table.iloc[found["row"]], table.iloc[earlier]
+    template, before = table.iloc[found["row"]], table.iloc[earlier]
     new = table.iloc[later].copy()
     for name in table.columns.difference([*SCHEDULE, "subject", ORIGIN, "trial"]):
         if table[name].dtype == bool and (name in FLAGS or name.startswith(outlier_column(""))):
-            values = model[name].to_numpy() & found["by peer"].to_numpy() & (name == "break_before")
+            values = (
+                template[name].to_numpy() & found["by peer"].to_numpy() & (name == "break_before")
+            )
         elif name == "target_angle":
-            values = model[name].where(found["same target"].to_numpy()).array
+            values = template[name].where(found["same target"].to_numpy()).array
         elif name == "cycle":
-            values = np.where(found["by peer"], model[name], before[name])
+            values = np.where(found["by peer"], template[name], before[name])
         else:  # what holds on both sides of the gap, such as the group, holds within it
             steady = before[name].to_numpy() == new[name].to_numpy()
             steady &= (earlier != later) | (name == "group")
             values = new[name].where(steady & (name not in responses_of(table))).array
         new[name] = values
     for name in table.columns.intersection(SCHEDULE):
-        new[name] = model[name].array
+        new[name] = template[name].array
         if name != "trial_kind":
             column = table[name].array.copy()
-            column[later[exists]] = model[name].array[exists]
+            column[later[exists]] = template[name].array[exists]
             table[name] = column
     new["trial_kind"] = new["trial_kind"].mask(new["trial_kind"] == "reach", "missing")
     new["trial"] = found["trial"].to_numpy()

@@ -1,4 +1,4 @@
-"""Find responses that no learner would have made, and spare the jumps that learners do make.
+"""Outlier detection by a running median (a Hampel filter) on the residuals of a robust regression.
 
 A running median alone takes the first trials of a block for outliers. So the part of each
 person's responses that their schedule explains is fitted and removed first.
@@ -27,10 +27,10 @@ from reafference.trials.runs import (
 SCREENED = ("hand_angle", "hand_report", "visual_report", "compensation")
 
 LIMIT = 4  # robust SDs
-WILD = 90  # degrees from the neighbours, which no noise explains
+EXTREME = 90  # degrees from the neighbours, which no noise explains
 HALF = 3  # responses on each side in the running median
 FEWEST = 10  # responses from which a person's noise can be judged
-MEMORIES = (0.2, 0.6, 0.88)  # the share of a jump that is still to come after each trial
+DECAYS = (0.2, 0.6, 0.88)  # the share of a jump that is still to come after each trial
 SD_PER_STEP = 1.4826 / np.sqrt(2)  # from the median difference between neighbours
 
 
@@ -49,10 +49,10 @@ def mask_outliers(table: pd.DataFrame, in_degrees: bool) -> list[str]:
             )
     if not counts:
         return []
-    wild = f" or {WILD} degrees" if in_degrees else ""
+    extreme = f" or {EXTREME} degrees" if in_degrees else ""
     return [
         f"Masked as outliers: {'; '.join(counts)}. An outlier lies more than {LIMIT} of the "
-        f"person's robust SDs{wild} from the running median of {2 * HALF + 1} responses, after "
+        f"person's robust SDs{extreme} from the running median of {2 * HALF + 1} responses, after "
         "allowing for the jumps that the schedule explains. Its trial still counts as experience."
     ]
 
@@ -69,29 +69,35 @@ def _outliers(response: str, angular: bool, table: pd.DataFrame) -> Array:
     values, people = values[rows], Runs(person[rows])
 
     neighbours = people.running_median(values, HALF)
-    wild = angular & (abs(values - neighbours) > WILD)
-    tamed = np.where(wild, neighbours, values)
-    explained = _explained(tamed, _features(table, person)[rows], people)
-    rest = values - explained
-    usual = people.running_median(rest, HALF)
+    extreme = angular & (abs(values - neighbours) > EXTREME)
+    cleaned = np.where(extreme, neighbours, values)
+    explained = _robust_regression(cleaned, _regressors(table, person)[rows], people)
+    residuals = values - explained
+    usual = people.running_median(residuals, HALF)
     enough = people.spread(people.lengths >= FEWEST)
     expected = usual + explained
-    off = values - expected
+    deviation = values - expected
     if angular and response == "hand_angle":
-        off = wrap(off)  # a hand that is meant to be near 180 may be written as -179
+        deviation = wrap(deviation)  # a hand that is meant to be near 180 may be written as -179
     # After a pause or a change of conditions, any amount of forgetting is real.
-    off = np.where(_unsettled(table, person)[rows], _beyond(off, -expected), off)
+    deviation = np.where(
+        _after_a_change(table, person)[rows], _beyond(deviation, -expected), deviation
+    )
 
-    allowed = _allowance(tamed - explained, explained, people)
-    odd = enough & (abs(off) > allowed)
+    threshold = _threshold(cleaned - explained, explained, people)
+    outlying = enough & (abs(deviation) > threshold)
     # Early in a block, a leap that a neighbour shares is a change of aim, or savings.
     rise = np.nan_to_num(people.steps(values), nan=np.inf)
-    alone = np.min(np.abs([rise, np.roll(rise, -1), values - neighbours]), axis=0) > allowed / 2
+    alone = np.min(np.abs([rise, np.roll(rise, -1), values - neighbours]), axis=0) > threshold / 2
     changes = [person, *(felt(table, name) for name in DISPLACE_CURSOR)]
-    odd &= alone | ~_early(table, changes, 2 * HALF)[rows]
-    if odd.any() and "target_angle" in table:
-        odd &= _odd_for_its_target(rest, person[rows], targets_of(table, 5)[rows], allowed)
-    found[rows] = odd | (wild & (abs(off) > WILD) & people.spread(people.lengths > HALF))
+    outlying &= alone | ~_early(table, changes, 2 * HALF)[rows]
+    if outlying.any() and "target_angle" in table:
+        outlying &= _outlying_for_its_target(
+            residuals, person[rows], targets_of(table, 5)[rows], threshold
+        )
+    found[rows] = outlying | (
+        extreme & (abs(deviation) > EXTREME) & people.spread(people.lengths > HALF)
+    )
     return found
 
 
@@ -100,26 +106,28 @@ def _beyond(values: Array, end: Array) -> Array:
     return values - np.clip(values, np.minimum(end, 0), np.maximum(end, 0))
 
 
-def _allowance(rest: Array, explained: Array, people: Runs) -> Array:
+def _threshold(residuals: Array, explained: Array, people: Runs) -> Array:
     """How far from its expected value a response may lie."""
-    steps = abs(people.steps(rest))
+    steps = abs(people.steps(residuals))
     # Drift widens the longer steps, and a quick learner's corrections the shorter ones.
-    overall = people.spread(np.minimum(*map(people.median_sizes, (steps, people.steps(rest, 2)))))
+    overall = people.spread(
+        np.minimum(*map(people.median_sizes, (steps, people.steps(residuals, 2))))
+    )
     # People are noisier while they search for a strategy, and few responses tell little.
     local = 0.55 * people.running_median(np.nan_to_num(steps), 12)
     noise = SD_PER_STEP * np.maximum(overall, local) * people.spread(1 + 8 / people.lengths)
     # People differ from the fit most where it moves fastest.
     jump = np.nan_to_num(abs(people.steps(explained, 2)))
-    allowed = np.hypot(LIMIT * noise, 0.4 * np.maximum(jump, np.roll(jump, -2)))
+    threshold = np.hypot(LIMIT * noise, 0.4 * np.maximum(jump, np.roll(jump, -2)))
     # With next to no noise, or responses on a coarse scale, there is no SD to judge by.
-    size = people.spread(np.maximum.reduceat(abs(rest + explained), people.starts))
-    return np.where(overall > 1e-3 * size, np.maximum(allowed, 0.05 * size), np.inf)
+    size = people.spread(np.maximum.reduceat(abs(residuals + explained), people.starts))
+    return np.where(overall > 1e-3 * size, np.maximum(threshold, 0.05 * size), np.inf)
 
 
-def _features(table: pd.DataFrame, person: Array) -> Array:
-    """For each row: the loads on it, and each perturbation's history at several speeds."""
+def _regressors(table: pd.DataFrame, person: Array) -> Array:
+    """For each row: its force and shift, and exponential moving averages of each perturbation."""
     moved = is_word(table, "trial_kind", *MOVEMENTS)
-    features = []
+    regressors = []
     for name, teaching in (
         ("rotation", is_word(table, "fb_mode", "rotated", "veridical")),
         ("clamp", is_word(table, "fb_mode", "rotated", "veridical", "clamped")),
@@ -127,7 +135,7 @@ def _features(table: pd.DataFrame, person: Array) -> Array:
         ("proprio_shift", moved),
     ):
         if name in ("force", "proprio_shift") and name in table:
-            features.append(table[name].to_numpy())
+            regressors.append(table[name].to_numpy())
         perturbation = felt(table, name)
         if not perturbation.any():
             continue
@@ -135,38 +143,41 @@ def _features(table: pd.DataFrame, person: Array) -> Array:
         previous = np.cumsum(taught) - taught - 1  # the last trial before each row that taught
         own = (previous >= 0) & (person[taught][previous] == person)
         place = Runs(person[taught]).places()
-        for memory in MEMORIES:
-            history = perturbation[taught] * (1 - memory)
-            for lag in 1, 2, 4, 8, 16, 32:  # an exponential filter, by doubling
-                history[lag:] += memory**lag * history[:-lag] * (place[lag:] >= lag)
-            features.append(history[previous] * own)
+        for decay in DECAYS:
+            history = perturbation[taught] * (1 - decay)
+            for lag in 1, 2, 4, 8, 16, 32:  # over the last 64 trials, by recursive doubling
+                history[lag:] += decay**lag * history[:-lag] * (place[lag:] >= lag)
+            regressors.append(history[previous] * own)
         if (idle := moved & ~teaching).any():  # a trial that teaches nothing lets some be forgotten
             follows_idle = np.r_[False, idle[moved]][np.cumsum(moved) - moved]
-            features.append(features[-2] * follows_idle)
-    return np.column_stack(features) if features else np.zeros((len(table), 1))
+            regressors.append(regressors[-2] * follows_idle)
+    return np.column_stack(regressors) if regressors else np.zeros((len(table), 1))
 
 
-def _explained(values: Array, features: Array, people: Runs) -> Array:
-    """Each person's robust regression of changes in response on changes in the features."""
+def _robust_regression(values: Array, regressors: Array, people: Runs) -> Array:
+    """The fitted values of each person's regression of the response on the regressors.
+
+    It is fitted to first differences, by iteratively reweighted least squares with Cauchy weights.
+    """
     change = np.nan_to_num(people.steps(values))
-    causes = np.diff(features, axis=0, prepend=features[:1]) * ~people.first[:, None]
-    both = np.vstack([causes.T, change])
+    design = np.diff(regressors, axis=0, prepend=regressors[:1]) * ~people.first[:, None]
+    both = np.vstack([design.T, change])
     size = len(both) - 1
     weight = np.ones(len(values))
     for _ in range(3):
         sums = [np.add.reduceat(both * (c * weight), people.starts, 1) for c in both[:-1]]
         moments = np.stack(sums)
-        gram, pull = moments[:, :size].transpose(2, 0, 1), moments[:, size].T
-        # The ridge keeps a few trials from being fitted by large terms that cancel.
+        gram, cross = moments[:, :size].transpose(2, 0, 1), moments[:, size].T
+        # A ridge penalty keeps a few trials from being fitted by large terms that cancel.
         gram = gram * (1 + 0.02 * np.eye(size)) + 1e-12 * np.eye(size)
-        gains = people.spread(np.linalg.solve(gram, pull[..., None])[..., 0])
-        miss = abs(change - np.einsum("ij,ij->i", causes, gains))
-        usual = people.spread(people.sums(miss) / people.lengths) + 1e-12
-        weight = 1 / (1 + (miss / (2 * usual)) ** 2)
-    return np.einsum("ij,ij->i", features, gains)
+        slopes = people.spread(np.linalg.solve(gram, cross[..., None])[..., 0])
+        errors = abs(change - np.einsum("ij,ij->i", design, slopes))
+        usual = people.spread(people.sums(errors) / people.lengths) + 1e-12
+        weight = 1 / (1 + (errors / (2 * usual)) ** 2)
+    return np.einsum("ij,ij->i", regressors, slopes)
 
 
-def _unsettled(table: pd.DataFrame, person: Array) -> Array:
+def _after_a_change(table: pd.DataFrame, person: Array) -> Array:
     """The first trials after a pause, a new session or instruction, or a switch of feedback."""
     keys = [person, is_word(table, "fb_mode", "none")]
     for name in table.columns.intersection(["session", "instr_strategy"]):
@@ -183,11 +194,15 @@ def _early(table: pd.DataFrame, keys: list[Array], trials: int) -> Array:
     return np.r_[False, early][np.cumsum(moved)]
 
 
-def _odd_for_its_target(rest: Array, person: Array, target: Array, allowed: Array) -> Array:
+def _outlying_for_its_target(
+    residuals: Array, person: Array, target: Array, threshold: Array
+) -> Array:
     """People adapt and err differently at each target, so its own reaches must disagree too."""
     order = by_target(person, target)
     runs = Runs(person[order], target[order])
-    agrees = abs(rest[order] - runs.running_median(rest[order], 2)) <= allowed[order] * 0.6
-    odd = np.empty(len(rest), bool)
-    odd[order] = ~agrees | runs.spread(runs.lengths < 3)
-    return odd
+    agrees = (
+        abs(residuals[order] - runs.running_median(residuals[order], 2)) <= threshold[order] * 0.6
+    )
+    outlying = np.empty(len(residuals), bool)
+    outlying[order] = ~agrees | runs.spread(runs.lengths < 3)
+    return outlying

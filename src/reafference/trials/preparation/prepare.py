@@ -1,4 +1,4 @@
-"""Preparation of a validated table of reaches. Each step says what it did, and deletes no row."""
+"""Wrap angles, subtract baselines and number cycles. Each step says what it did to the reaches."""
 
 import numpy as np
 import pandas as pd

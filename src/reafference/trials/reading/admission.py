@@ -1,4 +1,7 @@
-"""The one door: a table in hand meets the guards of `rf.read`, whichever function it enters by."""
+"""Give a DataFrame the checks of `rf.read`, whichever public function it is passed to.
+
+A table that has passed is remembered by its checksum, so that it is checked once.
+"""
 
 import weakref
 import zlib
@@ -27,7 +30,7 @@ from reafference.trials.reading.study_file import Study
 
 MOST_REMEMBERED = 1000
 
-# By digest: None for a table that may enter as it is, and otherwise what it became.
+# By digest: None for a table that passed as it is, and otherwise what it became.
 _passed: dict[Hashable, pd.DataFrame | None] = {}
 
 
@@ -57,7 +60,7 @@ def admit(trials: pd.DataFrame, source: str = "The table") -> pd.DataFrame:
 
 
 def vouch_for(trials: pd.DataFrame) -> pd.DataFrame:
-    """Let in a table that was just read or simulated, for as long as it stays the same."""
+    """Mark a table that was just read or simulated as checked, for as long as it is unchanged."""
     _passed[_digest(trials)] = None
     while len(_passed) > MOST_REMEMBERED:
         del _passed[next(iter(_passed))]

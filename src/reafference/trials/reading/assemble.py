@@ -196,11 +196,13 @@ def _partners(left: pd.DataFrame, right: pd.DataFrame, source: str) -> tuple[pd.
         sides[0]["row"] = np.asarray(left.get(PLACE, own))
         sides[1]["row"] = count_within(person_of(right, *shared)) + 1
     first, second = map(pd.MultiIndex.from_frame, sides)
-    strays = second[second.duplicated()]
+    unmatched = second[second.duplicated()]
     if "trial" not in shared:  # without numbers, one row with no partner puts the rest out of step
-        strays = strays.append(first.unique().symmetric_difference(second, sort=False))
-    if len(strays):
-        which = ", ".join(f"{n} {value}" for n, value in zip(first.names, strays[0], strict=True))
+        unmatched = unmatched.append(first.unique().symmetric_difference(second, sort=False))
+    if len(unmatched):
+        which = ", ".join(
+            f"{n} {value}" for n, value in zip(first.names, unmatched[0], strict=True)
+        )
         raise InputError(
             f"{source} does not match the part before it row for row, at {which}. Give both the "
             "same people and the same number of rows, or name a trial column in each."

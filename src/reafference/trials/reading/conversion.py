@@ -80,8 +80,8 @@ def subtract(
         require(name, numbers, "subtract", source)
         values = as_floats(table[name])
         less = amounts(other, table[name].notna()) if isinstance(other, str) else other
-        turns = name in OF_CURSOR
-        _write(table, name, _unrounded(values - less, values) if turns else values - less)
+        of_cursor = name in OF_CURSOR
+        _write(table, name, _unrounded(values - less, values) if of_cursor else values - less)
 
 
 def _unrounded(difference: NDArray[Any], term: NDArray[Any]) -> NDArray[Any]:

@@ -40,11 +40,11 @@ def check_file_order(
     notes = []
     ranked = ["session", "block"] if numbered else ["session"]
     known = [*stated, *(name for name in ranked if name in table and is_ranked(table[name]))]
-    files = pd.DataFrame({"turn": person_of(table, *known), "name": table[ORIGIN].array})
+    files = pd.DataFrame({"visit": person_of(table, *known), "name": table[ORIGIN].array})
     files = files.drop_duplicates().astype({"name": object})
-    files = files[files.duplicated("turn", keep=False)]
+    files = files[files.duplicated("visit", keep=False)]
     batch_of = {name: i for i, batch in enumerate(batches) for name in batch}
-    for _, own in files.groupby(["turn", files["name"].map(batch_of)])["name"]:
+    for _, own in files.groupby(["visit", files["name"].map(batch_of)])["name"]:
         if not all(_differ_by_number(*pair) for pair in pairwise(own)):
             raise InputError(
                 f"{some(own, 4)} hold one person's trials, and nothing says in what order they "

@@ -1,4 +1,4 @@
-"""One table as the lab laid it out, to one row for each trial. Names are still the lab's."""
+"""Reshape a lab's table to long format, with a row for each trial. Names are still the lab's."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -35,7 +35,7 @@ def column_named(name: str, columns: Iterable[str], source: str) -> str:
 
 
 def long_rows(table: pd.DataFrame, part: Part, source: str, keep: Collection[str]) -> pd.DataFrame:
-    """Tidy a table's text, leave out its empty rows, and unfold it if it is wide."""
+    """Tidy a table's text, leave out its empty rows, and reshape it if it is wide."""
     headerless = table.attrs.get("headerless") and part.header is None
     cells = {name: tidied(column) for name, column in table.items() if has_single_values(column)}
     table = side_by_side(cells, table.index)
@@ -49,7 +49,7 @@ def long_rows(table: pd.DataFrame, part: Part, source: str, keep: Collection[str
     _refuse_totals(table, source)
     if not patterns:
         return table
-    return _unfolded(table, list(dict.fromkeys(patterns)), part, source, keep)
+    return _wide_to_long(table, list(dict.fromkeys(patterns)), part, source, keep)
 
 
 def has_single_values(column: pd.Series | pd.Index) -> bool:
@@ -100,14 +100,12 @@ def _refuse_totals(table: pd.DataFrame, source: str) -> None:
                 )
 
 
-def _unfolded(
+def _wide_to_long(
     table: pd.DataFrame, patterns: list[str], part: Part, source: str, keep: Collection[str]
 ) -> pd.DataFrame:
     """Stack the columns that fit each pattern into one column, which takes the pattern's name."""
-    spoken_for = {find(name, table) for name in (*part.named(), *part.tested(), *part.ignore)}
-    free = [
-        name for name in table if name not in spoken_for and name not in keep and not ours(name)
-    ]
+    claimed = {find(name, table) for name in (*part.named(), *part.tested(), *part.ignore)}
+    free = [name for name in table if name not in claimed and name not in keep and not ours(name)]
     has_people = "subject" in {*map(ours, table), *part.columns}
     stacks = {pattern: _stack(pattern, free, has_people, source) for pattern in patterns}
     keys = list(stacks[patterns[0]])

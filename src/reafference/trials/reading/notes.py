@@ -1,4 +1,4 @@
-"""Sentences for the record: what the settings changed, and what a reader should know."""
+"""Notes on how a table was prepared: what the settings changed, and what a fit will leave out."""
 
 import pandas as pd
 

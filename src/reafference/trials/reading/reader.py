@@ -43,13 +43,24 @@ def read(
     outliers: str | None = None,
     **settings: Any,
 ) -> pd.DataFrame:
-    """Read a data file, a study file (.toml) or a DataFrame as a checked, prepared trial table.
+    """Read a lab's data as a trial table that has been checked and prepared for fitting.
 
-    `columns` maps our names to the source's. Outliers are masked unless `outliers` is "keep".
-    Any other setting of a study file may be given too, and takes the place of the file's.
+    It raises an `InputError` that names the remedy if the table is malformed, or seems to have a
+    mistake such as a reversed sign. No file is changed.
 
-    The table's `attrs` hold `preparation` (what was done, in sentences), `sources` (the files that
-    were read), `unit` and `time_unit`.
+    Args:
+        source: A data file or a pattern of files, a study file (.toml), or a DataFrame. With None,
+            the setting `file` or `part` names the data.
+        columns: Which of the source's columns is each of ours, as in `{"hand_angle": "Handdeg"}`.
+            Columns that have our names need no entry.
+        outliers: "mask", the default, leaves outlying responses unscored. "keep" scores them all.
+        **settings: Any other setting of a study file, such as `flip`, `rule`, `select` or `keep`.
+            It takes the place of the study file's, except that dicts, rules and `keep` add up.
+
+    Returns:
+        A DataFrame with a row for each trial, with each person's rows together and in order. Its
+        `attrs` hold `preparation` (what was done, in sentences), `sources` (the files that were
+        read), `unit` and `time_unit`.
     """
     given = {"columns": columns, "outliers": outliers, **settings}
     given = {name: value for name, value in given.items() if value is not None}
@@ -62,7 +73,7 @@ def read(
     reading.notes += conversions(study)
     take_in(reading, study)
     if kind_of(reading.table) == "reach":
-        _screen(reading, study)
+        _screen_for_outliers(reading, study)
     warn_of_sign(reading, study)
 
     table = _finished(reading.table)
@@ -110,7 +121,7 @@ def _gather(source: object, settings: dict[str, Any]) -> tuple[Study, Assembled]
     return study, reading
 
 
-def _screen(reading: Assembled, study: Study) -> None:
+def _screen_for_outliers(reading: Assembled, study: Study) -> None:
     table = reading.table
     if study.outliers == "mask":
         reading.notes += mask_outliers(table, study.in_degrees)

@@ -58,15 +58,15 @@ def number_through_blocks(checked: Checked, view: View, ruled: bool) -> list[str
             f'ignore = ["{checked.theirs.get("trial", "trial")}"] to count each person\'s rows.'
         )
     block, by = found
-    trial, sitting = keys["trial"].to_numpy(), keys["person"].to_numpy()
-    last = pd.Series(trial).groupby([sitting, block]).max()
+    trial, visit = keys["trial"].to_numpy(), keys["person"].to_numpy()
+    last = pd.Series(trial).groupby([visit, block]).max()
     # A block that is a little shorter than most people's has lost its last trials.
     usual = last.groupby(level=1).transform(
         lambda ends: ends.median() if (ends == ends.median()).mean() > 0.5 else 0
     )
     lengths = last.where(~(usual - last).between(1, SHORT), usual).astype(int) - trial.min() + 1
     before = lengths.groupby(level=0).cumsum() - lengths
-    _renumber(table, trial + before.reindex(pd.MultiIndex.from_arrays([sitting, block])).to_numpy())
+    _renumber(table, trial + before.reindex(pd.MultiIndex.from_arrays([visit, block])).to_numpy())
     return [f"The trial numbers restart {by}, and were made to run on; see trial_orig."]
 
 
@@ -78,22 +78,22 @@ def _renumber(table: pd.DataFrame, trial: Array) -> None:
 
 def _by_column(checked: Checked, keys: pd.DataFrame, view: View) -> tuple[Array, str] | None:
     """Each row's block, counted within its session, if a column of blocks explains the restarts."""
-    table, sitting = checked.table, keys["person"].to_numpy()
+    table, visit = checked.table, keys["person"].to_numpy()
     called = [name for name in view.unused if names(name, "block")]
     for name in *(name for name in CONDITIONS if name in table), *called:
         column = table[name]
         codes = pd.factorize(column, sort=is_ranked(column))[0]
         if codes.min() < 0 or keys.assign(block=codes).duplicated().any():
             continue
-        order = np.argsort(sitting, kind="stable")
-        runs = Runs(sitting[order], codes[order])
-        together = len(runs.starts) == len(np.unique(sitting * (codes.max() + 1) + codes))
+        order = np.argsort(visit, kind="stable")
+        runs = Runs(visit[order], codes[order])
+        together = len(runs.starts) == len(np.unique(visit * (codes.max() + 1) + codes))
         by = f"with each {name}"
         # Conditions may be interleaved, or each be an experiment of its own.
         shown = pd.factorize(view.table[name])[0]
         if name == "condition" and (not together or view.starts_again(shown)):
             return None
-        rising = not (Runs(sitting[order]).steps(codes[order] * 1.0) < 0).any()
+        rising = not (Runs(visit[order]).steps(codes[order] * 1.0) < 0).any()
         if is_ranked(column) and (rising or not together or column.dtype == "category"):
             return codes, by
         if is_ranked(column) or not together or seems_alphabetical(column):
@@ -104,25 +104,25 @@ def _by_column(checked: Checked, keys: pd.DataFrame, view: View) -> tuple[Array,
                 f'order.block = [...] with block = "{name}" under [columns]; or, if the rows are '
                 f'in order, set ignore = ["{checked.theirs.get("trial", "trial")}"].'
             )
-        return _counted(runs, sitting, order), by
+        return _counted(runs, visit, order), by
     return None
 
 
 def _by_restarts(table: pd.DataFrame, keys: pd.DataFrame, view: View) -> tuple[Array, str] | None:
     """The same from the rows' order, if nothing suggests that the runs are people or days."""
-    sitting = keys["person"].to_numpy()
-    order = np.argsort(sitting, kind="stable")
+    visit = keys["person"].to_numpy()
+    order = np.argsort(visit, kind="stable")
     trial, kind = keys["trial"].to_numpy()[order], keys["kind"].to_numpy()[order]
     steps = np.diff(trial, prepend=trial[0])
     falls = (steps < 0) | ((steps == 0) & (np.diff(kind, prepend=-1) <= 0))
-    runs = Runs(sitting[order], np.cumsum(falls))
+    runs = Runs(visit[order], np.cumsum(falls))
     if trial[runs.starts].max() > trial.min() + SHORT or np.median(runs.lengths) < 4:
         return None
     in_files = ORIGIN in table and np.array_equal(
-        Runs(sitting[order], pd.factorize(table[ORIGIN])[0][order]).starts, runs.starts
+        Runs(visit[order], pd.factorize(table[ORIGIN])[0][order]).starts, runs.starts
     )
-    several = len(runs.starts) >= 3 * (sitting.max() + 1)
-    adjacent = len(Runs(sitting).starts) == sitting.max() + 1
+    several = len(runs.starts) >= 3 * (visit.max() + 1)
+    adjacent = len(Runs(visit).starts) == visit.max() + 1
     if not in_files and not (adjacent and several and ("subject" in view or view.blocked)):
         return None
     shown = Runs(
@@ -130,10 +130,10 @@ def _by_restarts(table: pd.DataFrame, keys: pd.DataFrame, view: View) -> tuple[A
     )
     if "session" not in table and like_sessions(view, shown):
         return None
-    return _counted(runs, sitting, order), "with each file" if in_files else "in each block"
+    return _counted(runs, visit, order), "with each file" if in_files else "in each block"
 
 
-def _counted(runs: Runs, sitting: Array, order: Array) -> Array:
+def _counted(runs: Runs, visit: Array, order: Array) -> Array:
     block = np.empty(len(order), int)
-    block[order] = Runs(sitting[order]).so_far(runs.first)
+    block[order] = Runs(visit[order]).so_far(runs.first)
     return block

@@ -1,4 +1,4 @@
-"""Act on the evidence: take a column where only one reading is possible, and otherwise stop."""
+"""Assign a role to an unnamed column where the evidence is unambiguous, and otherwise stop."""
 
 from collections.abc import Callable
 

@@ -69,8 +69,8 @@ def _earlier(table: pd.DataFrame, kept: Array, stretch: Array, part: Part) -> Ar
     earlier = ~kept & (place < ends.transform("max")).to_numpy()
     leading = earlier & (place < ends.transform("min")).to_numpy()
 
-    loads = [np.nan_to_num(as_floats(table[name])) != 0 for name in stimuli_of(table)]
-    perturbed = np.any([np.zeros(len(table), bool), *loads], 0)
+    nonzero = [np.nan_to_num(as_floats(table[name])) != 0 for name in stimuli_of(table)]
+    perturbed = np.any([np.zeros(len(table), bool), *nonzero], 0)
     # A schedule that is `set` for all rows was meant for the ones that are selected.
     scheduled = bool(part.rule) or not set(stimuli_of(table)) <= set(part.set)
     taught = np.isin(person, person[leading & perturbed]) & scheduled

@@ -101,11 +101,11 @@ def _named(
 ) -> pd.DataFrame:
     """Our columns, then the lab's others. One with a name that is taken gets _orig after it."""
     taken = {*theirs, *part.set, *(name for r in part.rule for name in (*r.set, *r.columns))}
-    spoken_for = {*theirs.values(), *ignored}
+    claimed = {*theirs.values(), *ignored}
     others = {
         f"{name}_orig" if ours(name) in taken else name: column
         for name, column in raw.items()
-        if name not in spoken_for
+        if name not in claimed
     }
     return side_by_side({name: raw[their] for name, their in theirs.items()} | others, raw.index)
 
