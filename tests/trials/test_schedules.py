@@ -1,6 +1,9 @@
+import pandas as pd
 import pytest
 
 import reafference as rf
+from reafference.trials.averaging import aligned
+from reafference.trials.validate import validate
 
 
 def test_a_schedule_lays_out_its_parts_in_order():
@@ -47,3 +50,15 @@ def test_a_schedule_lays_out_its_parts_in_order():
 def test_contradictions_are_refused(build, message):
     with pytest.raises(rf.InputError, match=message):
         build()
+
+
+def test_a_target_jump_is_scheduled_and_mirrored_like_any_perturbation():
+    plans = [
+        rf.schedule(rf.block(2), rf.block(3, target_jump=(2 * sign, 6 * sign), phase="jumps"))
+        for sign in (1, -1, 1)
+    ]
+    assert list(plans[1]["target_jump"]) == [0, 0, -2, -4, -6]
+    assert list(plans[1]["phase"].dropna()) == ["jumps"] * 3
+    table = pd.concat(plan.assign(subject=who) for who, plan in enumerate(plans))
+    table = aligned(validate(table.assign(hand_angle=table["target_jump"] / 2)))
+    assert list(table["target_jump"]) == list(2 * table["hand_angle"]) == [0, 0, 2, 4, 6] * 3

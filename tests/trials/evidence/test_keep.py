@@ -75,8 +75,8 @@ def test_nor_is_it_taken_for_a_movement_a_person_or_the_perturbation():
         rf.read(study().rename(columns={"rotation": "pert"}), keep="pert")
 
 
-def test_a_name_that_the_table_lacks_changes_nothing():
-    plain, kept = rf.read(ONE_DAY), rf.read(ONE_DAY, keep=["absent", "rotation_2"])
+def test_an_absent_name_or_one_of_ours_changes_nothing():
+    plain, kept = rf.read(ONE_DAY), rf.read(ONE_DAY, keep=["absent", "rotation"])
     pd.testing.assert_frame_equal(kept, plain)
     assert kept.attrs == plain.attrs
 

@@ -1,6 +1,6 @@
 """What a table remembers of how it was read, so that it can be read again as it is."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reafference.files import READ_WITH
-from reafference.trials.columns import MOVEMENTS, added_columns, kind_of
+from reafference.trials.columns import MOVEMENTS, added_columns, kind_of, ours
 from reafference.trials.preparation.deleted_trials import Numbering
 from reafference.trials.reading.layout import find
 from reafference.trials.reading.study_file import Study, study_from
@@ -23,7 +23,8 @@ NUMBERING = "probe_numbers"
 
 def lasting_settings(study: Study, table: pd.DataFrame) -> dict[str, Any]:
     """Those that a table carries with it. A list becomes words, so that one cell can hold it."""
-    lists = {"trust": study.trust, "keep": [name for name in study.keep if name in table]}
+    keep = [name for name in study.keep if name in table and not ours(name)]
+    lists: dict[str, Sequence[str]] = {"trust": study.trust, "keep": keep}
     lasting = study.model_dump(include=set(LASTING), exclude_defaults=True)
     return lasting | {key: " ".join(map(quote, each)) for key, each in lists.items() if each}
 
