@@ -12,6 +12,7 @@ theme:
   navigation_depth: 2
 
 markdown_extensions:
+  - attr_list
   - toc: {permalink: true}
   - pymdownx.arithmatex: {generic: true}
   - pymdownx.highlight
@@ -54,6 +55,7 @@ nav:
       - equations.md
       - commands.md
       - api.md
+      - glossary.md
   - Explanation:
       - choosing.md
       - likelihoods.md

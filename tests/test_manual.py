@@ -1,6 +1,8 @@
 """The pages that the site makes from the code."""
 
+import inspect
 import tomllib
+from collections.abc import Iterator
 from pathlib import Path
 
 import gallery
@@ -69,11 +71,86 @@ def test_a_page_holds_the_models_own_facts(monkeypatch):
     assert b"Simulated" in figure
 
 
-def test_the_reference_covers_every_name_and_command():
+def test_every_public_name_is_under_one_task():
+    listed = " ".join(reference.TASKS.values()).split()
+    assert sorted(listed) == sorted(rf.__all__)
+
+
+def test_the_reference_covers_every_name_and_command_and_no_internals():
     api, commands = reference.api(), reference.commands()
-    assert all(f"\n### {name}\n" in api for name in rf.__all__ if name != "MODELS")
+    assert all(api.count(f"\n### {name} ") == 1 for name in rf.__all__)
     assert "rf.latex(model, *, symbols=None, cases=None)" in api
+    assert "\n- `feedback`: False hides the cursor.\n" in api
+    assert "for_people" not in api and "rf.Fit(" not in api
     assert commands.count("Usage: reafference ") == len(app.registered_commands)
+
+
+def documented():
+    """Every public function, and every method and property that the reference shows."""
+    for name in rf.__all__:
+        if inspect.isfunction(item := getattr(rf, name)):
+            yield pytest.param(item, id=name)
+        for key, member in reference.methods(item).items():
+            yield pytest.param(member, id=f"{name}.{key}")
+
+
+@pytest.mark.parametrize("item", list(documented()))
+def test_each_argument_and_the_result_are_documented(item):
+    said = reference.sections(inspect.getdoc(item))
+    signature = inspect.signature(item) if callable(item) else inspect.Signature()
+    arguments = reference.items(said.get("Args", ""))
+    named = [name.strip(" *") for names in arguments for name in names.split(",")]
+    assert sorted(named) == sorted(signature.parameters.keys() - {"self", "cls"})
+    assert all(arguments.values())
+    if signature.return_annotation not in (None, Iterator[None]):
+        assert said.get("Returns", said.get("Yields", "")).strip()
+
+
+def test_a_class_shows_the_methods_that_document_a_result_inherited_or_not():
+    class Parent:
+        def internal(self):
+            """Not for users."""
+
+        def overridden(self):
+            """Shown.
+
+            Returns:
+                A number.
+            """
+
+        @property
+        def size(self):
+            """Shown.
+
+            Returns:
+                A number.
+            """
+
+    class Child(Parent):
+        def overridden(self):
+            """Internal."""
+
+    assert list(reference.methods(Child)) == ["size"]
+
+
+def test_sections_become_lists():
+    docstring = """Sum x[i] * w.
+
+    Args:
+        x: The values, as in
+            this: `[1, 2]`.
+        **rest: More.
+
+    Returns:
+        The sum,
+        weighted.
+    """
+    assert list(reference.as_markdown(inspect.cleandoc(docstring))) == [
+        r"Sum x\[i] \* w.",
+        "**Arguments**",
+        "- `x`: The values, as in this: `[1, 2]`.\n- `**rest`: More.",
+        "**Returns.** The sum,\nweighted.",
+    ]
 
 
 def test_the_citation_is_of_this_version():
