@@ -37,6 +37,7 @@ def calls():
         rf.design: planning | {"schedules": plan},
         rf.write_simulation: model | {"schedule": None, "out": "made", "values": params},
         rf.read: {"source": trials},
+        rf.write_trials: {"source": trials},
         rf.optimality: {"trials": rf.simulate("stochastic", localisation(90), senses)},
         rf.block: {"trials": 5},
         rf.probes: {},

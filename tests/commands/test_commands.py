@@ -175,3 +175,29 @@ def test_conditions_recovery_and_design_from_the_command_line(run, tmp_path):
     assert pd.read_csv("design/ranking.csv")["people"].is_monotonic_increasing
     assert "no responses to fit" in run("recover long.csv --model two-state")
     assert "is an input" in run("design long.csv --model two-state --params design/people.csv")
+
+
+def test_recovery_of_a_parameter_that_varies(run):
+    rebound().assign(half=lambda t: 1 + (t["trial"] > 90)).to_csv("plan.csv", index=False)
+    values = " ".join(f"--value {name}={value}" for name, value in TYPICAL["one-state"].items())
+    line = f"recover plan.csv --model one-state --subjects 4 --jobs 1 --vary learning=half {values}"
+    for more, second in ("", TYPICAL["one-state"]["learning"]), ("--set learning[2]=0.4", 0.4):
+        run(f"{line} {more}")
+        found = pd.read_csv("recovery/parameters.csv").set_index("parameter")
+        assert found.loc["learning[2]", "true"] == second
+        assert found.loc["learning[1]", "true"] == TYPICAL["one-state"]["learning"]
+        assert found.loc["learning[2]", "median_error"] < 0.1
+
+
+def test_design_takes_bounds_and_simulate_can_leave_out_noise(run):
+    rebound().to_csv("plan.csv", index=False)
+    values = " ".join(f"--set {name}={value}" for name, value in TYPICAL["one-state"].items())
+    line = f"design plan.csv --model one-state --jobs 1 {values}"
+    assert "Report:" in run(f"{line} --bound learning=0:0.5")
+    assert "must be a pair" in run(f"{line} --bound learning=3")
+
+    run(f"simulate plan.csv --model one-state --no-noise {values}")
+    expected = rf.simulate("one-state", rebound(), TYPICAL["one-state"], noise=False)
+    assert pd.read_csv("simulated/trials.csv")["hand_angle"].tolist() == pytest.approx(
+        expected["hand_angle"].tolist()
+    )

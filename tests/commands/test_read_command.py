@@ -81,6 +81,25 @@ def test_an_unfamiliar_file_gets_a_draft_that_needs_one_choice():
     assert run("lab.csv", "--out", "earlier.csv").exit_code == 1
 
 
+def test_the_call_in_python_gives_the_table_the_draft_and_the_files():
+    LAB.to_csv("lab.csv", index=False)
+    with pytest.raises(rf.InputError, match="no column that is known") as stop:
+        rf.write_trials("lab.csv")
+    assert 'hand_angle = "Handdeg"' in stop.value.__notes__[0]
+    assert stop.value.__notes__[0] in run("lab.csv").output
+
+    first = rf.write_trials("lab.csv", "out")
+    assert first.trials is None and first.files == (Path("out/study.toml"),)
+    assert first.draft == first.files[0].read_text(encoding="utf-8")
+
+    columns = {"subject": "SN", "rotation": "Perturbation", "hand_angle": "Handdeg"}
+    assert not rf.write_trials("lab.csv", reading={"columns": columns}).files
+    second = rf.write_trials(LAB, "out", reading={"columns": columns})
+    assert_same(second.trials, TRIALS)
+    assert [path.name for path in second.files if path.exists()] == ["trials.csv", "overview.png"]
+    assert not second.draft and rf.describe(second.trials) in repr(second)
+
+
 def drafted(table):
     table.to_csv("lab.csv", index=False)
     assert run("lab.csv", "--out", "draft").exit_code == 0

@@ -64,7 +64,7 @@ def with_preset(name, **changes):
         ),
         (poster, "bayesian", with_preset("bayesian", overnight=1), "lost overnight"),
     ],
-    ids=["integration", "recalibration", "arm", "poster"],
+    ids=["integration", "recalibration", "arm", "adaptation"],
 )
 def test_a_broken_model_fails_its_claim(experiment, name, broken, claim, monkeypatch):
     monkeypatch.setitem(rf.MODELS, name, broken)
