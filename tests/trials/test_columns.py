@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 import reafference as rf
+from reafference.trials.runs import direction_of
+from reafference.trials.validate import validate
 
 FILE = """
 import reafference as rf
@@ -84,3 +86,9 @@ def test_a_declaration_is_checked():
         rf.learner("own", states={}, parameters={}, columns={"rotation": rf.Column("again")})
     with pytest.raises(rf.InputError, match="role of a column"):
         rf.Column("meaning", "stimulus")
+
+
+def test_a_jump_gives_a_person_their_direction_only_if_nothing_else_does():
+    jump = rf.block(3, target_jump=-4)
+    for rest, expected in (rf.block(3, rotation=9), 1), (rf.block(3), -1):
+        assert set(direction_of(validate(rf.schedule(jump, rest)))) == {expected}

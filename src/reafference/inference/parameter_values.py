@@ -84,7 +84,7 @@ def as_matrix(model: Model, params: Params, subjects: Sequence[Hashable]) -> Arr
             raise InputError(f"The parameter table has no row for subject {subject}. Add one.")
         rows = [
             _row(model, row, f" (subject {who})")
-            for who, row in table.loc[list(subjects)].iterrows()
+            for who, row in table.iloc[table.index.get_indexer(list(subjects))].iterrows()
         ]
         return np.reshape(rows, (len(subjects), len(model.parameters)))
     if not isinstance(params, Mapping | pd.Series):

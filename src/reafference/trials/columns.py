@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, asdict, dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Literal, get_args
@@ -42,6 +42,8 @@ HOLDS: dict[Kind, str] = {
 class Column:
     """A numeric column of the trial table that a model reads or predicts.
 
+    A model declares its own with `rf.learner(..., columns={"jump": rf.Column(...)})`.
+
     Args:
         meaning: What it holds, in a few words.
         role: A "perturbation" is done to the person, and so is part of their schedule. A
@@ -77,7 +79,7 @@ _FREE = tuple(mode for mode in WORDS["fb_mode"] if mode != "channel")
 
 # To give every table of reaches a new column, add it here.
 REACH = {
-    "rotation": _perturbation("the cursor's turn from the hand", ("rotated",)),
+    "rotation": _perturbation("the cursor's angle from the hand", ("rotated",)),
     "clamp": _perturbation("the cursor's direction, whatever the hand does", ("clamped",)),
     "force": _perturbation("the sideways force on the hand", _FREE, drawn=False),
     "proprio_shift": _perturbation("the shift of the felt hand", None, drawn=False),
@@ -99,6 +101,8 @@ def with_role(role: Role, columns: Mapping[str, Column]) -> Names:
 PERTURBATIONS, RESPONSES = with_role("perturbation", REACH), with_role("response", REACH)
 OF_CURSOR = ("rotation", "clamp")  # empty where fb_mode says that they do not act
 LOADS = tuple(name for name in PERTURBATIONS if name not in OF_CURSOR)  # 0 where there is none
+DISPLACE_CURSOR = (*OF_CURSOR, "force")  # a force does so by displacing the hand
+OPPOSED = (*DISPLACE_CURSOR, "proprio_shift")  # by the hand, as it adapts
 # Where the cursor went, for a table in which that is not just the hand plus the rotation.
 CURSOR = "cursor_as_seen"
 CURSOR_TURN = "cursor less hand"  # among a person's arrays: the rotation that this amounts to
@@ -122,7 +126,7 @@ LEFT_OUT = "left out by select"
 ROW_LABEL = "row label"  # a DataFrame's own, which may tell people apart
 BOOKKEEPING = (ORIGIN, GIVEN, SCREENS, LEFT_OUT, ROW_LABEL)
 
-_ONLY_REACH = {*RESPONSES, "rotation", "clamp", "proprio_shift", "fb_mode", "trial_kind"}
+_ONLY_REACH = {*RESPONSES, *OF_CURSOR, "proprio_shift", "fb_mode", "trial_kind"}
 
 
 def declaring(table: "pd.DataFrame", *declared: Mapping[str, Column]) -> "pd.DataFrame":
@@ -226,3 +230,8 @@ def is_unused(name: str) -> bool:
     """Whether a column is the lab's own, and means nothing to us yet."""
     added = (*BOOKKEEPING, "simulated", "hand_baseline", "trial_orig", "read_with")
     return name == ROW_LABEL or not (ours(name) or name in added)
+
+
+def unused_columns(names: Iterable[str], keep: Collection[str]) -> list[str]:
+    """The columns that reading may take for one of ours: the lab's own, but for those to `keep`."""
+    return [name for name in names if is_unused(name) and name not in keep]

@@ -1,4 +1,4 @@
-"""Arithmetic within runs of rows, such as each person's, on whole columns at once."""
+"""Vectorised operations within runs of consecutive rows, such as each person's trials."""
 
 import os
 from collections.abc import Callable
@@ -14,6 +14,7 @@ from scipy.ndimage import median_filter
 from reafference.trials.cells import as_floats
 from reafference.trials.columns import (
     MOVEMENTS,
+    OPPOSED,
     kind_of,
     perturbations_of,
     reach_columns,
@@ -158,14 +159,32 @@ def felt(table: pd.DataFrame, name: str) -> Array:
     return np.where(acted, values, 0.0)
 
 
+def first_perturbation(table: pd.DataFrame) -> tuple[Array, Array]:
+    """On each row, the person's first signed perturbation and its sign; or -1 and 0 if none.
+
+    The first is given by its place in `perturbations_of`. A jump of the target, or a column of the
+    user's own, counts only for those who met nothing else, since the hand may follow it.
+    """
+    names = perturbations_of(table) if kind_of(table) == "reach" else []
+    declared, person = reach_columns(table), subject_codes(table)
+    signed = [name for name in names if declared[name].signed]
+    first = np.zeros(person[-1] + 1 if len(table) else 0, int)  # its place plus 1, times its sign
+    for usual in True, False:
+        met = np.zeros(len(table), np.int16)
+        for name in (name for name in signed if (name in OPPOSED) == usual):
+            met = np.where(
+                met, met, np.sign(felt(table, name)).astype(np.int16) * (names.index(name) + 1)
+            )
+        rows = np.flatnonzero(met)
+        rows = rows[Runs(person[rows]).first]
+        first[person[rows]] = np.where(first[person[rows]], first[person[rows]], met[rows])
+    codes = first[person[: len(table)]]
+    return abs(codes) - 1, np.sign(codes).astype(float)
+
+
 def direction_of(table: pd.DataFrame) -> Array:
     """On each row, the sign of the person's first perturbation, or 0 if there is none."""
-    sign, declared = np.zeros(len(table)), reach_columns(table)
-    for name in perturbations_of(table) if kind_of(table) == "reach" else ():
-        if declared[name].signed:
-            sign = np.where(sign, sign, np.sign(felt(table, name)))
-    first = pd.Series(sign).where(sign != 0).groupby(subject_codes(table)).transform("first")
-    return first.fillna(0).to_numpy()
+    return first_perturbation(table)[1]
 
 
 def targets_of(table: pd.DataFrame, width: float = 1) -> Array:

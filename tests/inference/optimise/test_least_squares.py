@@ -109,3 +109,10 @@ def test_mean_reaches_do_not_fix_the_bayesian_learner_s_noise():
     status = rf.fit("bayesian", simulated("bayesian"), method="lsq").table["status"].item()
     assert "not identified" in status
     assert "bias" not in status
+
+
+def test_groups_may_be_true_and_false():
+    trials = simulated("one-state", subjects=4)
+    trials["group"] = trials["subject"] > 2
+    fit = rf.fit("one-state", trials, method="lsq", average="group")
+    assert set(fit.intervals(repeats=20)["subject"]) == {False, True}

@@ -1,4 +1,7 @@
-"""The one door: a table in hand meets the guards of `rf.read`, whichever function it enters by."""
+"""Give a DataFrame the checks of `rf.read`, whichever public function it is passed to.
+
+A table that has passed is remembered by its checksum, so that it is checked once.
+"""
 
 import weakref
 import zlib
@@ -13,22 +16,21 @@ from reafference.trials.columns import (
     BOOKKEEPING,
     CONDITIONS,
     GIVEN,
-    added_columns,
     ours,
     responses_of,
 )
 from reafference.trials.evidence.screens import left_out_note, screens, without
 from reafference.trials.evidence.subjects import named_person
-from reafference.trials.reading.assemble import Assembled, in_hand, refuse_restarts
+from reafference.trials.reading.assemble import Assembled, in_hand, recall, refuse_restarts
 from reafference.trials.reading.intake import take_in, warn_of_sign
 from reafference.trials.reading.layout import has_single_values
-from reafference.trials.reading.remembered_settings import NUMBERING, with_lasting_settings
+from reafference.trials.reading.remembered_settings import NUMBERING
 from reafference.trials.reading.roles import settle
 from reafference.trials.reading.study_file import Study
 
 MOST_REMEMBERED = 1000
 
-# By digest: None for a table that may enter as it is, and otherwise what it became.
+# By digest: None for a table that passed as it is, and otherwise what it became.
 _passed: dict[Hashable, pd.DataFrame | None] = {}
 
 
@@ -58,7 +60,7 @@ def admit(trials: pd.DataFrame, source: str = "The table") -> pd.DataFrame:
 
 
 def vouch_for(trials: pd.DataFrame) -> pd.DataFrame:
-    """Let in a table that was just read or simulated, for as long as it stays the same."""
+    """Mark a table that was just read or simulated as checked, for as long as it is unchanged."""
     _passed[_digest(trials)] = None
     while len(_passed) > MOST_REMEMBERED:
         del _passed[next(iter(_passed))]
@@ -74,7 +76,7 @@ def _prepared(trials: pd.DataFrame, source: str) -> pd.DataFrame:
     table = table.assign(**{name: table[their] for name, their in theirs.items()})
     table[GIVEN] = np.arange(len(table))
     reading = Assembled(table, source, theirs, partial_feedback="fb_mode" not in table)
-    study = with_lasting_settings(Study(keep=list(added_columns(trials))), reading, trials)
+    study = recall(Study(), reading, trials)
 
     settle(reading, study, named_person)
     if "rows" not in study.trust:

@@ -25,7 +25,7 @@ from reafference.trials.evidence.samples import refuse_samples
 from reafference.trials.guards.unmodelled import unmodelled_notes
 from reafference.trials.preparation.outliers import mask_outliers
 from reafference.trials.reading.admission import vouch_for
-from reafference.trials.reading.assemble import Assembled, assemble, in_hand
+from reafference.trials.reading.assemble import Assembled, assemble, in_hand, recall
 from reafference.trials.reading.draft import is_familiar, unfamiliar
 from reafference.trials.reading.intake import take_in, warn_of_sign
 from reafference.trials.reading.notes import conversions, reservations
@@ -33,7 +33,6 @@ from reafference.trials.reading.patterns import at_home
 from reafference.trials.reading.remembered_settings import (
     lasting_settings,
     numbering,
-    with_lasting_settings,
 )
 from reafference.trials.reading.study_file import Study, merged, settings_in, study_from
 
@@ -44,26 +43,37 @@ def read(
     outliers: str | None = None,
     **settings: Any,
 ) -> pd.DataFrame:
-    """Read a data file, a study file (.toml) or a DataFrame as a checked, prepared trial table.
+    """Read a lab's data as a trial table that has been checked and prepared for fitting.
 
-    `columns` maps our names to the source's. Outliers are masked unless `outliers` is "keep".
-    Any other setting of a study file may be given too, and takes the place of the file's.
+    It raises an `InputError` that names the remedy if the table is malformed, or seems to have a
+    mistake such as a reversed sign. No file is changed.
 
-    The table's `attrs` hold `preparation` (what was done, in sentences), `sources` (the files that
-    were read), `unit` and `time_unit`.
+    Args:
+        source: A data file or a pattern of files, a study file (.toml), or a DataFrame. With None,
+            the setting `file` or `part` names the data.
+        columns: Which of the source's columns is each of ours, as in `{"hand_angle": "Handdeg"}`.
+            Columns that have our names need no entry.
+        outliers: "mask", the default, leaves outlying responses unscored. "keep" scores them all.
+        **settings: Any other setting of a study file, such as `flip`, `rule`, `select` or `keep`.
+            It takes the place of the study file's, except that dicts, rules and `keep` add up.
+
+    Returns:
+        A DataFrame with a row for each trial, with each person's rows together and in order. Its
+        `attrs` hold `preparation` (what was done, in sentences), `sources` (the files that were
+        read), `unit` and `time_unit`.
     """
     given = {"columns": columns, "outliers": outliers, **settings}
     given = {name: value for name, value in given.items() if value is not None}
     study, reading = _gather(source, given)
-    study = with_lasting_settings(study, reading, source)
-    if not is_familiar(reading.table):
-        refuse_samples(reading.table, reading.source)
+    study = recall(study, reading, source)
+    if not is_familiar(reading.table, reading.keep):
+        refuse_samples(reading.table, reading.source, reading.keep)
         raise unfamiliar(_under_their_names(reading), reading.source)
 
     reading.notes += conversions(study)
     take_in(reading, study)
     if kind_of(reading.table) == "reach":
-        _screen(reading, study)
+        _screen_for_outliers(reading, study)
     warn_of_sign(reading, study)
 
     table = _finished(reading.table)
@@ -75,7 +85,7 @@ def read(
         "sources": list(dict.fromkeys([*earlier.get("sources", []), *map(str, reading.files)])),
         "unit": "degrees" if study.in_degrees else study.unit,
         "time_unit": study.time_unit,
-        READ_WITH: lasting_settings(study),
+        READ_WITH: lasting_settings(study, table),
         **numbering(table, earlier),
     }
     return vouch_for(table)
@@ -111,7 +121,7 @@ def _gather(source: object, settings: dict[str, Any]) -> tuple[Study, Assembled]
     return study, reading
 
 
-def _screen(reading: Assembled, study: Study) -> None:
+def _screen_for_outliers(reading: Assembled, study: Study) -> None:
     table = reading.table
     if study.outliers == "mask":
         reading.notes += mask_outliers(table, study.in_degrees)
