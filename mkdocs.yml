@@ -34,6 +34,7 @@ nav:
       - layouts.md
       - preparation.md
       - evidence.md
+      - measures.md
       - fitting.md
       - uncertainty.md
       - groups.md

@@ -16,12 +16,17 @@ from reafference.cli import app
 # Every public name, once, under the task that it serves. Both are in the order of the page.
 TASKS = {
     "Reading data": "read describe write_trials WrittenTrials cycle_means InputError",
+    "Measuring what people did": (
+        "measure measure_tests learning_curves cluster_test single_trial_change generalisation"
+    ),
     "Building schedules": "schedule block probes pause night",
     "Choosing a model": "MODELS describe_model preset vary",
     "Simulating": "simulate write_simulation simulate_movement demo",
     "Fitting": "fit Fit contrast resumable",
     "Evaluating a model at given parameters": "loglik likelihood predict states particle_loglik",
-    "Comparing models": "analyse Analysis compare random_effects optimality",
+    "Comparing models": (
+        "analyse Analysis compare Variant compare_factors model_measures random_effects optimality"
+    ),
     "Planning an experiment": "design Plan recover Recovery",
     "Reports and storage": "write figure latex save load",
     "Writing your own model": (

@@ -15,13 +15,14 @@ LAYERS = [
     ["workflows"],
     ["papers"],
     ["report"],
+    ["measures"],
     ["inference"],
     ["engine"],
     ["models"],
     ["theory"],
     ["spec"],
     ["trials"],
-    ["errors", "files", "options", "outputs", "machine_code"],
+    ["errors", "files", "options", "outputs", "machine_code", "progress"],
 ]
 DEPTH = {part: depth for depth, parts in enumerate(LAYERS) for part in parts}
 FAMILIES = "sequential", "reaching", "reach_events", "localising", "observer", "arm_model", "senses"
@@ -56,7 +57,7 @@ def modules_used(nodes):
 
 
 USES = {module: set(modules_used(nodes)) for module, nodes in NODES.items()}
-GENERAL = [module for module in NODES if module.startswith(("inference.", "report."))]
+GENERAL = [module for module in NODES if module.startswith(("inference.", "measures.", "report."))]
 
 
 def test_no_part_uses_one_above_it():

@@ -48,7 +48,7 @@ def no_work(monkeypatch):
     """Anything that is slow fails."""
     monkeypatch.setattr(analysing, "fit_models", None)
     monkeypatch.setattr(demonstration, "analyse", None)
-    monkeypatch.setattr(planning, "_truths", None)
+    monkeypatch.setattr(planning, "_generating_models", None)
     monkeypatch.setattr(reproduction, "EXPERIMENTS", None)
 
 

@@ -1,5 +1,6 @@
 from .errors import InputError as InputError
 from .inference.analysis import Analysis as Analysis
+from .inference.comparison.by_factor import compare_factors as compare_factors
 from .inference.comparison.criteria import compare as compare
 from .inference.comparison.random_effects import random_effects as random_effects
 from .inference.contrast import contrast as contrast
@@ -17,7 +18,9 @@ from .inference.simulation import simulate as simulate
 from .inference.storage.journal import resumable as resumable
 from .inference.storage.result_files import load as load
 from .inference.storage.result_files import save as save
+from .inference.variants import Variant as Variant
 from .inference.varying import vary as vary
+from .measures.factorial_tests import measure_tests as measure_tests
 from .models.catalogue import MODELS as MODELS
 from .models.catalogue import preset as preset
 from .papers.arm_movements import simulate_movement as simulate_movement
@@ -59,6 +62,12 @@ from .workflows.analysing import analyse as analyse
 from .workflows.checking_data import WrittenTrials as WrittenTrials
 from .workflows.checking_data import write_trials as write_trials
 from .workflows.demonstration import demo as demo
+from .workflows.measuring import cluster_test as cluster_test
+from .workflows.measuring import generalisation as generalisation
+from .workflows.measuring import learning_curves as learning_curves
+from .workflows.measuring import measure as measure
+from .workflows.measuring import model_measures as model_measures
+from .workflows.measuring import single_trial_change as single_trial_change
 from .workflows.model_files import load_model as load_model
 from .workflows.planning import design as design
 from .workflows.planning import recover as recover

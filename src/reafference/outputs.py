@@ -55,12 +55,22 @@ class Outputs:
     def holds(self, name: str, text: str) -> bool:
         return _digest(self.folder / name) == digest_of(text.encode())
 
-    def write(self, contents: Mapping[str, Content], outdated: Iterable[str] = ()) -> None:
-        """Write all of these and delete the `outdated` others, or else change nothing."""
+    def write(
+        self,
+        contents: Mapping[str, Content],
+        outdated: Iterable[str] = (),
+        unless_same: bool = False,
+    ) -> None:
+        """Write all of these and delete the `outdated` others, or else change nothing.
+
+        With `unless_same`, nothing is outdated if the folder already holds these very contents.
+        """
         check_outputs([self.folder / name for name in contents], self._inputs)
         with drafted({self.folder / name: each for name, each in contents.items()}) as drafts:
             coming = {name: str(_digest(drafts[self.folder / name])) for name in contents}
             self.check(contents, coming)
+            if unless_same and all(_digest(self.folder / k) == own for k, own in coming.items()):
+                outdated = ()
             new = {(digest, name) for name, digest in coming.items()} - self._recorded()
             lines = "".join(f"\n{digest} {name}" for digest, name in sorted(new))
             with naming_locked(self._record), self._record.open("ab") as file:

@@ -41,14 +41,16 @@ def test_every_work_in_a_built_in_source_has_its_reference(name):
 )
 def test_the_references_are_the_works_that_are_cited(options):
     paragraph, references = written(**options)
-    assert dates_of(references) == dates(paragraph)
+    assert dates_of(references) == dates(
+        paragraph.replace("(Holm 1979)", "", paragraph.count("Holm") - 1)
+    )
 
 
 def test_a_users_source_is_left_as_written():
     source = "after Koerding et al. (2007), misread"
     paragraph, references = written(replace(rf.MODELS["one-state"], name="own", source=source))
     assert source in paragraph
-    assert [each for each in references if "2007" in each] == [source]
+    assert [each for each in references if "rding" in each] == [source]
 
 
 @pytest.mark.parametrize(

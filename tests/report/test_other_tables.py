@@ -35,7 +35,9 @@ def test_localisation_gets_its_own_figures(asked, method, expected, tmp_path):
     trials = rf.simulate("minimum-variance", plan, SENSES, subjects=2)
     analysis = rf.analyse(trials, "minimum-variance", tmp_path, method=method)
     found, text = sections(tmp_path)
-    assert found[: len(expected) + 1] == ["contrasts", *expected]
+    assert found[0] == "capture"
+    assert {"contrasts", *expected} <= set(found)
+    assert ("variance" in found) == ("variance" in expected)
     assert "<b>" not in text
     assert rf.load(tmp_path / "result.json").fits[0].predict().equals(analysis.fits[0].predict())
 
@@ -61,7 +63,7 @@ def test_the_arm_shows_smooth_bias_and_variance(tmp_path):
     plan = pd.DataFrame({"duration": np.linspace(0.5, 3, 150), "force": np.resize([1.3, 1.9], 150)})
     trials = rf.simulate("arm-observer", plan, rf.preset("arm-observer", "calibrated"), subjects=2)
     analysis = rf.analyse(trials, "arm-observer", tmp_path)
-    assert sections(tmp_path)[0][:2] == ["bias", "variance"]
+    assert sections(tmp_path)[0][:4] == ["bias", "verdict", "fit", "variance"]
     assert rf.figure(analysis, "bias").axes[0].get_ylabel() == "bias (cm)"
 
 

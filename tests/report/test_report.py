@@ -52,8 +52,9 @@ def test_the_report_leads_with_the_answer_and_stands_alone(written):
     assert "The bayesian model explains the reaches and probes better than mle" in opening
     assert f"BIC {gap:,.1f} lower than mle" in opening
     assert [attrs["id"] for tag, attrs in page.tags if tag == "section"] == [
-        "comparison", "reaches", "probes", "states", "parameters", "residuals", "checks",
-        "identifiability", "people", "status", "methods",
+        "curves", "results", "measures", "verdict", "comparison", "fit", "reaches", "probes",
+        "checks", "residuals", "states", "parameters", "identifiability", "people", "status",
+        "methods",
     ]  # fmt: skip
     links = [
         value for _, attrs in page.tags for key, value in attrs.items() if key in ("src", "href")
@@ -79,7 +80,7 @@ def test_the_folder_holds_the_tables_the_result_and_each_figure(written):
     )
     assert rf.load(out / "result.json").comparison.equals(analysis.comparison)
     figures = list((out / "figures").iterdir())
-    assert len(figures) == 7
+    assert len(figures) == 9
     assert all(path.read_bytes().startswith(b"%PDF") for path in figures)
 
 
@@ -103,23 +104,18 @@ def test_all_of_a_report_s_work_keeps_to_the_jobs_asked_for(monkeypatch, tmp_pat
     assert asked == {1}
 
 
-def drawn(fit):
-    """The dots, the curve and the band in the first panel of the reaches."""
-    figure = rf.figure(fit, "reaches")
-    assert isinstance(figure, Figure)
-    axes = figure.axes[0]
-    outline = pd.DataFrame(axes.collections[-1].get_paths()[0].vertices).groupby(0)[1]
-    return axes.lines[-1].get_ydata(), axes.lines[-2].get_ydata(), outline.min(), outline.max()
-
-
-def test_the_figure_shows_aligned_means_in_a_band_that_holds_most_of_them():
+def test_the_figure_shows_aligned_means_and_few_of_a_true_models_misfits_are_marked():
     trials = simulated("one-state", subjects=12)
-    expected = trials.groupby("trial")["hand_angle"].mean()
+    expected = -trials.groupby("trial")["hand_angle"].mean()
     trials.loc[trials["subject"] > 8, ["rotation", "hand_angle"]] *= -1
-    dots, curve, low, high = drawn(rf.fit("one-state", trials))
+    figure = rf.figure(rf.fit("one-state", trials), "reaches")
+    assert isinstance(figure, Figure)
+    (curve, dots), (inside, beyond) = (
+        [line.get_ydata() for line in axes.lines[:2]] for axes in figure.axes
+    )
     assert dots == pytest.approx(expected)
     assert np.abs(dots - curve).mean() < 1
-    assert 0.9 < ((low < dots) & (dots < high)).mean() < 0.995
+    assert 0.9 < len(inside) / (len(inside) + len(beyond)) < 0.995
 
 
 def test_a_large_study_s_individuals_are_those_that_the_caption_says(monkeypatch):
@@ -134,8 +130,8 @@ def test_a_large_study_s_individuals_are_those_that_the_caption_says(monkeypatch
 def test_each_group_is_named():
     trials = simulated("one-state", subjects=4)
     figure = rf.figure(rf.fit("one-state", trials.assign(group=1 + (trials["subject"] > 2))))
-    titles = [axes.get_title("left") for axes in figure.axes]
-    assert titles == ["one-state · group 1, 2 people", "one-state · group 2, 2 people"]
+    titles = [axes.get_title("left") for axes in figure.axes[::2]]
+    assert titles == ["group 1", "group 2"]
 
 
 def test_different_schedules_get_their_own_panels():
@@ -144,7 +140,7 @@ def test_different_schedules_get_their_own_panels():
         [simulated("one-state", subjects=3), other.assign(subject=other["subject"] + 3)]
     )
     titles = [axes.get_title("left") for axes in rf.figure(rf.fit("one-state", trials)).axes]
-    assert titles == ["one-state · schedule 1, 3 people", "one-state · schedule 2, 2 people"]
+    assert titles[::2] == ["error size 10", "error size 30"]
 
 
 @pytest.mark.parametrize(

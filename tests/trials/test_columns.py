@@ -68,9 +68,9 @@ def test_it_is_drawn_from_a_file_and_from_a_stored_result(model, trials, tmp_pat
     rf.save(analysis, tmp_path / "result.json")
     figure = rf.figure(rf.load(tmp_path / "result.json", [model]), "reaches")
     lines = [line for axes in figure.axes for line in axes.lines if line.get_label() == "jump"]
-    assert [line.get_ydata().tolist() for line in lines] == [[0] * 10 + [5] * 30 + [0] * 10] * 2
-    assert [axes.get_ylabel() for axes in figure.axes] == ["hand (°)", "hand (°)", "doubt"]
-    assert all("5 people" in axes.get_title("left") for axes in figure.axes)
+    assert [line.get_ydata().tolist() for line in lines] == [[0] * 10 + [-5] * 30 + [0] * 10]
+    assert [axes.get_ylabel() for axes in figure.axes[::2]] == ["hand (°)", "doubt"]
+    assert all("5 people" in axes.get_title("left") for axes in figure.axes[::2])
 
 
 @pytest.mark.parametrize(

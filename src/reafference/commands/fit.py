@@ -5,12 +5,19 @@ from typer import Argument, Option
 
 import reafference as rf
 from reafference.commands import common
-from reafference.commands.choosing import chosen_model
+from reafference.commands.choosing import chosen_variant
 
 
 def fit(
     source: Annotated[Path, Argument(help="A trial table or a study file.")],
-    model: common.Models = None,
+    model: Annotated[
+        list[str] | None,
+        Option(
+            help="A built-in model, FILE.py:NAME, or a variant of one, as in "
+            '"kept=one-state(retention=1)". Repeat it to compare. [default: the usual ones]',
+            metavar="NAME",
+        ),
+    ] = None,
     out: common.Out = Path("results"),
     method: Annotated[
         str,
@@ -62,7 +69,7 @@ def fit(
 
     analysis = rf.analyse(
         source,
-        [chosen_model(text) for text in model or []],
+        [chosen_variant(text) for text in model or []],
         out,
         reading=common.reading(column, outliers),
         figures=figures,

@@ -9,7 +9,9 @@ from typing import Any
 import pandas as pd
 
 from reafference.errors import InputError, check_names
+from reafference.inference.comparison import by_factor
 from reafference.inference.comparison.as_population import as_one_population, why_pool
+from reafference.inference.comparison.by_factor import compare_factors
 from reafference.inference.comparison.criteria import comparison_table, labelled
 from reafference.inference.dataset import Dataset, Targets, admit_for
 from reafference.inference.extensions import describe_extensions, select_extensions
@@ -18,8 +20,10 @@ from reafference.inference.freeing import freeable, words
 from reafference.inference.parallel import Jobs
 from reafference.inference.parameter_values import STATISTICS
 from reafference.inference.results import Fit
+from reafference.inference.variants import Variant, model_of
 from reafference.models.catalogue import get_model
 from reafference.options import check_options
+from reafference.progress import LOG
 from reafference.spec.model import Model
 from reafference.spec.parameters import stem_of
 
@@ -40,6 +44,7 @@ class Analysis:
             another set rules out.
         comparison: A table with a row for each model and set of responses, and the columns of
             `rf.compare`. Its `p` is also corrected for the number of sets.
+        factors: Where variants were fitted by likelihood, `rf.compare_factors` of them.
         table: Everyone's estimates, with a row for each model, set of responses and subject, and
             the columns of `Fit.table`.
         fits: Every `Fit`, one for each model and set of responses.
@@ -82,6 +87,7 @@ class Analysis:
     def comparison_tables(self, held_out: bool, jobs: Jobs) -> list[pd.DataFrame]:
         """`rf.compare` for each set of responses, worked out once."""
         if held_out not in self._memory:
+            LOG.info("Comparing the models")
             self._memory[held_out] = [
                 comparison_table(fits, self.n_comparisons, held_out, jobs) for fits in self.compared
             ]
@@ -117,6 +123,14 @@ class Analysis:
         """The model that the headline names, or None if the data do not single one out."""
         standing = self.standing
         return standing[0] if len(standing) == 1 < len(self.by_responses[self.primary]) else None
+
+    @property
+    def factors(self) -> pd.DataFrame:
+        """`rf.compare_factors` for the primary comparison, if that is of variants."""
+        fits = self.compared[self.primary]
+        if fits[0].method != "lsq" and any(fit.settings.variant for fit in fits):
+            return compare_factors(fits)
+        return pd.DataFrame(columns=by_factor.COLUMNS)
 
     @property
     def table(self) -> pd.DataFrame:
@@ -164,7 +178,7 @@ def as_analysis(result: Result) -> Analysis:
 
 
 def fit_models(
-    models: Sequence[str | Model],
+    models: Sequence[str | Model | Variant],
     trials: pd.DataFrame,
     *,
     responses: str | Sequence[str] | None = None,
@@ -176,23 +190,26 @@ def fit_models(
     `free` is given, every model gets the extensions that the study demands.
     """
     check_settings(options | {"responses": responses})
-    chosen = list(dict.fromkeys(map(get_model, models)))
-    trials = admit_for(chosen, trials)
-    sets = response_sets(chosen, trials, responses, options.get("targets"))
-    own = dict(zip(chosen, options_for(chosen, trials, options), strict=True))
+    chosen = list(dict.fromkeys(m if isinstance(m, Variant) else get_model(m) for m in models))
+    plain = list(dict.fromkeys(map(model_of, chosen)))
+    trials = admit_for(plain, trials)
+    sets = response_sets(plain, trials, responses, options.get("targets"))
+    own = dict(zip(plain, options_for(plain, trials, options), strict=True))
     fullest, able = sets[-1]
-    needed = (
-        select_extensions(trials, fullest, {m: own[m] for m in able})
-        if options.get("free") is None
-        else {}
+    # Variants that free parameters ask that very question, so it is not answered for them.
+    asked = options.get("free") is not None or any(
+        isinstance(m, Variant) and m.free for m in chosen
     )
+    needed = {} if asked else select_extensions(trials, fullest, {m: own[m] for m in able})
     if needed:
         own = dict(
-            zip(chosen, options_for(chosen, trials, options | {"free": [*needed]}), strict=True)
+            zip(plain, options_for(plain, trials, options | {"free": [*needed]}), strict=True)
         )
-    fits = [
-        fit(model, trials, responses=each, **own[model]) for each, able in sets for model in able
-    ]
+    fits = []
+    for each, able in sets:
+        for model in (model for model in chosen if model_of(model) in able):
+            LOG.info("Fitting %s to %s", model.name, ", ".join(each))
+            fits.append(fit(model, trials, responses=each, **own[model_of(model)]))
     return Analysis([replace(f, settings=replace(f.settings, demanded=needed)) for f in fits])
 
 
@@ -205,6 +222,8 @@ def pooled(analysis: Analysis, population: bool | None, jobs: Jobs) -> Analysis:
     if population is False or first.settings.estimator != "ml" or not contests:
         return analysis
     why = "that was asked for" if population else why_pool(contests[0])
+    if why:
+        LOG.info("Fitting the models as one population")
     try:
         fits = [as_one_population(one, jobs) for fits in contests for one in fits] if why else []
     except InputError:  # too few people inform some parameter

@@ -11,10 +11,12 @@ from reafference.inference.dataset import Dataset
 from reafference.inference.factor_levels import between_people, named
 from reafference.inference.fitting import fit
 from reafference.inference.freeing import words
+from reafference.inference.population.derived_quantities import inputs_of
 from reafference.inference.population.summaries import holm
 from reafference.inference.varying import varied
 from reafference.options import check_options
 from reafference.spec.model import Model
+from reafference.spec.parameters import stem_of
 from reafference.trials.reading.admission import admit
 
 
@@ -35,7 +37,8 @@ def contrast(
     Args:
         model: A model, or the name of a built-in one.
         trials: The trial table.
-        parameters: The name of the parameter to test, or a list of names.
+        parameters: The name of the parameter to test, or a list of names. A derived quantity,
+            such as "asymptote", lets each parameter that it depends on vary.
         by: The column whose levels are compared, "group" by default. It may change within a person,
             as a session does.
         level: The confidence level of the intervals, 0.95 by default.
@@ -51,6 +54,13 @@ def contrast(
     dataset = Dataset(model, trials, options.get("responses"), options.get("targets"))
     dataset, between = varied(dataset, further)
     stems = [parameters] if isinstance(parameters, str) else list(parameters)
+    derived = [stem for stem in stems if stem in dataset.model.derived]
+    asked = [stem for stem in stems if stem not in derived]
+    inputs = (
+        key for stem in derived for key in inputs_of(dataset.model, dataset.model.derived[stem])
+    )
+    fixed = options["fix"] if options.get("fix") is not None else ()
+    stems = list(dict.fromkeys([*asked, *(key for key in inputs if key not in fixed)]))
     names = [name for stem in stems for name in named(dataset.model, stem)]
     varying = stems
     if between_people(dataset.table, by):
@@ -58,11 +68,17 @@ def contrast(
         shared = {name for stem in np.ravel(share) for name in named(dataset.model, stem)}
         varying = [name for name in dataset.model.parameters if name in names or name not in shared]
     vary = dict.fromkeys(varying, by) | {k: c for k, c in between.items() if k not in names}
-    fixed = options["fix"] if options.get("fix") is not None else ()
     free = [*words(options.get("free")), *(k for k in stems if k not in fixed)]
     options = {"method": "hierarchical", **options, "vary": vary, "free": free}
-    found = fit(dataset.model, trials, **options).contrasts(level)
-    found = found[found["parameter"].isin([*stems, *names]) & (found["by"] == by)]
+    fitted = fit(dataset.model, trials, **options)
+    tables = [
+        fitted.contrasts(level),
+        *([fitted.contrasts(level, derived=derived)] if derived else []),
+    ]
+    found = pd.concat([table for table in tables if len(table)] or tables, ignore_index=True)
+    found = found[found["by"] == by]
+    wanted = {*asked, *derived}
+    found = found.loc[[bool({name, stem_of(name)} & wanted) for name in found["parameter"]]]
     if found.empty:
         raise InputError(
             f"Nothing was fitted for {', '.join(stems)} at two levels of {by!r}. See that it is "

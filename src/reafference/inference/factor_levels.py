@@ -11,8 +11,9 @@ from reafference.errors import InputError, check_names
 from reafference.spec.model import Model, Varying
 from reafference.spec.parameters import stem_of
 from reafference.spec.varying_parameters import by_levels
-from reafference.trials.cells import label
+from reafference.trials.cells import as_floats, label
 from reafference.trials.columns import responses_of
+from reafference.trials.validate import is_ranked
 
 MOST_LEVELS, MOST_PARAMETERS = 20, 200
 
@@ -32,6 +33,10 @@ def levels(table: pd.DataFrame, column: str) -> tuple[Array, tuple[str, ...]]:
     codes, values = pd.factorize(
         table[column].mask(table[column] == ""), sort=True, use_na_sentinel=False
     )
+    numbers = as_floats(pd.Series(values))
+    if not (is_ranked(table[column]) or np.isnan(numbers).any()):
+        order = np.argsort(numbers, kind="stable")  # 10 comes after 2, even as text
+        codes, values = np.argsort(order)[codes], values[order]
     labels = tuple("blank" if pd.isna(value) else label(value) for value in values)
     if len(set(labels)) < len(labels):
         raise InputError(f"Column {column!r} has levels that read alike. Give each its own name.")

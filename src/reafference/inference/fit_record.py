@@ -39,6 +39,10 @@ class FitRecord:
     conditional: Mapping[Hashable, float] = field(default_factory=dict)
 
     @property
+    def name(self) -> str:
+        return self.settings.variant or self.model.name
+
+    @property
     def method(self) -> Method:
         return self.settings.method
 

@@ -24,6 +24,7 @@ from reafference.inference.population.population_estimates import Population
 from reafference.inference.population.shared_parameters import fit_shared
 from reafference.inference.results import Fit
 from reafference.inference.settings import Average, Method, Settings
+from reafference.inference.variants import Variant
 from reafference.inference.varying import Vary, varied
 from reafference.spec.model import Model
 from reafference.spec.varying_parameters import crossed
@@ -32,7 +33,7 @@ from reafference.trials.columns import CURSOR
 
 
 def fit(
-    model: str | Model,
+    model: str | Model | Variant,
     trials: pd.DataFrame,
     *,
     fix: Mapping[str, float] | None = None,
@@ -50,7 +51,7 @@ def fit(
     """Fit a model to each subject, or to all of them together.
 
     Args:
-        model: A model, or the name of a built-in one.
+        model: A model, the name of a built-in one, or a `Variant`.
         trials: The trial table. It is checked and its gaps are restored as in `rf.read`, but
             outliers are not screened.
         fix: Values at which to hold parameters, as in {"bias": 0}.
@@ -79,6 +80,14 @@ def fit(
     Returns:
         A `Fit`. Someone who could not be fitted has a row in its `table`, whose `status` says why.
     """
+    if isinstance(model, Variant):
+        own = model.constraining(
+            {"fix": fix, "bounds": bounds, "free": free, "vary": vary, "share": share}
+        )
+        own |= {"method": method, "responses": responses, "targets": targets, "average": average}
+        found = fit(model.model, trials, **own, effort=effort, jobs=jobs)
+        factors = {name: str(level) for name, level in model.factors.items()}
+        return replace(found, settings=replace(found.settings, variant=model.name, factors=factors))
     check_names("method", [method], get_args(Method))
     check_whole("effort", effort, 1, 1000)
     columns = [vary] if isinstance(vary, str) else [crossed(*each) for each in (vary or {}).items()]
@@ -116,7 +125,7 @@ def fit(
     if average is None:
         result = fit_dataset(dataset, settings, jobs)
     else:
-        result = fit_dataset(_averaged(dataset, method, average, between), settings, jobs)
+        result = fit_dataset(_averaged(dataset, settings), settings, jobs)
         result = replace(result, individuals=dataset.table) if average == "group" else result
     return result
 
@@ -165,9 +174,8 @@ def fit_dataset(dataset: Dataset, settings: Settings, jobs: Jobs) -> Fit:
     )
 
 
-def _averaged(
-    dataset: Dataset, method: Method, average: Average, between: Mapping[str, str]
-) -> Dataset:
+def _averaged(dataset: Dataset, settings: Settings) -> Dataset:
+    method, average, between = settings.method, settings.average, settings.between
     check_names("average", [average], ["cycle", "group"])
     if method != "lsq":
         raise InputError("Means have no trial-by-trial likelihood. Fit them with method lsq.")
@@ -180,7 +188,8 @@ def _averaged(
                 f"A group's mean would mix the levels of {column!r}. Make those the groups, or fit "
                 "individuals."
             )
-    table = aligned(table).drop(columns=CURSOR, errors="ignore")  # a mean hand has no one cursor
+    table = aligned(table, together=bool(settings.share))
+    table = table.drop(columns=CURSOR, errors="ignore")  # a mean hand has no one cursor
     targets = "separate" if dataset.separated else dataset.targets or "pooled"
     means = group_means(table, targets != "pooled")
     _check_one_curve(Dataset(dataset.model, table, dataset.responses, targets))

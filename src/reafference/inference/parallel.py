@@ -15,6 +15,7 @@ from threadpoolctl import ThreadpoolController
 
 from reafference.errors import InputError
 from reafference.inference.storage import journal
+from reafference.progress import logged
 
 Result = TypeVar("Result")
 Task = tuple[Any, ...]
@@ -53,6 +54,8 @@ def for_each(
     console = Console(stderr=True)
     if label and len(waiting) > 1 and (console.is_terminal or console.is_jupyter):
         finishing = track(finishing, escape(label), len(waiting), console=console, transient=True)
+    elif label:
+        finishing = logged(finishing, label, len(waiting))
     for place, result in finishing:
         results[place] = result
         if kept:

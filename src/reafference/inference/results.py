@@ -11,6 +11,7 @@ from reafference.inference.evaluate import Given, hidden_states, predictions
 from reafference.inference.fitted_model import FittedModel
 from reafference.inference.parallel import Jobs
 from reafference.inference.population import summaries
+from reafference.inference.population.derived_quantities import Derived
 from reafference.inference.uncertainty import identifiability, predictive_checks
 from reafference.inference.uncertainty.intervals import IntervalMethod, intervals
 from reafference.options import checked
@@ -79,13 +80,18 @@ class Fit(FittedModel):
         return intervals(self, method, level, repeats, jobs)
 
     @checked
-    def population(self, level: float = 0.95, *, by: str | None = None) -> pd.DataFrame:
+    def population(
+        self, level: float = 0.95, *, by: str | None = None, derived: Derived | None = None
+    ) -> pd.DataFrame:
         """Estimate each parameter's mean across people, and the SD between them.
 
         Args:
             level: The confidence level, 0.95 by default.
             by: A column between people, whose levels are summarised apart. By default it is the
                 column that the parameter varies by, or else `group`, if the table has one.
+            derived: Quantities to summarise in place of the parameters: names that the model
+                declares, such as "asymptote", or functions, as in {"loss": lambda p: 1 -
+                p.retention}.
 
         Returns:
             A table with a row for each `parameter` and each `level` of the column `by`. It has the
@@ -93,10 +99,12 @@ class Fit(FittedModel):
             `spread` with `spread_low` and `spread_high`, and a `status`.
         """
         check_share("level", level)
-        return summaries.population(self, level, by)
+        return summaries.population(self, level, by, derived)
 
     @checked
-    def contrasts(self, level: float = 0.95, *, by: str | None = None) -> pd.DataFrame:
+    def contrasts(
+        self, level: float = 0.95, *, by: str | None = None, derived: Derived | None = None
+    ) -> pd.DataFrame:
         """Test the difference between each two levels of a parameter, within people and between.
 
         Beyond 12 levels, each is compared with the first alone.
@@ -104,6 +112,7 @@ class Fit(FittedModel):
         Args:
             level: The confidence level, 0.95 by default.
             by: A column between people, as in `population`.
+            derived: Quantities to contrast in place of the parameters, as in `population`.
 
         Returns:
             A table with a row for each contrast of a `parameter`. `difference` is its mean at
@@ -112,7 +121,7 @@ class Fit(FittedModel):
             has Holm's correction for all the rows, and `status` is that of the means.
         """
         check_share("level", level)
-        return summaries.contrasts(self, level, by)
+        return summaries.contrasts(self, level, by, derived)
 
     @checked
     def identifiability(self, jobs: Jobs = None) -> pd.DataFrame:
@@ -170,5 +179,5 @@ class Fit(FittedModel):
         return table.assign(sd=np.nan) if self.method == "lsq" else table
 
     def __repr__(self) -> str:
-        head = f"{self.model.name} fitted to {', '.join(self.responses)} by {self.method}"
+        head = f"{self.name} fitted to {', '.join(self.responses)} by {self.method}"
         return f"{head}{'' if self.exact else ' (approximate likelihood)'}\n{self.table!r}"

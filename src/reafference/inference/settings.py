@@ -27,6 +27,8 @@ class Settings:
     share: tuple[str, ...] = ()
     free: tuple[str, ...] = ()  # of the parameters that the model holds
     demanded: Mapping[str, float] = field(default_factory=dict)  # extension: BIC saved a person
+    variant: str = ""  # the name of one, and its level of each of some factors
+    factors: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def estimator(self) -> Method:

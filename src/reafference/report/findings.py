@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import get_args
 
 import numpy as np
@@ -13,11 +13,18 @@ from reafference.errors import InputError, check_names
 from reafference.inference.analysis import Analysis
 from reafference.inference.comparison.criteria import labelled
 from reafference.inference.dataset import evenly
+from reafference.inference.factor_levels import factors
 from reafference.inference.parallel import Jobs
 from reafference.inference.results import Fit
 from reafference.inference.uncertainty import intervals, predictive_checks
 from reafference.inference.uncertainty.intervals import IntervalMethod
-from reafference.report.text.wording import MOST_PEOPLE
+from reafference.measures.disagreements import Disagreement, disagreements
+from reafference.measures.model_measures import beside_the_data, trials_of
+from reafference.measures.study_measures import Measures
+from reafference.progress import LOG
+from reafference.report.measured_study import MeasuredStudy
+from reafference.report.text.wording import MOST_PEOPLE, colours
+from reafference.trials.reading.window_settings import MEASURING
 
 # Unless they are asked for, people's own intervals get this many seconds of one core for a model.
 BUDGET, LIKELIHOODS_PER_PARAMETER = 180, 200
@@ -52,16 +59,52 @@ class Findings:
         return self.analysis.comparison_tables(self.held_out, self.jobs)
 
     @cached_property
+    def measures(self) -> Measures:
+        """Unless the study file says otherwise, groups are those by which the fits vary."""
+        trials = trials_of(self.analysis.fullest)
+        between = {column for fit in self.fits.values() for column in fit.settings.between.values()}
+        stated = trials.attrs.get(MEASURING, {}).get("by") or len(between) != 1
+        return Measures(trials, by=None if stated else factors(trials, between.pop()))
+
+    @cached_property
+    def study(self) -> MeasuredStudy:
+        """With the models in the order of the verdict, and then of BIC."""
+        order = [
+            *self.analysis.standing,
+            *self.comparisons[self.analysis.primary].index,
+            *self.fits,
+        ]
+        fits = {name: self.fits[name] for name in order if name in self.fits}
+        return MeasuredStudy(self.measures, fits, colours(self.analysis.fullest))
+
+    @cached_property
+    def model_measures(self) -> pd.DataFrame:
+        return beside_the_data(self.study.predictions if self.measures.averages else {})
+
+    @cached_property
+    def disagreements(self) -> dict[str, list[Disagreement]]:
+        study = self.study
+        return {
+            name: disagreements(self.fits[name], of_model(self.contrasts, name), study.drawn, own)
+            for name, own in (study.predictions.items() if self.measures.averages else ())
+        }
+
+    @property
+    def factors(self) -> pd.DataFrame:
+        return self.analysis.factors
+
+    @cached_property
     def intervals(self) -> pd.DataFrame:
+        LOG.info("Finding intervals")
         return self._by_model(self._intervals)
 
     @cached_property
     def population(self) -> pd.DataFrame:
-        return self._by_model(Fit.population)
+        return self._by_model(partial(_with_derived, Fit.population))
 
     @cached_property
     def contrasts(self) -> pd.DataFrame:
-        return self._by_model(Fit.contrasts)
+        return self._by_model(partial(_with_derived, Fit.contrasts))
 
     @cached_property
     def identifiability(self) -> pd.DataFrame:
@@ -69,6 +112,7 @@ class Findings:
 
     @cached_property
     def checks(self) -> pd.DataFrame:
+        LOG.info("Checking the fits")
         return self._by_model(self._checks)
 
     def _checks(self, fit: Fit) -> pd.DataFrame:
@@ -93,6 +137,14 @@ class Findings:
         tables = {name: find(fit) for name, fit in self.fits.items()}
         tables = {name: table for name, table in tables.items() if len(table)} or tables
         return pd.concat(tables, names=["model"]).reset_index("model").reset_index(drop=True)
+
+
+def _with_derived(summarise: Callable[..., pd.DataFrame], fit: Fit) -> pd.DataFrame:
+    """The parameters' rows, and then those of the quantities that the model derives from them."""
+    tables = [summarise(fit)]
+    if fit.model.derived and len(fit.estimates):
+        tables.append(summarise(fit, derived=list(fit.model.derived)))
+    return pd.concat([table for table in tables if len(table)] or tables, ignore_index=True)
 
 
 def of_model(table: pd.DataFrame, name: str) -> pd.DataFrame:

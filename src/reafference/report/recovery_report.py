@@ -105,7 +105,7 @@ def _scatter(
     model: str, estimates: pd.DataFrame, colour: str, rows: int, figure: FigureBase
 ) -> None:
     by = estimates.groupby("parameter", sort=False)
-    figure.suptitle(short(model), x=0.01, horizontalalignment="left", fontsize=10)
+    figure.suptitle(short(model), x=0.01, horizontalalignment="left", fontsize=8)
     for place, (name, own) in enumerate(by, 1):
         axes = figure.add_subplot(rows, ABREAST, place)
         low, high = np.quantile(own[["true", "fitted"]], [0.01, 0.99])
@@ -116,6 +116,6 @@ def _scatter(
             dots = own.loc[chosen, ["true", "fitted"]].clip(*ends).to_numpy().T
             (drawn,) = axes.plot(*dots, "o", color=colour, markerfacecolor=face, alpha=0.6)
             drawn.set(markersize=2.5, markeredgewidth=0.6, rasterized=len(own) > 200)
-        axes.set_title(short(name, 20), fontsize=8)
+        axes.set_title(short(name, 20), fontsize=6.5)
         axes.locator_params(nbins=3)
-        axes.tick_params(labelsize=7, length=2, pad=1)
+        axes.tick_params(labelsize=6, length=2, pad=1)

@@ -11,6 +11,7 @@ from reafference.spec.reaching import MOTOR_NOISE, TASK_PARAMETERS, Reaching
 from reafference.spec.response_noise import ResponseNoise
 from reafference.spec.sequential import Learner, Step
 from reafference.spec.states import State
+from reafference.spec.values import Number, Values
 from reafference.trials.columns import REACH, Column, ours
 
 
@@ -24,6 +25,7 @@ def learner(
     probe: Step | None = None,
     source: str = "",
     presets: Mapping[str, Preset] | None = None,
+    derived: Mapping[str, Callable[[Values], Number]] | None = None,
     starts: int = 6,
     regimes: Sequence[Regime] = (),
     nested: Sequence[Nested] = (),
@@ -47,6 +49,8 @@ def learner(
             a probe row. By default the model predicts no probes.
         source: The reference that the report cites for the model.
         presets: Sets of parameter values by name, each an `rf.Preset`.
+        derived: Quantities to report and contrast beside the parameters, by name. Each is a
+            function of `p`, and its docstring says what it means.
         starts: The number of starting points for the optimiser, 6 by default. A fit uses this many
             within the typical ranges, as many anywhere within the bounds, and as many with the
             least motor noise.
@@ -93,6 +97,7 @@ def learner(
             regimes=[Regime(starts), anywhere(every, starts), no_motor_noise, *regimes],
             nested=nested,
             presets=presets or {},
+            derived=derived or {},
             states=states,
             confounded_noise=True,
             across_targets=generalised,

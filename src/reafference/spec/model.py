@@ -11,6 +11,7 @@ from reafference.errors import check_names
 from reafference.spec.parameters import Parameter, Regime
 from reafference.spec.response_noise import ResponseNoise
 from reafference.spec.states import State
+from reafference.spec.values import Number, Values
 from reafference.trials.columns import Column, Kind
 from reafference.trials.design_records import Design
 
@@ -120,6 +121,7 @@ class Model:
     estimates_each_cue: bool = False
     regimes: Sequence[Regime] = ()
     nested: Sequence[Nested] = ()
+    derived: Mapping[str, Callable[[Values], Number]] = field(default_factory=dict)
     presets: Mapping[str, Preset] = field(default_factory=dict)
     smooth: bool = True
     on_design: Callable[[Design], "Model"] | None = None

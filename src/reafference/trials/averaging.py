@@ -38,11 +38,18 @@ def perturbations(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({name: felt(table, name) for name in perturbations_of(table)}, table.index)
 
 
-def directions(table: pd.DataFrame) -> pd.Series:
-    """For each row, -1 if the person's first perturbation opposes that of most of their group."""
+def directions(table: pd.DataFrame, together: bool = False) -> pd.Series:
+    """For each row, -1 if the person's first perturbation opposes that of most of their group.
+
+    Groups that share parameters are aligned `together`, or one bias would have opposite effects.
+    """
     signs = pd.Series(direction_of(table), table.index)
     first = signs.groupby(table["subject"], sort=False, observed=True).first()
-    usual = np.where(first.groupby(groups(table), observed=True).transform("sum") < 0, -1, 1)
+    usual = np.where(
+        first.groupby(0 * first if together else groups(table), observed=True).transform("sum") < 0,
+        -1,
+        1,
+    )
     return table["subject"].map((first * usual).replace(0, 1)).astype(float)
 
 
@@ -52,9 +59,9 @@ def groups(table: pd.DataFrame) -> pd.Series:
     return labels.groupby(table["subject"], sort=False, observed=True).first()
 
 
-def aligned(table: pd.DataFrame) -> pd.DataFrame:
+def aligned(table: pd.DataFrame, together: bool = False) -> pd.DataFrame:
     """The table with counterbalanced people mirrored."""
-    return mirrored(table, directions(table))
+    return mirrored(table, directions(table, together))
 
 
 def cohorts(table: pd.DataFrame, by_target: bool = False) -> dict[Hashable, list[list[Hashable]]]:

@@ -1,5 +1,6 @@
 """What a trial table holds, in plain words."""
 
+from textwrap import wrap
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,7 @@ from reafference.trials.runs import (
     some,
     subject_codes,
 )
+from reafference.trials.schedule_blocks import blocks_of
 
 FEEDBACK = {"veridical": "true feedback", "none": "no feedback", "channel": "force channel"}
 TESTS = ("none", "channel")
@@ -166,7 +168,7 @@ def _reaches(table: pd.DataFrame) -> list[str]:
         lines.append(f"Breaks: {table['break_before'].sum():,} in all.")
     shown, total = cohorts(table)
     for cohort in shown:
-        lines += ["", f"Schedule of {cohort.title}:", *_blocks(cohort)]
+        lines += ["", f"Schedule of {cohort.title}:", *_blocks(cohort), *_named_blocks(cohort)]
     if total > len(shown):
         lines += ["", f"There are {count(total - len(shown), 'more schedule')}."]
     return lines
@@ -203,6 +205,15 @@ def _blocks(cohort: Cohort) -> list[str]:
     if len(blocks.starts) > MOST_BLOCKS:
         lines.append(f"  and {count(len(blocks.starts) - MOST_BLOCKS, 'more block')}")
     return lines
+
+
+def _named_blocks(cohort: Cohort) -> list[str]:
+    """The names by which a window can refer to the first person's blocks."""
+    block = blocks_of(cohort.schedule)
+    runs = Runs(block.codes)
+    spans = zip(block[runs.starts], runs.starts + 1, runs.starts + runs.lengths, strict=True)
+    named = some([f"{name} ({first}-{last})" for name, first, last in spans], MOST_BLOCKS)
+    return wrap(f"Blocks for windows: {named}.", 100, initial_indent="  ", subsequent_indent="    ")
 
 
 def _block_words(mode: str, levels: dict[str, Array]) -> list[str]:

@@ -10,7 +10,9 @@ from reafference.files import PathLike
 from reafference.inference.analysis import Analysis, fit_models, pooled
 from reafference.inference.dataset import admit_for
 from reafference.inference.storage.journal import resumable
-from reafference.models.catalogue import get_model, models_for
+from reafference.inference.variants import Variant, model_of
+from reafference.measures.study_measures import Measures
+from reafference.models.catalogue import models_for
 from reafference.report.findings import check_interval_method
 from reafference.report.folder import check_folder, write
 from reafference.spec.model import Model
@@ -19,12 +21,13 @@ from reafference.trials.questions import questions
 from reafference.trials.reading.admission import vouch_for
 from reafference.trials.reading.reader import read
 from reafference.trials.reading.study_file import merged
+from reafference.trials.reading.window_settings import MEASURING
 from reafference.trials.validate import validate
 
 
 def analyse(
     source: PathLike | pd.DataFrame,
-    models: str | Model | Sequence[str | Model] | None = None,
+    models: str | Model | Variant | Sequence[str | Model | Variant] | None = None,
     out: PathLike | None = None,
     *,
     reading: Mapping[str, Any] | None = None,
@@ -39,8 +42,8 @@ def analyse(
     Args:
         source: A data file, a study file or a DataFrame. It goes through `rf.read`, unless it is a
             table that `rf.read` or `rf.simulate` made and there is no `reading`.
-        models: A model or a list of them, each a built-in's name or a model. By default, the usual
-            ones for this kind of experiment.
+        models: A model or a list of them, each a built-in's name, a model or a `Variant`. By
+            default, the usual ones for this kind of experiment.
         out: A folder for the report, its tables and result.json. By default nothing is written.
         reading: Settings for `rf.read`, such as `columns` and `outliers`.
         figures: "svg" or "pdf", to write each figure as a file of its own too.
@@ -56,16 +59,18 @@ def analyse(
     Returns:
         An `Analysis`, with the fits, their comparison and the verdict.
     """
-    names = [models] if isinstance(models, str | Model) else models or []
-    chosen = [get_model(name) for name in names]
+    names = [models] if isinstance(models, str | Model | Variant) else list(models or [])
+    chosen = list(map(model_of, names))
     check_interval_method(intervals, settings.get("method"))
     trials = trials_for(chosen, source, reading)
     if out is not None:
         check_folder(out, figures, map(Path, trials.attrs.get("sources", [])))
+        if MEASURING in trials.attrs:
+            _ = Measures(trials).tests  # a wrong window is refused now, rather than after the fits
     with resumable(out):
         jobs = settings.get("jobs")
         analysis = pooled(
-            fit_models(chosen or models_for(questions(trials)), trials, **settings),
+            fit_models(names or models_for(questions(trials)), trials, **settings),
             population,
             jobs,
         )

@@ -11,7 +11,7 @@ from reafference.inference.simulation import simulate
 from reafference.inference.storage.journal import resumable
 from reafference.outputs import Outputs, digest_of
 from reafference.report.findings import Findings
-from reafference.report.folder import check_folder, contents, write_folder
+from reafference.report.folder import check_folder, write_findings
 from reafference.trials.schedules import two_day_schedule
 from reafference.workflows.analysing import analyse
 from reafference.workflows.simulating import spare_real_trials
@@ -52,6 +52,5 @@ def demo(out: PathLike = "demo", figures: str | None = None) -> Analysis:
     check_folder(out, figures, [])
     with resumable(out):
         analysis = analyse(trials)
-        texts, shown = contents(Findings(analysis))
-        write_folder(out, texts | {TEMPLATE: template}, shown, figures)
+        write_findings(Findings(analysis), out, figures, {TEMPLATE: template})
     return analysis

@@ -46,7 +46,7 @@ def compare(fits: Sequence[Fit], held_out: bool = False, jobs: Jobs = None) -> p
         trials that could be scored.
     """
     fits = list(fits) if isinstance(fits, Sequence | Iterator | ValuesView) else []
-    _check_comparable(fits)
+    check_comparable(fits)
     return comparison_table(fits, 1, held_out, jobs)
 
 
@@ -94,6 +94,8 @@ def comparison_table(
 
 def _parameters(fit: Fit, people: pd.Index) -> float:
     """The number for each person. Those fitted to everyone are divided among them."""
+    if fit.settings.average == "group":  # those that describe one group, shared or not
+        return fit.estimates.loc[people].count(axis=1).max()
     together = fit.joint.cells["parameter"] if fit.joint else []
     own = fit.estimates.drop(columns=together).loc[people].count(axis=1).mean()
     return own + (fit.joint.parameters / len(fit.estimates) if fit.joint else 0)
@@ -123,25 +125,23 @@ def labelled(fits: Sequence[Fit]) -> dict[str, Fit]:
     ]
     names = []
     for fit, own in zip(fits, ways, strict=True):
-        alike = [
-            way for other, way in zip(fits, ways, strict=True) if other.model.name == fit.model.name
-        ]
+        alike = [way for other, way in zip(fits, ways, strict=True) if other.name == fit.name]
         telling = [
             mine for mine, *every in zip(own, *alike, strict=True) if mine and len({*every}) > 1
         ]
-        names.append(f"{fit.model.name} ({'; '.join(telling)})" if telling else fit.model.name)
+        names.append(f"{fit.name} ({'; '.join(telling)})" if telling else fit.name)
     return {
         f"{name} #{names[: place + 1].count(name)}" if names.count(name) > 1 else name: fit
         for place, (name, fit) in enumerate(zip(names, fits, strict=True))
     }
 
 
-def _check_comparable(fits: Sequence[Fit]) -> None:
+def check_comparable(fits: Sequence[Fit]) -> None:
     if not fits or not all(isinstance(fit, Fit) for fit in fits):
         raise InputError("compare takes a list of fits. An analysis has its own `comparison`.")
     first = fits[0]
     for other in fits[1:]:
-        pair = f"{first.model.name} and {other.model.name}"
+        pair = f"{first.name} and {other.name}"
         if set(other.responses) != set(first.responses):
             shared = [response for response in first.responses if response in other.responses]
             raise InputError(

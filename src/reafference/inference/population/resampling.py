@@ -56,9 +56,9 @@ class SeparateEstimates:
         self._values: dict[Cell, pd.Series] = {}
         self._levels: dict[str, pd.Series] = {}
 
-    def add(self, name: str, column: str) -> Iterator[tuple[Cell, int]]:
-        """Take in a parameter. Gives each of its cells, and how many people are in it."""
-        values = self._fit.estimates[name].dropna()
+    def add(self, name: str, column: str, values: pd.Series) -> Iterator[tuple[Cell, int]]:
+        """Take in people's values. Gives each of their cells, and how many people are in it."""
+        values = values.dropna()
         values = values[values.index.isin(self._fit.informative)]
         if column not in self._levels:
             everyone = pd.Series(EVERYONE, self._fit.table.index)
@@ -102,13 +102,42 @@ class SeparateEstimates:
         return Difference(difference, low, high, 2 * error.sf(abs(difference)))
 
 
-class GroupBootstrap:
+class Draws:
+    """Each cell's `best` value, and `draws` that scatter as it would over repeats of the study."""
+
+    def __init__(self, fit: FittedModel) -> None:
+        self._fit = fit
+        self.people: dict[Cell, int] = {}
+        self.best: dict[Cell, float] = {}
+        self.draws: dict[Cell, Array] = {}
+
+    def estimate(self, cell: Cell, level: float) -> Estimate:
+        ends = bootstrapped(self.best[cell], self.draws[cell], self.people[cell], level)
+        return Estimate(self.best[cell], *_possible(self._fit, cell[0], ends))
+
+    def difference(self, cell: Cell, versus: Cell, level: float) -> Difference:
+        draws = self.draws[cell] - self.draws[versus]
+        difference = self.best[cell] - self.best[versus]
+        counts = np.array([self.people[cell], self.people[versus]])
+        if counts.min() < 2 or not draws.std() > 0:
+            return Difference(difference, *UNKNOWN, np.nan)
+        people = counts.min()
+        if cell[1] != versus[1]:
+            people = 1 + welch([self.draws[cell].var(), self.draws[versus].var()], counts)
+        # As large as either of the interval's two parts makes it, so that they agree.
+        student = stats.t.sf(abs(difference) / _error(draws, people), people - 1)
+        p = 2 * max(student, min((draws <= 0).mean(), (draws >= 0).mean()))
+        return Difference(difference, *bootstrapped(difference, draws, people, level), min(1, p))
+
+
+class GroupBootstrap(Draws):
     """Each group's mean, refitted after drawing its people again with replacement."""
 
     def __init__(self, fit: FittedModel, repeats: int, jobs: Jobs = None) -> None:
         if fit.individuals is None:
             raise InputError("This result holds the groups' means but not their people. Refit it.")
-        table, self._fit = aligned(fit.individuals), fit
+        super().__init__(fit)
+        table = aligned(fit.individuals, together=bool(fit.settings.share))
         members = table["subject"].map(groups(table))
         extras: dict[Hashable, tuple[Any, ...]] = {}
         sizes = {}
@@ -125,40 +154,24 @@ class GroupBootstrap:
             found = dict(zip(extras, drawn.swapaxes(0, 1), strict=True))
         else:
             found = fit.for_people(partial(_refits, repeats), jobs, "bootstrap", extras)
-        self.people: dict[Cell, int] = {}
-        self._draws, self._best = {}, {}
+        self.refits, self.sizes, self._group_of = found, sizes, {}
         self._common = set(fit.settings.share).difference(fit.settings.between)
         places = {name: place for place, name in enumerate(fit.model.parameters)}
         for name in fit.estimates:
             for group, value in fit.estimates[name].dropna().items():
                 cell = self._own((name, str(group)))
                 self.people[cell] = self.people.get(cell, 0) + sizes[group]
-                self._best[cell] = group, value
-                self._draws[cell] = np.array(found[group])[:, places[name]]
+                self._group_of[cell], self.best[cell] = group, value
+                self.draws[cell] = np.array(found[group])[:, places[name]]
 
     def _own(self, cell: Cell) -> Cell:
         return (cell[0], EVERYONE) if cell[0] in self._common else cell
 
     def estimate(self, cell: Cell, level: float) -> Estimate:
-        group, value = self._best[cell := self._own(cell)]
-        if cell[0] in self._fit.statuses[group].undetermined:
-            return Estimate(value, *UNKNOWN, status=NOT_IDENTIFIED)
-        ends = bootstrapped(value, self._draws[cell], self.people[cell], level)
-        return Estimate(value, *_possible(self._fit, cell[0], ends))
-
-    def difference(self, cell: Cell, versus: Cell, level: float) -> Difference:
-        draws = self._draws[cell] - self._draws[versus]
-        difference = self._best[cell][1] - self._best[versus][1]
-        counts = np.array([self.people[cell], self.people[versus]])
-        if counts.min() < 2 or not draws.std() > 0:
-            return Difference(difference, *UNKNOWN, np.nan)
-        people = counts.min()
-        if cell[1] != versus[1]:
-            people = 1 + welch([self._draws[cell].var(), self._draws[versus].var()], counts)
-        # As large as either of the interval's two parts makes it, so that they agree.
-        student = stats.t.sf(abs(difference) / _error(draws, people), people - 1)
-        p = 2 * max(student, min((draws <= 0).mean(), (draws >= 0).mean()))
-        return Difference(difference, *bootstrapped(difference, draws, people, level), min(1, p))
+        cell = self._own(cell)
+        if cell[0] in self._fit.statuses[self._group_of[cell]].undetermined:
+            return Estimate(self.best[cell], *UNKNOWN, status=NOT_IDENTIFIED)
+        return super().estimate(cell, level)
 
 
 def _refits(

@@ -1,7 +1,7 @@
 """Means across people, and the differences between conditions."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import combinations, islice
 from typing import Protocol
@@ -12,15 +12,24 @@ import pandas as pd
 from reafference.errors import InputError
 from reafference.inference.factor_levels import between_people
 from reafference.inference.fitted_model import FittedModel
+from reafference.inference.population.derived_quantities import (
+    Derived,
+    Quantity,
+    draw_from_joint_fit,
+    draw_from_means,
+    each_persons,
+    functions_of,
+    quantities,
+)
 from reafference.inference.population.population_estimates import (
     EVERYONE,
     Cell,
     Difference,
     Estimate,
 )
-from reafference.inference.population.resampling import GroupBootstrap, SeparateEstimates
+from reafference.inference.population.resampling import Draws, GroupBootstrap, SeparateEstimates
 from reafference.inference.status import AT_BOUND, NOT_CONVERGED, NOT_IDENTIFIED, OK
-from reafference.spec.model import Model
+from reafference.spec.model import Varying
 
 MOST_PAIRED = 12  # levels
 TROUBLES = NOT_IDENTIFIED, NOT_CONVERGED, AT_BOUND, OK
@@ -38,19 +47,27 @@ class Source(Protocol):
     def difference(self, cell: Cell, versus: Cell, level: float) -> Difference: ...
 
 
-def population(fit: FittedModel, level: float, by: str | None) -> pd.DataFrame:
+Cells = dict[Cell, tuple[str, int, Source]]  # each one's column between people, and its people
+
+
+def population(
+    fit: FittedModel, level: float, by: str | None, derived: Derived | None
+) -> pd.DataFrame:
+    cells, _ = _summarised(fit, by, derived)
     rows = [
         (*cell, column, people, *source.estimate(cell, level))
-        for cell, (column, people, source) in _cells(fit, by).items()
+        for cell, (column, people, source) in cells.items()
     ]
     table = pd.DataFrame(rows, columns=["parameter", "level", "by", "people", *Estimate._fields])
     return table[["parameter", "by", "level", "people", *Estimate._fields]]
 
 
-def contrasts(fit: FittedModel, level: float, by: str | None) -> pd.DataFrame:
-    cells, rows = _cells(fit, by), []
+def contrasts(
+    fit: FittedModel, level: float, by: str | None, derived: Derived | None
+) -> pd.DataFrame:
+    (cells, varying), rows = _summarised(fit, by, derived), []
     status = cache(lambda cell: cells[cell][2].estimate(cell, level).status)
-    for (stem, column, within), labelled in _families(fit.model, cells).items():
+    for (stem, column, within), labelled in _families(varying, cells).items():
         pairs: Iterable[tuple[tuple[str, Cell], ...]] = combinations(labelled.items(), 2)
         if len(labelled) > MOST_PAIRED:  # each against the first
             pairs = islice(pairs, len(labelled) - 1)
@@ -65,20 +82,20 @@ def contrasts(fit: FittedModel, level: float, by: str | None) -> pd.DataFrame:
     return table.assign(p_holm=holm(table["p"].astype(float)))
 
 
-def _families(model: Model, cells: Mapping[Cell, tuple[str, int, Source]]) -> Families:
+def _families(varying: Sequence[Varying], cells: Cells) -> Families:
     """The cells that differ in one column alone, by their labels. Those within people are first."""
     within: Families = defaultdict(dict)
     between: Families = defaultdict(dict)
     for (name, level), (column, *_) in cells.items():
-        stem, own_column, label = _level_within(model, name)
+        stem, own_column, label = _level_within(varying, name)
         within[stem, own_column, level][label] = name, level
         between[name, column, EVERYONE][level] = name, level
     return within | between
 
 
-def _level_within(model: Model, name: str) -> tuple[str, str, str]:
+def _level_within(varying: Sequence[Varying], name: str) -> tuple[str, str, str]:
     """The parameter that this is one level of, the column, and the level."""
-    for v in model.varying:
+    for v in varying:
         if name in v.names:
             return v.parameter, v.column, v.labels[v.names.index(name)]
     stem, _, label = name.partition("[")
@@ -97,20 +114,60 @@ def column_between(fit: FittedModel, parameter: str) -> str:
     return fit.settings.between.get(parameter, "" if named else "group")
 
 
-def _cells(fit: FittedModel, by: str | None) -> dict[Cell, tuple[str, int, Source]]:
-    """Each cell's column between people, its number of people, and the source of its mean."""
-    if fit.settings.average == "group":
-        if by not in (None, "group"):
-            raise InputError("These fits are of each group's mean, so they differ by group alone.")
-        refitted = fit.remembered(GroupBootstrap, 200)
-        return {c: ("group" if c[1] else "", n, refitted) for c, n in refitted.people.items()}
-    if by is not None and not between_people(fit.trials, by):
+def _summarised(
+    fit: FittedModel, by: str | None, derived: Derived | None
+) -> tuple[Cells, Sequence[Varying]]:
+    """The cells of the parameters, or of derived quantities; and which vary within people."""
+    if fit.settings.average == "group" and by not in (None, "group"):
+        raise InputError("These fits are of each group's mean, so they differ by group alone.")
+    if fit.settings.average != "group" and by is not None and not between_people(fit.trials, by):
         raise InputError(
             f"Column {by!r} changes within a person, so the fit must allow for it. Refit with "
             f"vary={{'PARAMETER': {by!r}}}, or --vary PARAMETER={by}."
         )
+    if derived is None:
+        return _of_parameters(fit, by), fit.model.varying
+    cells: Cells = {}
+    varying: list[Varying] = []
+    for stem, function in functions_of(fit.model, derived).items():
+        own, levels = quantities(fit.model, stem, function)
+        cells, varying = cells | _of_quantities(fit, by, own), varying + levels
+    return cells, varying
+
+
+def _of_quantities(fit: FittedModel, by: str | None, own: Mapping[str, Quantity]) -> Cells:
+    inputs = [
+        key for quantity in own.values() for key in quantity.inputs.values() if key in fit.estimates
+    ]
+    columns = dict.fromkeys(filter(None, (column_between(fit, key) for key in inputs)))
+    column, drawn = by or ":".join(columns), Draws(fit)
+    together = fit.joint and fit.joint.cells["parameter"].isin(inputs).any()
+    if fit.settings.average != "group" and not together:
+        separate = SeparateEstimates(fit)
+        return {
+            cell: (column, people, separate)
+            for name, quantity in own.items()
+            for cell, people in separate.add(name, column, each_persons(fit, quantity))
+        }
+    if together and by not in (None, ":".join(columns)):
+        raise InputError(f"Everyone was fitted together. Refit with vary={by!r}.")
+    for name, quantity in own.items():
+        if together:
+            draw_from_joint_fit(drawn, fit, name, quantity, column)
+        else:
+            draw_from_means(drawn, fit, name, quantity, fit.remembered(GroupBootstrap, 200))
+    column = column if together else "group"
+    return {
+        cell: (column if cell[1] else "", people, drawn) for cell, people in drawn.people.items()
+    }
+
+
+def _of_parameters(fit: FittedModel, by: str | None) -> Cells:
+    if fit.settings.average == "group":
+        refitted = fit.remembered(GroupBootstrap, 200)
+        return {c: ("group" if c[1] else "", n, refitted) for c, n in refitted.people.items()}
     separate = SeparateEstimates(fit)
-    cells: dict[Cell, tuple[str, int, Source]] = {}
+    cells: Cells = {}
     for name in fit.estimates:
         if fit.joint and (own := fit.joint.cells["parameter"] == name).any():
             together = fit.joint.cells[own]
@@ -119,5 +176,6 @@ def _cells(fit: FittedModel, by: str | None) -> dict[Cell, tuple[str, int, Sourc
             cells |= {(name, c.level): (c.by, c.people, fit.joint) for c in together.itertuples()}
         else:
             column = by or column_between(fit, name)
-            cells |= {cell: (column, n, separate) for cell, n in separate.add(name, column)}
+            added = separate.add(name, column, fit.estimates[name])
+            cells |= {cell: (column, n, separate) for cell, n in added}
     return cells

@@ -6,7 +6,7 @@ from reafference.spec.reaching import Trial
 from reafference.spec.response_noise import Noise
 from reafference.spec.sequential import Update
 from reafference.spec.states import State
-from reafference.spec.values import Values
+from reafference.spec.values import Number, Values
 
 ONE_STATE = {
     "retention": retention("share of the state kept from one trial to the next"),
@@ -15,11 +15,17 @@ ONE_STATE = {
 }
 
 
+def asymptote(p: Values) -> Number:
+    """share of a constant rotation that is compensated in the end"""
+    return p.learning / (1 - p.retention + p.learning)
+
+
 @learner(
     "one-state",
     source="Smith, Ghazizadeh & Shadmehr (2006), with noise as in Cheng & Sabes (2006)",
     states={"x": State("adaptation", retention="retention")},
     parameters=ONE_STATE,
+    derived={"asymptote": asymptote},
     starts=1,
 )
 def one_state(state: Values, p: Values, trial: Trial, noise: Noise) -> Update:

@@ -8,7 +8,7 @@ from reafference.spec.reaching import Trial, reaching
 from reafference.spec.response_noise import Noise
 from reafference.spec.sequential import Update
 from reafference.spec.states import State
-from reafference.spec.values import Values
+from reafference.spec.values import Number, Values
 
 SMITH = Preset(
     {"fast_retention": 0.59, "fast_learning": 0.21, "slow_retention": 0.992, "slow_learning": 0.02}
@@ -40,6 +40,13 @@ AS_ONE = Nested(
 )
 
 
+def asymptote(p: Values) -> Number:
+    """share of a constant rotation that is compensated in the end"""
+    fast_loss, slow_loss = 1 - p.fast_retention, 1 - p.slow_retention
+    learned = p.fast_learning * slow_loss + p.slow_learning * fast_loss
+    return learned / (learned + fast_loss * slow_loss)
+
+
 @learner(
     "two-state",
     source="Smith, Ghazizadeh & Shadmehr (2006), with noise as in Cheng & Sabes (2006)",
@@ -59,6 +66,7 @@ AS_ONE = Nested(
         "state_sd": sd("noise added to each state on each reach", (0.01, 0.3), smallest=0),
     },
     presets={"smith2006": SMITH},
+    derived={"asymptote": asymptote},
     starts=1,
     regimes=REGIMES,
     nested=[AS_ONE],
@@ -86,6 +94,7 @@ def two_state(state: Values, p: Values, trial: Trial, noise: Noise) -> Update:
         "aim_sd": sd("noise in the reported aim", (0.02, 1)).but(default="motor_sd"),
         "aim_bias": offset("constant error in the reported aim").but(default=0),
     },
+    derived={"asymptote": asymptote},
     starts=1,
     regimes=REGIMES,
     nested=[Nested({}, two_state)],

@@ -18,7 +18,7 @@ from reafference.report.figures.panels import GREY, INK, Panel, Section
 from reafference.report.findings import Findings, of_model
 from reafference.report.text.wording import colours, short, spoken
 
-MOST_STRIPS = 6
+MOST_STRIPS = 12
 
 
 def comparison(findings: Findings) -> Section:
@@ -33,9 +33,10 @@ def comparison(findings: Findings) -> Section:
             title = f"On {spoken(fits[0].responses)}"
             draw = partial(_differences, scores, criterion.upper(), title, palette)
             panels.append(Panel(title, draw, height=1.1 + 0.45 * (len(fits) - 1)))
+    each = "group" if analysis.fits[0].settings.average == "group" else "person"
     return Section(
-        "Person by person",
-        f"Each dot is one person's {criterion.upper()} under a rival, less that under the best "
+        f"{each.capitalize()} by {each}",
+        f"Each dot is one {each}'s {criterion.upper()} under a rival, less that under the best "
         "model overall. Dots left of the line favour the rival. The bar is the median.",
         panels,
     )
@@ -50,7 +51,7 @@ def _differences(
         _strip(axes, scores[name] - scores[best], -row, palette.get(name, INK))
     axes.set_yticks(-np.arange(len(rivals)), map(short, rivals))
     axes.set(xlabel=f"{criterion} above {short(best)}", ylim=(0.4 - len(rivals), 0.6))
-    figure.suptitle(title, x=0.01, horizontalalignment="left", fontsize=10)
+    figure.suptitle(title, x=0.01, horizontalalignment="left", fontsize=8)
 
 
 def _strip(
@@ -131,5 +132,5 @@ def _parameters(findings: Findings, name: str, colour: str, figure: FigureBase) 
             axes.xaxis.set_major_formatter("{x:g}")
             axes.set_xlim(-knee / 20, values.max() * 1.5)
         axes.tick_params("y", length=0)
-        axes.tick_params("x", labelsize=8, length=2, pad=1)
+        axes.tick_params("x", labelsize=6.5, length=2, pad=1)
     rows[0].set_title(short(name))

@@ -41,7 +41,7 @@ def _schedule(axes: Axes, cohort: Cohort) -> None:
     schedule = cohort.schedule
     edges = np.arange(len(schedule) + 1) + 0.5
     if len(schedule):
-        shade(axes, Timeline(schedule, by_cycle=False), SHADES, named=True)
+        shade(axes, Timeline.of_person(schedule), SHADES, named=True)
     # The report draws one line, where the hand should go. This is for checking what was read, so
     # each perturbation is drawn with the sign that it has in the table.
     styles = cycle(["-", "--", "-.", ":"])

@@ -16,9 +16,16 @@ INK, GREY, FAINT, ALERT = "#22262b", "#8a9099", "#e0e3e7", "#c0262d"
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a5195", "#999933")
 
+# Sizes are in inches on a screen. In print a COLUMN is 88 mm and a PAGE 175 mm, with 7-point text.
+COLUMN, PAGE, PRINTED = 4.8, 9.6, 0.718
+
+TICKS = {"size": 2.5, "width": 0.6, "pad": 2}
 STYLE: Any = {
-    "font.size": 9,
-    "axes.titlesize": 10,
+    "font.size": 7,
+    "axes.titlesize": 8,
+    "axes.linewidth": 0.6,
+    "axes.labelpad": 2.5,
+    "lines.markersize": 4,
     "axes.titlelocation": "left",
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -29,13 +36,15 @@ STYLE: Any = {
     "xtick.labelcolor": INK,
     "ytick.labelcolor": INK,
     "legend.frameon": False,
-    "legend.fontsize": 8,
-    "lines.linewidth": 1.3,
+    "legend.fontsize": 6.5,
+    "lines.linewidth": 1.0,
+    **{f"{axis}tick.major.{key}": size for axis in "xy" for key, size in TICKS.items()},
     "text.parse_math": False,  # a subject may be called $x_
     "svg.fonttype": "none",
     "svg.hashsalt": "reafference",
     "pdf.fonttype": 42,
 }
+MOST_LABELS = 48
 
 
 @dataclass(frozen=True)
@@ -44,8 +53,8 @@ class Panel:
 
     label: str
     draw: Callable[[FigureBase], None]
-    height: float = 2.7  # inches
-    width: float = 4.8
+    height: float = 2.7
+    width: float = COLUMN
 
 
 @dataclass(frozen=True)
@@ -65,12 +74,18 @@ def styled() -> Iterator[None]:
         yield
 
 
-def legend(figure: Any) -> None:
+def inches(figure: Any) -> float:
+    """The printed width of a figure, or of a part of one."""
+    return figure.bbox.width / figure.dpi
+
+
+def legend(figure: Any, title: str | None = None) -> None:
     """A legend beneath the panel, in as many columns as its labels leave room for."""
-    handles, labels = (items[:12] for items in figure.axes[0].get_legend_handles_labels())
-    columns = min(4, 76 // (max(map(len, labels), default=0) + 6))
+    handles, labels = (items[:MOST_LABELS] for items in figure.axes[0].get_legend_handles_labels())
+    room = int(22 * inches(figure))  # in characters
+    columns = max(1, room // (max(map(len, labels), default=0) + 6))
     if labels:
-        compact = {"ncols": columns, "handlelength": 1, "columnspacing": 0.9}
+        compact = {"ncols": columns, "handlelength": 1, "columnspacing": 0.9, "title": title}
         figure.legend(handles, labels, loc="outside lower center", **compact)
 
 
@@ -79,10 +94,11 @@ def band(axes: Axes, x: Any, centre: Any, margin: Any, colour: Any, alpha: float
 
 
 def as_figure(panels: Sequence[Panel]) -> Figure:
-    """The panels in a grid, two or three abreast."""
-    columns = min(len(panels), 2 if len(panels) <= 8 else 3)
+    """The panels in a grid, as many abreast as a journal's page has room for."""
+    columns = min(len(panels), round(PAGE / panels[0].width))
     rows = math.ceil(len(panels) / columns)
-    size = panels[0].width * columns, max(panel.height for panel in panels) * rows
+    width = min(panels[0].width * columns, PAGE)
+    size = PRINTED * width, PRINTED * max(panel.height for panel in panels) * rows
     with styled():
         figure = Figure(size, layout="constrained")
         places = figure.subfigures(rows, columns, squeeze=False).flat if panels[1:] else [figure]
@@ -99,5 +115,5 @@ def as_bytes(figure: Figure, kind: str) -> bytes:
         if layout := figure.get_layout_engine():  # left in place, it would have all drawn twice
             layout.execute(figure)
             figure.set_layout_engine(None)
-        figure.savefig(file, format=kind, dpi=170, metadata=undated)
+        figure.savefig(file, format=kind, dpi=300, metadata=undated)
     return file.getvalue()

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from matplotlib.figure import FigureBase
 
-from reafference.report.figures.panels import FAINT, GREY, Panel, Section
+from reafference.report.figures.panels import FAINT, GREY, PAGE, Panel, Section
 from reafference.report.figures.simulated_summaries import Pool, binned
 from reafference.report.text.wording import short, singled_out
 from reafference.trials.columns import unit
@@ -30,7 +30,10 @@ def sections(pools: Sequence[Pool]) -> dict[str, Section]:
             "Each person's fit",
             "Trials are grouped by each model's prediction. A model that is right about the mean "
             f"lies on the diagonal.{note}",
-            [Panel(f"Subject {who}", partial(_person, pools, who), 2.6, 3.7) for who in people],
+            [
+                Panel(f"Subject {who}", partial(_person, pools, who), 2.6, PAGE / 3)
+                for who in people
+            ],
         ),
     }
 

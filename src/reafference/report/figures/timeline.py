@@ -1,4 +1,4 @@
-"""One person's schedule on a time axis, and how it is drawn behind the data."""
+"""A schedule on a time axis, and how it is drawn behind the data."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 from reafference.engine.protocol import Array
 from reafference.report.figures.panels import FAINT, GREY, INK
 from reafference.trials.averaging import perturbations
-from reafference.trials.columns import MOVEMENTS, OF_CURSOR, reach_columns
-from reafference.trials.runs import felt
+from reafference.trials.columns import MOVEMENTS, reach_columns
+from reafference.trials.runs import Runs, subject_codes
 
 # Each kind of feedback that is shaded: its name in a legend, and its colour.
 SHADES = {
@@ -20,83 +20,86 @@ SHADES = {
     "none": ("no feedback", "#eeeeee"),
     "channel": ("force channel", "#faf0cf"),
 }
+MOST_SPANS = 16
 
 
 @dataclass(frozen=True)
 class Timeline:
-    """One person's rows on an axis of reaches, or of cycles. A probe lies at its last reach."""
+    """The rows of one person or of a group, each with its `time`, which may be empty."""
 
     rows: pd.DataFrame
-    by_cycle: bool
+    time: Array
+    label: str
+
+    @classmethod
+    def of_person(cls, rows: pd.DataFrame) -> "Timeline":
+        """On an axis of reaches. A probe lies at its last reach."""
+        time = rows["trial_kind"].isin(MOVEMENTS).cumsum().to_numpy()
+        return cls(rows, time, rows.attrs.get("time_unit", "reach"))
 
     @cached_property
-    def time(self) -> Array:
-        if not self.by_cycle:
-            return self.rows["trial_kind"].isin(MOVEMENTS).cumsum().to_numpy()
-        labels = self.rows[self.rows.columns.intersection(["session", "cycle"])]
-        return (labels != labels.shift()).any(axis=1).cumsum().to_numpy()
+    def moved(self) -> Array:
+        return self.rows["trial_kind"].isin(MOVEMENTS).to_numpy()
 
-    @property
-    def label(self) -> str:
-        return "cycle" if self.by_cycle else self.rows.attrs.get("time_unit", "reach")
-
-    @property
+    @cached_property
     def nights(self) -> Array:
+        """Where most people began a new session."""
         if "session" not in self.rows:
             return np.array([])
-        return self.time[:-1][np.diff(pd.factorize(self.rows["session"])[0]) != 0] + 0.5
+        person = subject_codes(self.rows)
+        begins = Runs(person, pd.factorize(self.rows["session"])[0]).first & ~Runs(person).first
+        people = pd.Series(self.time[begins] - self.moved[begins] + 0.5).value_counts()
+        return people.index[2 * people > person[-1]].to_numpy()
 
     def spans(self, mode: str) -> list[tuple[float, float]]:
         """The start and length of each stretch in which most reaches had this feedback."""
-        moved = self.rows["trial_kind"].isin(MOVEMENTS).to_numpy()
-        times, share = self.mean(np.where(moved, self.rows["fb_mode"] == mode, np.nan)[None])
+        share = self.mean(np.where(self.moved, self.rows["fb_mode"] == mode, np.nan))
         edges = np.flatnonzero(np.diff(share > 0.5, prepend=False, append=False)).reshape(-1, 2)
+        times = share.index
         return [(times[first] - 0.5, times[last - 1] - times[first] + 1) for first, last in edges]
 
-    def perturbation(self) -> tuple[Array, Array]:
-        """The hand direction that would cancel the rotation or oppose the clamp."""
-        moved = self.rows["trial_kind"].isin(MOVEMENTS)
-        seen = self.rows["fb_mode"].isin(["veridical", "rotated", "clamped"])
-        opposed = -sum(felt(self.rows, name) for name in OF_CURSOR)
-        return self.mean(np.where(moved & seen, opposed, np.nan)[None])
+    def perturbations(self, signs: Array) -> dict[str, pd.Series]:
+        """The mean of each that is drawn, but for a clamp, which no hand can cancel.
 
-    def other_perturbations(self) -> dict[str, tuple[Array, Array]]:
-        """Each that is drawn and does not move the cursor, such as a jump of the target."""
-        acting, declared = perturbations(self.rows), reach_columns(self.rows)
-        moved = self.rows["trial_kind"].isin(MOVEMENTS)
-        return {
-            name: self.mean(acting[name].where(moved).to_numpy()[None])
-            for name in acting
-            if declared[name].drawn and name not in OF_CURSOR and acting[name].any()
-        }
+        A rotation is shown as the hand that would cancel it. `signs` align the people.
+        """
+        declared, found = reach_columns(self.rows), {}
+        for name, values in perturbations(self.rows).items():
+            if declared[name].drawn and name != "clamp" and values.any():
+                acts = self.moved
+                if name == "rotation":
+                    values, acts = (
+                        -values,
+                        acts & self.rows["fb_mode"].isin(["veridical", "rotated"]),
+                    )
+                found[name] = self.mean(
+                    np.where(acts, values * (signs if declared[name].signed else 1), np.nan)
+                )
+        return found
 
-    def mean(self, values: Array) -> tuple[Array, Array]:
-        """The times that have a value, and the mean of values[person, row, ...] at each."""
-        known = ~np.isnan(values)
-        starts = np.flatnonzero(np.diff(self.time, prepend=-1))
-        total = np.add.reduceat(np.where(known, values, 0).sum(0), starts)
-        number = np.add.reduceat(known.sum(0), starts)
-        some = number.reshape(len(starts), -1).all(1)
-        return self.time[starts][some], total[some] / number[some]
+    def mean(self, values: Array) -> pd.Series:
+        """At each time that has a value."""
+        return pd.Series(values).groupby(self.time).mean().dropna()
 
 
 def shade(axes: Axes, timeline: Timeline, modes: Iterable[str], named: bool = False) -> None:
     """Shade the stretches with these kinds of feedback."""
     height = axes.get_xaxis_transform()
     for mode in modes:
-        if spans := timeline.spans(mode):
+        spans = timeline.spans(mode)
+        if spans and (named or len(spans) <= MOST_SPANS):  # scattered trials would only be stripes
             name, colour = SHADES[mode]
             bars = axes.broken_barh(spans, (0, 1), transform=height, color=colour, lw=0, zorder=0)
             bars.set_label(name if named else None)
 
 
 def backdrop(axes: Axes, timeline: Timeline) -> None:
-    shade(axes, timeline, ["clamped", "none"])
-    axes.axhline(0, color=FAINT, linewidth=0.8, zorder=1)
+    shade(axes, timeline, SHADES)
+    axes.axhline(0, color=FAINT, linewidth=0.6, zorder=1)
     for night in timeline.nights:
-        axes.axvline(night, color=GREY, linewidth=0.8, linestyle=":")
+        axes.axvline(night, color=GREY, linewidth=0.6, linestyle=":")
 
 
 def dots(axes: Axes, x: Array, y: Array, colour: str = INK) -> None:
-    size, many = 3 if len(x) < 150 else 1.9, len(x) > 150
+    size, many = 2.2 if len(x) < 150 else 1.4, len(x) > 150
     axes.plot(x, y, "o", color=colour, ms=size, markeredgewidth=0, rasterized=many, zorder=3)

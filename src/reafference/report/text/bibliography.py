@@ -38,9 +38,14 @@ WORKS = {
     "MacKinnon & White 1985": "MacKinnon, J. G., & White, H. (1985). Some heteroskedasticity-"
     "consistent covariance matrix estimators with improved finite sample properties. Journal of "
     "Econometrics, 29(3), 305–325.",
+    "Maris & Oostenveld 2007": "Maris, E., & Oostenveld, R. (2007). Nonparametric statistical "
+    "testing of EEG- and MEG-data. Journal of Neuroscience Methods, 164(1), 177–190.",
     "McDougle, Bond & Taylor 2015": "McDougle, S. D., Bond, K. M., & Taylor, J. A. (2015). "
     "Explicit and implicit processes constitute the fast and slow processes of sensorimotor "
     "learning. Journal of Neuroscience, 35, 9568–9579.",
+    "Penny et al. 2010": "Penny, W. D., Stephan, K. E., Daunizeau, J., Rosa, M. J., Friston, "
+    "K. J., Schofield, T. M., & Leff, A. P. (2010). Comparing families of dynamic causal models. "
+    "PLoS Computational Biology, 6(3), e1000709.",
     "Rigoux et al. 2014": "Rigoux, L., Stephan, K. E., Friston, K. J., & Daunizeau, J. (2014). "
     "Bayesian model selection for group studies - revisited. NeuroImage, 84, 971–985.",
     "Smith, Ghazizadeh & Shadmehr 2006": "Smith, M. A., Ghazizadeh, A., & Shadmehr, R. (2006). "

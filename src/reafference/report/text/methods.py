@@ -12,10 +12,13 @@ from reafference.inference.extensions import extensions_of
 from reafference.inference.population.hierarchy import MEAN_SD, SPREAD_RATE
 from reafference.inference.results import Fit
 from reafference.inference.uncertainty.predictive_checks import REPLICATES
+from reafference.measures.cluster_permutation import PERMUTATIONS, THRESHOLD
+from reafference.measures.study_measures import Measures
 from reafference.models.catalogue import MODELS
 from reafference.report.findings import Findings
 from reafference.report.text.bibliography import as_citation, cited_in
-from reafference.report.text.wording import listed
+from reafference.report.text.measure_sentences import definitions
+from reafference.report.text.wording import listed, spoken_measure
 from reafference.spec.parameters import stem_of
 
 Key = TypeVar("Key", bound=Hashable)
@@ -33,6 +36,11 @@ TARGETS = {
     "by person": "each target had its own state for participants whose targets had different "
     "schedules",
 }
+TESTS = {"F": "analysis of variance", "Welch's F": "Welch's analysis of variance"}
+TESTS |= {"robust F": "analysis of variance with heteroscedasticity-consistent (HC3) errors"}
+TESTS |= {"multivariate F": "multivariate analysis of variance (Pillai's trace)"}
+TESTS |= {"regression t": "linear regression"}
+TESTS |= {name: f"{name} tests" for name in ("one-sample t", "paired t", "Welch's t")}
 SCATTER = (
     "a robust estimate of the participant's reach-to-reach SD (1.4826/√2 times the median "
     "absolute difference between successive hand angles)"
@@ -55,8 +63,12 @@ class Methods(NamedTuple):
 def methods(findings: Findings) -> Methods:
     """The references are the works that the paragraph cites. A user's source stays as written."""
     fits, built_in = findings.fits, {model.source for model in MODELS.values()}
-    said = [f"Models were fitted with reafference {version('reafference')}."]
-    references: set[str] = set()
+    measured = " ".join(_measurement(findings.study.drawn)) if findings.measures.averages else ""
+    said = [
+        *filter(None, [measured]),
+        f"Models were fitted with reafference {version('reafference')}.",
+    ]
+    references = set(cited_in(measured))
     for source, models in _grouped(fits, lambda fit: fit.model.source).items():
         if not source:
             said.append(f"We defined {models} for this study.")
@@ -78,6 +90,55 @@ def methods(findings: Findings) -> Methods:
     )
     references.update(cited_in(procedure))
     return Methods(" ".join([*said, procedure]), sorted(references, key=str.casefold))
+
+
+def methods_of_measures(measures: Measures) -> Methods:
+    said = " ".join(
+        [f"Data were analysed with reafference {version('reafference')}.", *_measurement(measures)]
+    )
+    return Methods(said, sorted(cited_in(said), key=str.casefold))
+
+
+def _measurement(measures: Measures) -> Iterator[str]:
+    if measures.positions.of_reaches:
+        yield (
+            "Responses were signed so that positive values opposed each participant's first "
+            "perturbation."
+        )
+    if each := [
+        f"{spoken_measure(name)} was {words}" for name, words in definitions(measures).items()
+    ]:
+        yield f"For each participant, {'; '.join(each)}."
+    if measures.positions.of_reaches and measures.positions.cycles_are_uneven:
+        how = (
+            "Trials were counted"
+            if measures.positions.cycle is None
+            else "A cycle was one round of the targets"
+        )
+        yield f"{how}, because the recorded cycles differed in length between participants."
+    if measures.by_rule and measures.windows.settings:
+        yield (
+            "These windows were chosen from the schedule by a fixed rule, without regard to the "
+            "responses."
+        )
+    used = {TESTS[name] for name in measures.tests["test"]}
+    if used:
+        yield (
+            f"Measures were tested by {listed(sorted(used))}, with 95% confidence intervals for "
+            "the "
+            "estimates and for the effect sizes. Follow-up tests were corrected for their number "
+            "within each measure (Holm 1979)."
+        )
+    if (
+        measures.curves
+        and len(measures.positions.subjects) > measures.positions.groups.nunique() > 1
+    ):
+        yield (
+            "The groups' curves were compared by a cluster-based permutation test (Maris & "
+            f"Oostenveld 2007), with a cluster-forming threshold of p = {THRESHOLD}, the sum of F "
+            "as "
+            f"the cluster's mass, and up to {PERMUTATIONS:,} permutations."
+        )
 
 
 def _grouped(fits: Fits, key: Callable[[Fit], Key]) -> dict[Key, str]:
@@ -232,6 +293,11 @@ def _comparison(findings: Findings) -> Iterator[str]:
             "bias correction). Model frequencies and protected exceedance probabilities were "
             "estimated by random-effects Bayesian model selection (Stephan et al. 2009; Rigoux et "
             "al. 2014), with −BIC/2 as the log evidence."
+        )
+    if len(findings.factors):
+        yield (
+            "Each level of a factor was given the mean evidence of the variants that had it (Penny "
+            "et al. 2010)."
         )
     if findings.held_out:
         yield (

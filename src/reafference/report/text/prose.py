@@ -9,13 +9,15 @@ from reafference.inference.results import Fit
 from reafference.inference.status import OK
 from reafference.report.findings import Findings
 from reafference.report.text.answers import answers
+from reafference.report.text.measure_sentences import headline
 from reafference.report.text.wording import listed
 
 
 def summary(analysis: Analysis, held_out: bool = False) -> list[str]:
     """The answer in plain text: each comparison with its table, the contrasts, and any troubles."""
     parts = []
-    for found in answers(Findings(analysis, held_out=held_out, jobs=analysis.jobs)):
+    findings = Findings(analysis, held_out=held_out, jobs=analysis.jobs)
+    for found in answers(findings):
         if "bic" in found.table:
             columns, number = "^(verdict|parameters|delta_|wins_bic|protected)", "{:.2f}"
         else:
@@ -25,6 +27,11 @@ def summary(analysis: Analysis, held_out: bool = False) -> list[str]:
             f"{found.headline}. {found.evidence}",
             shown.to_string(float_format=number.format),
         ]
+    if len(factors := findings.factors):
+        parts.append(
+            factors.drop(columns="models").to_string(index=False, float_format="{:.2f}".format)
+        )
+    parts += filter(None, [claim and f"{claim}." for claim in [headline(findings.measures)]])
     fits = analysis.fullest
     parts += filter(None, [describe_extensions(fits)])
     for name, fit in labelled(fits).items():

@@ -2,19 +2,20 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 
 from reafference.engine.protocol import Array
 from reafference.inference.comparison.criteria import labelled
 from reafference.inference.dataset import evenly
 from reafference.inference.results import Fit
-from reafference.report.figures.panels import COLOURS
-from reafference.trials.columns import MOVEMENTS, added_columns, unit, with_role
-
-# On a reach, hand_report is where the hand was felt; on a probe, how far off that was.
-FELT = "hand_report on reaches"
+from reafference.measures.positions import FELT
+from reafference.report.figures.panels import COLOURS, INK
+from reafference.trials.cells import as_floats
+from reafference.trials.columns import MOVEMENTS, added_columns, unit
 
 # Each response in a sentence, and on an axis.
 RESPONSES = {
@@ -50,12 +51,6 @@ def drawn_from(series: str, rows: pd.DataFrame) -> tuple[str, Array]:
     return series, np.ones_like(moved)
 
 
-def series_of(trials: pd.DataFrame) -> dict[str, str]:
-    """What the figures of reaches can draw, each with its name in a sentence."""
-    added = {name: name for name in with_role("response", added_columns(trials))}
-    return {series: words[0] for series, words in RESPONSES.items()} | added
-
-
 def listed(words: Iterable[str]) -> str:
     *first, last = words
     return f"{', '.join(first)} and {last}" if first else last
@@ -71,10 +66,17 @@ def spoken(responses: Iterable[str]) -> str:
     return listed(dict.fromkeys(words))
 
 
+def short_unit(trials: pd.DataFrame) -> str:
+    return unit(trials).replace("degrees", "°")
+
+
 def axis_label(response: str, trials: pd.DataFrame) -> str:
     name = RESPONSES.get(response, (response,))[-1]
-    size = unit(trials).replace("degrees", "°")
-    return name if response in ("compensation", *added_columns(trials)) else f"{name} ({size})"
+    return (
+        name
+        if response in ("compensation", *added_columns(trials))
+        else f"{name} ({short_unit(trials)})"
+    )
 
 
 def short(text: object, most: int = 34) -> str:
@@ -85,3 +87,31 @@ def short(text: object, most: int = 34) -> str:
 
 def colours(fits: Sequence[Fit]) -> dict[str, str]:
     return dict(zip(labelled(fits), cycle([*COLOURS, *MORE_COLOURS])))
+
+
+def group_colours(groups: Sequence[str]) -> dict[str, Any]:
+    """A ramp for many groups, and for amounts such as sizes of error; otherwise distinct hues."""
+    amounts = len(groups) > 3 and not np.isnan(as_floats(pd.Series(groups))).any()
+    if amounts or len(groups) > len(COLOURS):
+        return dict(
+            zip(
+                groups,
+                map(tuple, colormaps["viridis"](np.linspace(0, 0.9, len(groups)))),
+                strict=True,
+            )
+        )
+    return dict(zip(groups, COLOURS if groups[1:] else [INK], strict=False))
+
+
+def named_level(column: str, level: str) -> str:
+    """A number means nothing without its column's name, and a word does."""
+    return level if level[:1].isalpha() else f"{column} {level}"
+
+
+def spoken_measure(name: str) -> str:
+    return f"{name} adaptation" if name in ("early", "late") else name.replace("_", " ")
+
+
+def axis_name(series: str) -> str:
+    """A response in a sentence."""
+    return RESPONSES.get(series, (series,))[0]

@@ -27,6 +27,7 @@ from reafference.trials.reading.layout import has_single_values
 from reafference.trials.reading.remembered_settings import NUMBERING
 from reafference.trials.reading.roles import settle
 from reafference.trials.reading.study_file import Study
+from reafference.trials.reading.window_settings import MEASURING
 
 MOST_REMEMBERED = 1000
 
@@ -108,7 +109,8 @@ def _digest(table: pd.DataFrame) -> Hashable:
     labels = repr(index) if isinstance(index, pd.RangeIndex) else _checksum(index.to_flat_index())
     columns = tuple((name, str(column.dtype), _checksum(column)) for name, column in table.items())
     notes = [
-        table.attrs.get(key) for key in ("unit", "time_unit", "preparation", READ_WITH, NUMBERING)
+        table.attrs.get(key)
+        for key in ("unit", "time_unit", "preparation", READ_WITH, NUMBERING, MEASURING)
     ]
     return tuple(index.names), labels, columns, hash(repr(notes))
 

@@ -35,6 +35,7 @@ from reafference.trials.reading.remembered_settings import (
     numbering,
 )
 from reafference.trials.reading.study_file import Study, merged, settings_in, study_from
+from reafference.trials.reading.window_settings import MEASURING
 
 
 def read(
@@ -88,6 +89,10 @@ def read(
         READ_WITH: lasting_settings(study, table),
         **numbering(table, earlier),
     }
+    windows = {name: window.as_data() for name, window in study.windows.items()}
+    measuring = {"windows": windows, "by": study.by, "trend": study.trend}
+    if measuring := earlier.get(MEASURING, {}) | {k: v for k, v in measuring.items() if v}:
+        table.attrs[MEASURING] = measuring
     return vouch_for(table)
 
 

@@ -14,7 +14,8 @@ from reafference.trials.columns import (
     ours,
 )
 from reafference.trials.reading.layout import column_named, find
-from reafference.trials.reading.study_file import Rule, Test, Where
+from reafference.trials.reading.setting_types import Test, Where
+from reafference.trials.reading.study_file import Rule
 from reafference.trials.runs import count_within, person_of
 
 Rows = NDArray[np.bool_]

@@ -7,10 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
-    Field,
     PositiveInt,
     StrictBool,
     StrictFloat,
@@ -19,10 +16,21 @@ from pydantic import (
     model_validator,
 )
 
-from reafference.errors import InputError, check_names, unknown
+from reafference.errors import InputError, unknown
 from reafference.trials.columns import KNOWN, is_response, ours
 from reafference.trials.formats.text import encoding_of
 from reafference.trials.reading.limits import STUDY_BYTES, check_file
+from reafference.trials.reading.setting_types import (
+    Settings,
+    Theirs,
+    Value,
+    Values,
+    Where,
+    Word,
+    as_list,
+    lowered,
+)
+from reafference.trials.reading.window_settings import Window
 
 
 def _our_name(name: str) -> str:
@@ -35,61 +43,19 @@ def _our_name(name: str) -> str:
     raise InputError(unknown("column", name, [*KNOWN, "cue_<name>", "report_<name>"]))
 
 
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
-
-def _lowered(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
 def _ordered(span: tuple[int, int]) -> tuple[int, int]:
     if span[0] > span[1]:
         raise InputError(f"{list(span)} runs backwards. Write [first, last].")
     return span
 
 
-Value = StrictBool | int | float | str
-Values = Annotated[list[Value], BeforeValidator(_listed)]
 Ours = Annotated[str, AfterValidator(_our_name)]
-OurColumns = Annotated[list[Ours], BeforeValidator(_listed)]
-Theirs = Annotated[str, BeforeValidator(lambda name: str(name) if type(name) is int else name)]
+OurColumns = Annotated[list[Ours], BeforeValidator(as_list)]
 Span = Annotated[tuple[int, int], AfterValidator(_ordered)]
-Word = BeforeValidator(_lowered)
 Guard = Literal[
     "sign", "radians", "sentinel", "offset", "targets", "ids", "feedback", "order", "sessions",
     "rows", "buttons",
 ]  # fmt: skip
-
-
-class Settings(BaseModel):
-    """Settings whose names may be in any case, and none of which is ever ignored."""
-
-    model_config = ConfigDict(frozen=True, defer_build=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_names(cls, given: Any) -> Any:
-        if isinstance(given, Mapping):
-            given = {_lowered(name): value for name, value in given.items()}
-            known = [field.alias or name for name, field in cls.model_fields.items()]
-            check_names("setting", given, known)
-        return given
-
-
-class Test(Settings):
-    """A test of a cell, beyond being one of some values."""
-
-    low: float | None = Field(None, alias="from")
-    high: float | None = Field(None, alias="to")
-    other_than: Values = Field([], alias="not")
-
-
-def _test(value: Any) -> Any:
-    return Test.model_validate(value) if isinstance(value, Mapping) else _listed(value)
-
-
-Where = dict[Theirs, Annotated[list[Value] | Test, BeforeValidator(_test)]]
 
 
 class Rule(Settings):
@@ -123,7 +89,7 @@ class Part(Settings):
     set: dict[Ours, Value] = {}
     rule: list[Rule] = []
     select: Where = {}
-    ignore: Annotated[list[Theirs], BeforeValidator(_listed)] = []
+    ignore: Annotated[list[Theirs], BeforeValidator(as_list)] = []
     recode: dict[Ours, dict[Value, Value]] = {}
     missing: Values = []
     radians: OurColumns = []
@@ -155,10 +121,13 @@ class Study(Part):
     adaptation_positive: OurColumns = []
     outliers: Annotated[Literal["mask", "keep"], Word] = "mask"
     gaps: Annotated[Literal["restore", "previous", "ignore"], Word] = "restore"
-    keep: Annotated[list[Theirs], BeforeValidator(_listed)] = []
+    keep: Annotated[list[Theirs], BeforeValidator(as_list)] = []
     baseline: StrictBool | Span = False
     cycle: Annotated[PositiveInt | Literal["targets"] | None, Word] = None
-    trust: Annotated[list[Annotated[Guard, Word]], BeforeValidator(_listed)] = []
+    trust: Annotated[list[Annotated[Guard, Word]], BeforeValidator(as_list)] = []
+    windows: dict[str, Window] = {}
+    by: Annotated[list[Theirs], BeforeValidator(as_list)] = []
+    trend: Theirs = ""
 
     @property
     def in_degrees(self) -> bool:
@@ -183,7 +152,7 @@ def merged(first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[str, Any
         elif name == "rule" and isinstance(first[name], list):
             both[name] = [*first[name], *second[name]]
         elif name == "keep":
-            both[name] = [*_listed(first[name]), *_listed(second[name])]
+            both[name] = [*as_list(first[name]), *as_list(second[name])]
     return both
 
 
@@ -226,4 +195,4 @@ def settings_in(path: Path) -> dict[str, Any]:
             f"{path.name} is not valid TOML: {problem}. Write each setting as name = value, with "
             'ordinary spaces, text in straight "quotes", decimal points, and / in paths.'
         ) from None
-    return {_lowered(name): value for name, value in settings.items()}
+    return {lowered(name): value for name, value in settings.items()}

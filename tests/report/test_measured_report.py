@@ -1,0 +1,130 @@
+"""The report as a results section. Everyone is simulated unless a paper is named."""
+
+import logging
+import re
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from studies import simulated
+
+import reafference as rf
+from reafference import cli, progress
+from reafference.report import folder
+from reafference.report.findings import Findings
+
+STUDIES = Path(__file__).parents[1] / "trials/studies"
+
+
+def page(out):
+    return (out / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("study", "finding", "figure"),
+    [
+        (
+            "kim2018-experiment2",
+            "Early adaptation differed between the groups; late adaptation did not",
+            "error_size",
+        ),
+        (
+            "avraham2024",
+            "fell from first to second in AntiClampWashRep and GradRotWash, but not",
+            "relearning",
+        ),
+        (
+            "kim2025",
+            "adapted to a single rotation, but not reliably to a target jump",
+            "single_trial",
+        ),
+        ("hadjiosif2023", "Savings was above zero in every group", "relearning"),
+        ("yokoi2022", "Learning curves of channel forces", "curves"),
+    ],
+)
+def test_one_command_gives_a_papers_finding(shared, tmp_path, study, finding, figure):
+    rf.measure(STUDIES / f"{study}.toml", out=tmp_path)
+    assert finding in page(tmp_path)
+    assert f'<section id="{figure}">' in page(tmp_path)
+
+
+def test_the_command_writes_tables_and_figures_at_a_journals_width(tmp_path, monkeypatch, capsys):
+    trials = simulated("one-state", subjects=6)
+    trials["group"] = trials["subject"].mod(2).map({0: "<script>", 1: "=1+1"})
+    trials.to_csv(tmp_path / "trials.csv", index=False)
+    monkeypatch.chdir(tmp_path)
+    options = ["--window", "$x_=65:74", "--baseline", "1:64", "--figures", "svg"]
+    monkeypatch.setattr(sys, "argv", ["", "measure", "trials.csv", *options])
+    with pytest.raises(SystemExit) as stop:
+        cli.main()
+    assert not stop.value.code
+    assert "between the groups (F(1, 4) =" in capsys.readouterr().out
+    out = tmp_path / "measures"
+    assert "<script>" not in page(out)
+    assert set(pd.read_csv(out / "measures.csv")["group"]) == {"<script>", "'=1+1"}
+    for name, millimetres in ("curves", 175), ("measures", 87.5):
+        points = re.search(r'width="([\d.]+)pt"', (out / f"figures/{name}.svg").read_text())[1]
+        assert float(points) / 72 * 25.4 == pytest.approx(millimetres, abs=0.5)
+
+
+def test_the_answer_and_a_figure_come_before_any_table(tmp_path):
+    rf.analyse(simulated("two-state", subjects=4), "one-state", tmp_path, intervals="none", jobs=1)
+    text = page(tmp_path)
+    marks = "<h1>", "<img", 'id="results"', "<table", 'id="verdict"', 'id="fit"', 'id="parameters"'
+    places = [text.index(mark) for mark in marks]
+    assert places == sorted(places)
+    assert re.search(r"furthest off in trials 2\d\d to 2\d\d, where it is [\d.]+° too low", text)
+    with pytest.raises(rf.InputError, match="holds the results of a fit"):
+        rf.measure(simulated("one-state"), out=tmp_path)
+
+
+def test_tables_survive_an_interrupted_report_and_nothing_old_stays(tmp_path, monkeypatch):
+    rf.write(rf.fit("one-state", simulated("one-state")), tmp_path, "svg", intervals="none")
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(folder, "sections", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        rf.write(rf.fit("mle", simulated("mle")), tmp_path, intervals="none")
+    assert rf.load(tmp_path / "result.json")["mle"].table.shape[0] == 1
+    assert set(pd.read_csv(tmp_path / "checks.csv")["model"]) == {"mle"}
+    assert not [*tmp_path.glob("*.html"), *tmp_path.glob("figures/*")]
+
+
+def relearning(learning):
+    """The second exposure has this rate of learning, and its aftereffect is as large as ever."""
+    blocks = rf.block(10), rf.block(60, rotation=30), rf.block(10, feedback=False), rf.block(60)
+    plan = rf.schedule(*blocks, *blocks[1:3]).assign(phase=lambda rows: 1 + (rows["trial"] > 140))
+    values = {"learning[1]": 0.2, "learning[2]": learning, "retention": 0.99, "bias": 0}
+    model = rf.vary("one-state", learning="phase")
+    trials = rf.simulate(model, plan, values | {"motor_sd": 2, "state_sd": 0.3}, 12)
+    windows = {f"aftereffect[{k}]": {"block": f"test {k}"} for k in (1, 2)}
+    return model, rf.read(trials, windows=windows)
+
+
+def test_a_contrast_that_the_measures_contradict_is_flagged_and_a_true_one_is_not():
+    model, trials = relearning(0.03)
+
+    def found():
+        return Findings(rf.Analysis([rf.fit(model, trials, jobs=1)])).disagreements["one-state"]
+
+    assert not found()
+    tests = trials["fb_mode"] == "none"
+    first, second = (tests & (trials["phase"] == phase) for phase in (1, 2))
+    trials.loc[second, "hand_angle"] = trials.loc[first, "hand_angle"].to_numpy()[::-1]
+    (flagged,) = found()
+    assert flagged.measure == "aftereffect"
+    assert flagged.parameters["learning"] < 0
+
+
+def test_a_long_loop_tells_the_log_how_far_it_is(monkeypatch, caplog, capsys):
+    monkeypatch.setattr(progress, "EVERY", 0)
+    monkeypatch.setattr(cli, "PATIENCE", 0)
+    monkeypatch.setattr(progress.LOG, "handlers", [cli._Log()])
+    with caplog.at_level(logging.INFO, "reafference"):
+        rf.analyse(simulated("one-state", subjects=2), "one-state", jobs=1)
+    assert re.search(
+        r"s\] Fitting one-state.*one-state: 2 of 2", capsys.readouterr().err, re.DOTALL
+    )
