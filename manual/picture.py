@@ -13,4 +13,4 @@ if __name__ == "__main__":
     with styled():
         figure = as_figure([shown["reaches"].panels[0], shown["probes"].panels[0]])
         figure.suptitle("The demo's simulated study", x=0.005, ha="left")
-        figure.savefig(Path(__file__).parents[1] / "docs/images/demo.png", dpi=110)
+        figure.savefig(Path(__file__).parents[1] / "docs/images/demo.png", dpi=150)

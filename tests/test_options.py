@@ -22,6 +22,9 @@ def calls():
     params = TYPICAL["one-state"]
     trials = rf.simulate("one-state", plan, params, 2)
     fit, model = rf.fit("one-state", trials, jobs=1), {"model": "one-state"}
+    mixed = rf.schedule(*(rf.block(1, rotation=size) for size in [4, 0, -4, 0, 0] * 10))
+    elsewhere = [rf.block(4, feedback=False, target_angle=angle) for angle in (0, 45, 90)]
+    tested = rf.schedule(rf.block(30, rotation=30, target_angle=0), *elsewhere)
     senses = {"visual_sd": 2, "auditory_sd": 3}
     planning = {"models": "one-state", "params": params, "jobs": 1}
     return {
@@ -38,6 +41,13 @@ def calls():
         rf.write_simulation: model | {"schedule": None, "out": "made", "values": params},
         rf.read: {"source": trials},
         rf.write_trials: {"source": trials},
+        rf.measure: {"source": trials},
+        rf.measure_tests: {"measures": rf.measure(trials)},
+        rf.learning_curves: {"source": trials},
+        rf.cluster_test: {"source": trials},
+        rf.single_trial_change: {"source": rf.simulate("one-state", mixed, params)},
+        rf.generalisation: {"source": rf.simulate("one-state", tested, params)},
+        rf.model_measures: {"result": fit},
         rf.optimality: {"trials": rf.simulate("stochastic", localisation(90), senses)},
         rf.block: {"trials": 5},
         rf.probes: {},
@@ -57,6 +67,7 @@ def test_no_wrong_type_crashes_a_call(calls, tmp_path, monkeypatch):
     passed_on[rf.write_simulation] = rf.simulate
     crashes = []
     for function, right in calls.items():
+        function(**right)  # or every wrong call might be refused for another reason
         own = inspect.signature(function).parameters
         others = inspect.signature(passed_on.get(function, function)).parameters.values()
         names = {*own, *(p.name for p in others if p.default is not p.empty)}

@@ -155,9 +155,10 @@ def test_conditions_recovery_and_design_from_the_command_line(run, tmp_path):
     )
     assert "Differences in one-state" in printed and "delta_held_out" in printed
     contrasts = pd.read_csv("results/contrasts.csv")
-    assert contrasts["by"].tolist() == ["half"] * 2 + ["group"] * 6 and "'=old" in {
-        *contrasts["level"]
-    }
+    of_parameters = ["half"] * 2 + ["group"] * 6
+    assert contrasts["by"].tolist() == [*of_parameters, "half", "half", "group", "group"]
+    assert contrasts["parameter"][len(of_parameters) :].str.startswith("asymptote").all()
+    assert "'=old" in {*contrasts["level"]}
     assert len(pd.read_csv("results/intervals.csv")) == 6 * 6
     assert "<b>" not in (tmp_path / "results/report.html").read_text(encoding="utf-8")
 

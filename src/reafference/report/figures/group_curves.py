@@ -26,7 +26,7 @@ from reafference.report.figures.panels import (
     inches,
     legend,
 )
-from reafference.report.figures.timeline import MOST_SPANS, Timeline, backdrop, dots
+from reafference.report.figures.timeline import MOST_SPANS, Timeline, backdrop, dots, with_breaks
 from reafference.report.measured_study import MeasuredStudy
 from reafference.report.text.wording import PROBES, axis_label, axis_name, listed, short
 
@@ -257,9 +257,7 @@ def _against_models(study: MeasuredStudy, series: str, group: str, figure: Figur
 def _each_group(table: pd.DataFrame) -> Iterable[tuple[str, pd.DataFrame]]:
     """Each one's rows, with an empty row wherever its curve has a long gap, to break the line."""
     for group, own in table.groupby("group", observed=True):
-        steps = own["time"].diff()
-        gaps = (own["time"] - steps / 2)[steps > 4 * steps.quantile(0.9)]
-        yield group, own.set_index("time").reindex(np.sort([*own["time"], *gaps])).reset_index()
+        yield group, with_breaks(own.set_index("time")).reset_index()
 
 
 def _limits(tables: Sequence[pd.DataFrame]) -> tuple[float, float]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,8 @@ SHADES = {
     "channel": ("force channel", "#faf0cf"),
 }
 MOST_SPANS = 16
+
+Line = TypeVar("Line", pd.Series, pd.DataFrame)
 
 
 @dataclass(frozen=True)
@@ -72,14 +75,22 @@ class Timeline:
                         -values,
                         acts & self.rows["fb_mode"].isin(["veridical", "rotated"]),
                     )
-                found[name] = self.mean(
-                    np.where(acts, values * (signs if declared[name].signed else 1), np.nan)
-                )
+                values = values * (signs if declared[name].signed else 1)
+                found[name] = with_breaks(self.mean(np.where(acts, values, np.nan)))
         return found
 
     def mean(self, values: Array) -> pd.Series:
         """At each time that has a value."""
         return pd.Series(values).groupby(self.time).mean().dropna()
+
+
+def with_breaks(line: Line) -> Line:
+    """A line that is indexed by time, with an empty row at each end of every long gap in it."""
+    times = line.index.to_numpy(float)
+    steps = np.diff(times)
+    usual = pd.Series(steps).quantile(0.9)
+    long = steps > 4 * usual
+    return line.reindex(np.sort([*times, *times[:-1][long] + usual, *times[1:][long] - usual]))
 
 
 def shade(axes: Axes, timeline: Timeline, modes: Iterable[str], named: bool = False) -> None:
