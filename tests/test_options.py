@@ -23,8 +23,8 @@ def calls():
     trials = rf.simulate("one-state", plan, params, 2)
     fit, model = rf.fit("one-state", trials, jobs=1), {"model": "one-state"}
     mixed = rf.schedule(*(rf.block(1, rotation=size) for size in [4, 0, -4, 0, 0] * 10))
-    elsewhere = [rf.block(4, feedback=False, target_angle=angle) for angle in (0, 45, 90)]
-    tested = rf.schedule(rf.block(30, rotation=30, target_angle=0), *elsewhere)
+    elsewhere = [rf.block(4, feedback=False, targets=[angle]) for angle in (0, 45, 90)]
+    tested = rf.schedule(rf.block(30, rotation=30, targets=[0]), *elsewhere)
     senses = {"visual_sd": 2, "auditory_sd": 3}
     planning = {"models": "one-state", "params": params, "jobs": 1}
     return {

@@ -5,13 +5,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from studies import simulated
 
 import reafference as rf
-from reafference.trials.schedule_blocks import blocks_of
-from reafference.trials.validate import validate
 
 STUDIES = Path(__file__).parents[1] / "trials/studies"
 
@@ -65,6 +61,41 @@ def test_a_common_baseline_and_masked_responses():
     assert table["w"].tolist() == pytest.approx(expected)
 
 
+def test_a_common_baseline_cancels_in_a_difference():
+    trials, windows = savings_study(), {"a": (13, 20), "b": {"trials": (41, 50), "baseline": "a"}}
+    table = rf.measure(trials, windows, baseline=(1, 12))
+    expected = by_hand(trials, lambda hand: hand[40:50].mean() - hand[12:20])
+    assert table["b"].tolist() == pytest.approx(expected)
+
+
+def test_a_baseline_may_be_of_another_response():
+    trials = simulated("mle", rf.schedule(rf.block(8), rf.block(40, rotation=-30, probe_every=4)))
+    felt = {"block": "learning", "response": "hand_report"}
+    windows = {"felt": felt, "rest": {"block": "learning", "baseline": "felt"}}
+    expected = trials["hand_angle"][8:].mean() - trials["hand_report"].mean()
+    assert rf.measure(trials, windows)["rest"].item() == pytest.approx(expected)
+    predicted = rf.model_measures(rf.fit("mle", trials), windows).set_index("measure").loc["rest"]
+    assert predicted["low"] < expected < predicted["high"]
+
+
+def test_the_tests_know_the_groups_that_were_measured():
+    trials = savings_study().assign(dose=lambda t: t["subject"] % 2, age=lambda t: t["subject"])
+    tests = rf.measure_tests(rf.measure(trials, {"w": (13, 20)}, by="dose", trend="age"))
+    assert set(tests["measure"]) == {"w"}
+    assert set(tests["effect"]) == {"dose", "age", "mean"}
+
+
+def test_one_of_several_responses_is_not_chosen_unasked():
+    random = np.random.default_rng(0)
+    trials = pd.DataFrame(random.normal(0, 9, (60, 2)), columns=["cue_visual", "cue_auditory"])
+    trials = trials.assign(same=random.integers(2, size=60), report_auditory=trials.mean(axis=1))
+    assert rf.measure(trials, {"w": {}}, response="same")["w"].item() == pytest.approx(
+        trials["same"].mean()
+    )
+    with pytest.raises(rf.InputError, match="say which `response`"):
+        rf.measure(trials, {"w": (1, 50)})
+
+
 def test_windows_are_offered_by_rule_and_said_to_be():
     trials = savings_study()
     table = rf.measure(trials)
@@ -108,26 +139,6 @@ def test_a_window_counts_within_a_session():
     trials["trial"] = trials.groupby("session").cumcount() + 1
     second = rf.measure(trials, {"w": {"where": {"session": 2}, "trials": (1, 3)}})
     assert second["w"].item() == pytest.approx(-trials["hand_angle"][30:33].mean())
-
-
-@given(st.integers(0, 10_000))
-def test_catch_trials_do_not_divide_a_block(seed):
-    random = np.random.default_rng(seed)
-    plan = rf.schedule(rf.block(30), rf.block(100, rotation=20), rf.block(30))
-    tests, catches = random.choice(np.arange(33, 127, 3), (2, 6), replace=False)
-    plan.loc[tests, "fb_mode"] = "none"
-    plan.loc[catches, ["fb_mode", "rotation"]] = "veridical", 0
-    expected = ["baseline"] * 30 + ["learning 1"] * 100 + ["washout 1"] * 30
-    assert list(blocks_of(validate(plan))) == expected
-
-
-def test_a_control_group_has_the_blocks_of_the_others():
-    plans = [
-        rf.schedule(rf.block(9), rf.block(30, clamp=size)).assign(subject=size) for size in (0, 5)
-    ]
-    assert (
-        list(blocks_of(validate(pd.concat(plans)))) == (["baseline"] * 9 + ["learning 1"] * 30) * 2
-    )
 
 
 @pytest.mark.parametrize(

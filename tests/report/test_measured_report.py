@@ -128,3 +128,55 @@ def test_a_long_loop_tells_the_log_how_far_it_is(monkeypatch, caplog, capsys):
     assert re.search(
         r"s\] Fitting one-state.*one-state: 2 of 2", capsys.readouterr().err, re.DOTALL
     )
+
+
+def answer(trials, out, *windows, **settings):
+    """The headline, and the sentences under it."""
+    table = rf.measure(trials, *windows, out=out, **settings)
+    return re.search("<h1>(.*)</h1>", page(out))[1], " ".join(table.attrs["findings"])
+
+
+def test_an_interaction_is_not_headlined_as_main_effects(tmp_path):
+    trials = simulated("one-state", subjects=12)
+    trials = trials.assign(age=trials["subject"] % 2, drug=trials["subject"] // 2 % 2)
+    trials["hand_angle"] *= 1 + (trials["age"] == trials["drug"])
+    headline, _ = answer(trials, tmp_path, {"w": (100, 120)}, by=["age", "drug"])
+    assert headline == "The difference in w by drug differed by age."
+
+
+def test_groups_are_told_apart_only_if_they_differ(tmp_path):
+    changes = {"a": [0.9, 1, 1.1, 1, 1.2], "b": [3, -0.5, 2.5, -0.6, 1]}  # b's alone is unreliable
+    people = [(group, change) for group, own in changes.items() for change in own]
+    trials = pd.concat(
+        pd.DataFrame({"subject": who, "group": group, "hand_angle": [who / 9, who / 9 + change]})
+        for who, (group, change) in enumerate(people)
+    ).assign(rotation=0)
+    windows = {"x[pre]": {"where": {"rotation": 0}, "trials": (1, 1)}}
+    windows["x[post]"] = {"where": {"rotation": 0}, "trials": (2, 2)}
+    assert answer(trials, tmp_path, windows)[0] == "X rose from pre to post."
+
+
+@pytest.mark.parametrize("people", [2, 5])
+def test_a_group_of_one_is_said_to_be_left_out(tmp_path, people):
+    trials = simulated("one-state", subjects=people)
+    trials["group"] = (trials["subject"] == 1).map({True: "patient", False: "control"})
+    headline, said = answer(trials, tmp_path)
+    assert ("leaving out the group patient" in headline) == (people > 2)
+    assert "permutation" not in said
+
+
+def test_a_response_of_one_group_is_not_said_to_differ_between_groups(tmp_path):
+    trials = simulated("one-state", subjects=8).assign(group=lambda t: t["subject"] % 2)
+    trials["aim_report"] = (trials["hand_angle"] / 2).where(trials["group"] == 1)
+    _, said = answer(trials, tmp_path)
+    assert "the groups' reaches" in said and "the groups' aim" not in said
+
+
+def test_chance_does_not_count_what_least_squares_has_fitted(tmp_path):
+    trials = simulated("one-state", subjects=8)
+    trials["hand_angle"] += 2 * (trials["subject"] - 4.5)
+    rf.analyse(trials, "one-state", tmp_path, method="lsq", jobs=1)
+    found = re.search(
+        r"by ([\d.]+)° \(root mean square\), where chance.*? ([\d.]+)°", page(tmp_path)
+    )
+    assert float(found[1]) == pytest.approx(float(found[2]), rel=0.2)

@@ -33,9 +33,10 @@ def measure_tests(
 
     Args:
         measures: A row for each person and a column for each measure, as from `rf.measure`.
-        by: The column or columns that divide people into groups. By default `group`, if it is
-            there.
-        trend: A numeric column, such as age, on which to regress each measure.
+        by: The column or columns that divide people into groups. By default they are those that
+            `rf.measure` used, or else `group` if it is there.
+        trend: A numeric column, such as age, on which to regress each measure. By default it is any
+            that `rf.measure` was given.
 
     Returns:
         A row for each test. Its `kind` is "overall" (an analysis of variance, or for one group a
@@ -44,22 +45,24 @@ def measure_tests(
         `p`, and `p_holm` among one measure's tests of that kind. An `estimate` in the measure's
         unit and a standardised effect `size` each come with a 95% interval.
     """
-    between = [by] if isinstance(by, str) else list(by or measures.columns.intersection(["group"]))
+    usual = [name for name in measures.attrs.get("by") or ["group"] if name in measures]
+    slopes = [name for name in [measures.attrs.get("trend")] if name in measures]
+    between = [by] if isinstance(by, str) else list(by or usual)
+    trend = trend or next(iter(slopes), None)
     check_names("column of the measures", filter(None, [*between, trend]), map(str, measures))
     if trend and not pd.api.types.is_numeric_dtype(measures[trend]):
         raise InputError(
             f"A trend needs numbers, but column {trend!r} holds text. Give it to `by`."
         )
     factors = measures[between]
-    numbers = measures.drop(columns=[*between, "group", trend], errors="ignore").select_dtypes(
-        "number"
-    )
+    labels = [*between, *usual, *slopes, "group", trend]
+    numbers = measures.drop(columns=labels, errors="ignore").select_dtypes("number")
     rows = []
     for stem in dict.fromkeys(map(stem_of, map(str, numbers))):
         own = numbers[[name for name in numbers if stem_of(str(name)) == stem]]
         own = own.set_axis([str(name)[len(stem) + 1 : -1] for name in own], axis=1)
         found = _of_measure(own, factors, measures[trend] if trend else None)
-        rows += [(stem, *labels, *tested) for *labels, tested in found if tested]
+        rows += [(stem, *named, *tested) for *named, tested in found if tested]
     table = pd.DataFrame(rows, columns=[*LABELS, *Tested._fields])
     corrected = table.groupby(["measure", "kind"])["p"].transform(
         lambda p: holm(p).reindex(p.index)

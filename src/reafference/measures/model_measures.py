@@ -37,19 +37,25 @@ def predictions_of(fit: Fit, measures: Measures) -> Predictions:
     """For each of `Measures.every` that the model predicts, the data's table of group means.
 
     It gains the model's noiseless `curve`, and the mean (`predicted`) and `sd` of those means in
-    simulated repeats of the study. Least squares fits no noise, so it predicts its curve.
+    simulated repeats of the study. Least squares fits no noise, so it predicts its curve, and has
+    the standard error of the people's residuals (`residual_sem`) in place of an `sd`.
     """
     positions, responses = measures.positions, _responses(fit, measures.positions)
     found = {}
     for key, averages in measures.every.items():
-        if (response := response_of(averages.series)) in responses:
-            table, weights = positions.by_group(averages)
-            values = weights.astype(np.float32) @ responses[response]
+        if all(response_of(series) in responses for series in averages.weights):
+            terms = [(own, responses[response_of(k)]) for k, own in averages.weights.items()]
+            table, pooling = positions.by_group(averages)
+            values = np.sum([(pooling @ own).astype(np.float32) @ made for own, made in terms], 0)
             curve, repeats = values[:, 0], values[:, 1:]
-            spread = repeats.std(1, ddof=1) if repeats.size else np.nan
-            table = table.assign(
-                curve=curve, predicted=repeats.mean(1) if repeats.size else curve, sd=spread
-            )
+            if repeats.size:
+                table = table.assign(
+                    curve=curve, predicted=repeats.mean(1), sd=repeats.std(1, ddof=1)
+                )
+            else:
+                fitted = np.sum([own @ made[:, 0] for own, made in terms], 0)
+                errors = positions.by_group(averages, fitted)[0]["sem"]
+                table = table.assign(curve=curve, predicted=curve, sd=np.nan, residual_sem=errors)
             if table["curve"].notna().any():
                 found[key] = table
     return found
@@ -106,4 +112,4 @@ def beside_the_data(predictions: Mapping[str, Predictions]) -> pd.DataFrame:
 
 def misfit(table: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
     """Of one of `Predictions`: the data less the model, and the margin that holds 95% by chance."""
-    return table["mean"] - table["predicted"], 1.96 * table["sd"].fillna(table["sem"])
+    return table["mean"] - table["predicted"], 1.96 * table.get("residual_sem", table["sd"])

@@ -1,6 +1,6 @@
 """Where each row lies in its person's experiment, and how its responses are aligned."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,7 +20,7 @@ from reafference.trials.schedule_blocks import blocks_of, like_the_first
 # On a reach, hand_report is where the hand was felt; on a probe, how far off that was.
 FELT = "hand_report on reaches"
 EVERYONE, ERROR_SIZE = "everyone", "error size"
-MOST_DESIGNS = 12
+MOST_DESIGNS, MOST_TURNS = 12, 4
 
 
 def response_of(series: str) -> str:
@@ -48,7 +48,7 @@ def crossed_levels(factors: pd.DataFrame, otherwise: str = "") -> pd.Series:
     ordered = pd.DataFrame({name: in_order(column) for name, column in factors.items()}).dropna()
     cells = ordered.drop_duplicates().sort_values(list(factors))
     names, order = (
-        [":".join(map(label, row)) for row in each.itertuples(index=False)]
+        [":".join(label(level) or "blank" for level in row) for row in each.itertuples(index=False)]
         for each in (ordered, cells)
     )
     return pd.Series(
@@ -58,15 +58,29 @@ def crossed_levels(factors: pd.DataFrame, otherwise: str = "") -> pd.Series:
 
 @dataclass(frozen=True)
 class Averages:
-    """Weighted sums of one response, each within one person. Every measure is of this form, so a
+    """Weighted sums of responses, each within one person. Every measure is of this form, so a
     model's simulated responses can be measured on exactly the trials that the person's were.
 
-    `cells` has a row for each sum, with its `person` and any labels. `weights` is [cell, row].
+    `cells` has a row for each sum, with its `person` and any labels. `weights` has [cell, row] for
+    each series that is summed. There is one, unless a baseline is of another response.
     """
 
-    series: str
     cells: pd.DataFrame
-    weights: csr_array
+    weights: Mapping[str, csr_array]
+
+    @property
+    def series(self) -> str:
+        return next(iter(self.weights))
+
+    def less(self, other: "Averages") -> "Averages":
+        """For the people who have both, where each has one cell for a person."""
+        _, here, there = np.intersect1d(
+            self.cells["person"], other.cells["person"], return_indices=True
+        )
+        weights = {series: own[here] for series, own in self.weights.items()}
+        for series, own in other.weights.items():
+            weights[series] = weights.get(series, 0) - own[there]
+        return Averages(self.cells.iloc[here].reset_index(drop=True), weights)
 
 
 class Positions:
@@ -203,10 +217,17 @@ class Positions:
 
     @cached_property
     def error_size(self) -> pd.Series:
-        """The size of each person's first perturbation, or 0 if they met none."""
-        size = pd.Series(like_the_first(self.table)[0])
-        during = size.where((size > 0) & (self.block == "learning 1")).groupby(self.person).median()
-        return during.fillna(0).round(3).set_axis(self.subjects).rename(ERROR_SIZE)
+        """The size of each person's first perturbation, or 0 if they met none. That of a ramp is
+        its height, and that of one which varies at random is its median.
+        """
+        size = like_the_first(self.table)[0]
+        rows = (size > 0) & (self.block == "learning 1")
+        sizes = pd.Series(size[rows], self.person[rows]).groupby(level=0)
+        steps = np.sign(sizes.diff()).replace(0, np.nan).dropna()
+        turns = (steps.groupby(level=0).diff().abs() > 0).groupby(level=0).sum()
+        random = sizes.size().index.isin(turns.index[turns > MOST_TURNS])
+        found = sizes.median().where(random, sizes.max()).reindex(range(len(self.subjects)))
+        return found.fillna(0).round(3).set_axis(self.subjects).rename(ERROR_SIZE)
 
     @cached_property
     def series(self) -> list[str]:
@@ -259,25 +280,31 @@ class Positions:
         cell, counts = grouped.ngroup().to_numpy(), grouped.size()
         entries = signs[places] / counts.to_numpy()[cell], (cell, places)
         weights = csr_array(entries, shape=(len(counts), len(self.person)))
-        return Averages(series, counts.index.to_frame(index=False), weights)
+        return Averages(counts.index.to_frame(index=False), {series: weights})
 
     def measured(self, averages: Averages) -> pd.DataFrame:
         """The cells with their subject, their group and the data's `value`."""
         person = averages.cells["person"].to_numpy()
-        values = self.table[response_of(averages.series)].to_numpy(float)
+        values = sum(
+            weights @ self.table[response_of(series)].to_numpy(float)
+            for series, weights in averages.weights.items()
+        )
         whose = {"subject": self.subjects[person], "group": self.groups.array[person]}
         labels = averages.cells.drop(columns="person")
-        return pd.DataFrame({**whose, **dict(labels.items()), "value": averages.weights @ values})
+        return pd.DataFrame({**whose, **dict(labels.items()), "value": values})
 
-    def by_group(self, averages: Averages) -> tuple[pd.DataFrame, csr_array]:
-        """For each group and label, the people's mean with its standard error; and that mean's
-        weights, as [mean, row].
+    def by_group(
+        self, averages: Averages, less: Array | float = 0
+    ) -> tuple[pd.DataFrame, csr_array]:
+        """For each group and label, the mean of the people's cells (`less` something) with its
+        standard error; and that mean's weights, as [mean, cell].
         """
         cells = self.measured(averages)
+        cells["value"] -= less
         grouped = cells.groupby([*cells.columns.drop(["subject", "value"])], observed=True)["value"]
         table = grouped.agg(people="size", mean="mean", sem="sem").reset_index()
         places = grouped.ngroup().fillna(-1).to_numpy(int)
         own = np.flatnonzero(places >= 0)  # someone whose group is empty is in none
         shares = 1 / table["people"].to_numpy()[places[own]]
         pooling = csr_array((shares, (places[own], own)), shape=(len(table), len(cells)))
-        return table, pooling @ averages.weights
+        return table, pooling

@@ -56,7 +56,7 @@ def changes(positions: Positions, series: str) -> dict[str, Averages]:
             own = positions.averaged(
                 series, np.flatnonzero(alone), np.ones(len(table)), {"size": _binned(size, alone)}
             )
-            found[name] = Averages(series, own.cells, own.weights @ change)
+            found[name] = Averages(own.cells, {series: own.weights[series] @ change})
     return found
 
 
@@ -77,5 +77,6 @@ def sensitivity(change: Averages) -> Averages:
     varied = np.flatnonzero(spread > 0)
     person, people = pd.factorize(cells["person"].iloc[varied])
     summing = csr_array((np.ones(len(varied)), (person, varied)), shape=(len(people), len(cells)))
-    slopes = summing @ diags_array((-centred / spread).fillna(0).to_numpy()) @ change.weights
-    return Averages(change.series, pd.DataFrame({"person": people}), csr_array(slopes))
+    slopes = summing @ diags_array((-centred / spread).fillna(0).to_numpy())
+    weights = {series: csr_array(slopes @ own) for series, own in change.weights.items()}
+    return Averages(pd.DataFrame({"person": people}), weights)

@@ -15,6 +15,7 @@ from reafference.measures.usual_windows import usual_windows
 from reafference.measures.windows import Windows
 from reafference.trials.reading.study_file import study_from
 from reafference.trials.reading.window_settings import MEASURING, Window
+from reafference.trials.runs import some
 
 SENSITIVITY = "single-trial learning"
 
@@ -49,17 +50,15 @@ class Measures:
         chosen = study.windows or usual_windows(self.positions, self.series)
         for name in {"subject", "group", *study.by, study.trend or "subject"}.intersection(chosen):
             raise InputError(f"A window cannot be called {name!r}, as a column is. Rename it.")
-        if baseline is not None:
-            (less,) = study_from(
-                {"windows": {"baseline": {"baseline": baseline}}}, "The measures"
-            ).windows.values()
-            chosen = {
-                name: window
-                if window.baseline or name in less.baseline
-                else window.less(*less.baseline)
-                for name, window in chosen.items()
-            }
-        self.windows = Windows(self.positions, chosen, self.series)
+        several = not (self.positions.of_reaches or response) and self.positions.series[1:]
+        for name in (name for name, own in chosen.items() if several and not own.response):
+            raise InputError(
+                f"Window {name!r}: say which `response` to measure, from "
+                f"{some(self.positions.series)}."
+            )
+        common = {"baseline": {"baseline": [] if baseline is None else baseline}}
+        less = study_from({"windows": common}, "The measures").windows["baseline"].baseline
+        self.windows = Windows(self.positions, chosen, self.series, less)
 
     def of(self, subjects: pd.Index) -> "Measures":
         """The same measures of some of the people."""
@@ -68,7 +67,7 @@ class Measures:
         fewer = Measures.__new__(Measures)
         fewer.positions = self.positions.of(subjects)
         fewer.trend, fewer.series, fewer.by_rule = self.trend, self.series, self.by_rule
-        fewer.windows = Windows(fewer.positions, self.windows.settings, self.series, whole=False)
+        fewer.windows = self.windows.of(fewer.positions)
         return fewer
 
     @cached_property
@@ -123,19 +122,32 @@ class Measures:
         return {series: person_curves(self.positions, self.axis, series) for series in ordered}
 
     @cached_property
+    def compared(self) -> dict[str, pd.DataFrame]:
+        """For each response whose curves can be tested, those curves as [person, time].
+
+        They are of the groups in which two or more people have it.
+        """
+        found, groups = {}, self.positions.groups
+        for series, averages in self.curves.items():
+            cells = self.positions.measured(averages).dropna()
+            wide = cells.pivot(index="subject", columns="time", values="value")
+            wide = wide[groups[wide.index].duplicated(keep=False).to_numpy()]
+            if groups[wide.index].nunique() >= min(2, groups.nunique()) and len(wide):
+                found[series] = wide
+        return found
+
+    @cached_property
     def clusters(self) -> pd.DataFrame:
         """Where the groups' curves differ, or where that of a single group is not 0."""
-        positions, found = self.positions, {}
-        for series, averages in self.curves.items():
-            cells = positions.measured(averages).dropna()
-            wide = cells.pivot(index="subject", columns="time", values="value")
-            if len(wide) > cells["group"].nunique():
-                found[series] = cluster_permutation.clusters(wide, positions.groups)
+        found = {
+            series: cluster_permutation.clusters(curves, self.positions.groups)
+            for series, curves in self.compared.items()
+        }
         columns = ["response", *cluster_permutation.COLUMNS]
         rows = [
             (series, *row) for series, own in found.items() for row in own.itertuples(index=False)
         ]
-        return pd.DataFrame(rows, columns=columns)
+        return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(columns[1:], float))
 
     @cached_property
     def changes(self) -> dict[str, Averages]:

@@ -7,6 +7,7 @@ from reafference.engine.protocol import Array
 from reafference.measures.positions import Positions, response_of
 from reafference.measures.windows import Windows
 from reafference.trials.reading.window_settings import Window
+from reafference.trials.schedule_blocks import like_the_first
 
 # How many cycles, or else trials, each takes at most. None takes over a quarter of its block.
 LENGTHS = {"early": (5, 10), "late": (10, 20), "aftereffect": (1, 5), "baseline": (2, 10)}
@@ -27,10 +28,10 @@ def usual_windows(positions: Positions, series: str) -> dict[str, Window]:
         found["aftereffect"] = blocks.window("aftereffect", "after learning 1", series)
     elif blocks.usual("after reversal 1", ("test ",)):
         found["rebound"] = blocks.window("late", "after reversal 1", series)
-    if blocks.usual("before learning 2", UNPERTURBED) and blocks.usual("before learning 1"):
+    again = found["early"].model_copy(update={"block": "learning 2"})
+    if blocks.washed_out() and blocks.alike(found["early"], again):
         # Each exposure is counted from where it began, so that a partial washout is not savings.
         first = found["early"].less(blocks.window("baseline", "before learning 1", series))
-        again = found["early"].model_copy(update={"block": "learning 2"})
         found["savings"] = again.less(blocks.window("baseline", "before learning 2", series), first)
         if "aftereffect" in found and blocks.usual("after learning 2", UNPERTURBED):
             second = found["aftereffect"].model_copy(update={"block": "after learning 2"})
@@ -77,9 +78,29 @@ class _Blocks:
         return self._windows.rows(Window(block=block))[self._positions.blocks.starts]
 
     def usual(self, block: str, kinds: tuple[str, ...] = ("",)) -> bool:
-        """Whether most people have it, and for them it is of one of these kinds."""
-        having = self._names[self._chosen(block)].str.startswith(kinds).sum()
-        return bool(2 * having >= len(self._positions.subjects))
+        """Whether most people have it, and for nearly all of those it is of one of these kinds."""
+        fitting = self._names[self._chosen(block)].str.startswith(kinds)
+        return bool(2 * fitting.sum() >= len(self._positions.subjects) and fitting.mean() >= 0.9)
+
+    def washed_out(self) -> bool:
+        """Whether people begin a second exposure much as they began the first. Without feedback
+        to undo what they learned, that takes far longer.
+        """
+        between = "before learning 2"
+        if not (self.usual(between, UNPERTURBED) and self.usual("before learning 1")):
+            return False
+        needed = self.length("learning 1") / (4 if self.usual(between, ("washout ",)) else 1)
+        return self.length(between) >= needed
+
+    def alike(self, first: Window, second: Window) -> bool:
+        """Whether people who have both meet perturbations of much the same size in them."""
+        sizes = pd.Series(like_the_first(self._positions.table)[0], self._positions.person)
+        before, after = (
+            sizes[self._windows.rows(window) & (sizes > 0).to_numpy()].groupby(level=0).mean()
+            for window in (first, second)
+        )
+        ratios, groups = (after / before).dropna(), self._positions.groups.cat.codes.to_numpy()
+        return bool(ratios.groupby(groups[ratios.index]).median().between(0.8, 1.25).all())
 
     def length(self, block: str) -> float:
         return self._lengths[self._chosen(block)].median()

@@ -1,6 +1,6 @@
 """Each person's mean response over a named window of trials, less any baselines."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -13,15 +13,27 @@ from reafference.trials.runs import Array, count, some
 
 
 class Windows:
-    """The windows of one table. `series` serves those that name no response.
-
-    In a table that is not the `whole` study, nobody need have a block that a window names.
+    """The windows of one table. `series` serves those that name no response, and `baseline` those
+    that have none. In a table that is not the `whole` study, nobody need have a window's block.
     """
 
     def __init__(
-        self, positions: Positions, settings: Mapping[str, Window], series: str, whole: bool = True
+        self,
+        positions: Positions,
+        given: Mapping[str, Window],
+        series: str,
+        baseline: Sequence[str | Window] = (),
+        whole: bool = True,
     ) -> None:
-        self.positions, self.settings, self._series, self.whole = positions, settings, series, whole
+        self.positions, self.whole = positions, whole
+        self._given, self._series, self._baseline = given, series, baseline
+        self.settings = {
+            name: window if window.baseline or name in baseline else window.less(*baseline)
+            for name, window in given.items()
+        }
+
+    def of(self, fewer: Positions) -> "Windows":
+        return Windows(fewer, self._given, self._series, self._baseline, whole=False)
 
     def averages(self, name: str) -> Averages:
         """For the people who have a response in the window, and in each of its baselines."""
@@ -32,7 +44,10 @@ class Windows:
         return found
 
     def series(self, name: str) -> str:
-        wanted, recorded = self.settings[name].response or self._series, self.positions.series
+        return self._recorded(self.settings[name].response or self._series)
+
+    def _recorded(self, wanted: str) -> str:
+        recorded = self.positions.series
         if self.whole:
             check_names("recorded response", [response_of(wanted)], map(response_of, recorded))
         return FELT if wanted == "hand_report" and wanted not in recorded else wanted
@@ -43,19 +58,17 @@ class Windows:
             named = (baseline,) if isinstance(baseline, str) else ()
             if set(named) & set(within):
                 raise InputError(f"it is its own baseline, by way of {baseline!r}. Choose another.")
-            other = self._averages(self.resolved(baseline), series, within + named)
-            _, here, there = np.intersect1d(
-                own.cells["person"], other.cells["person"], return_indices=True
-            )
-            cells = own.cells.iloc[here].reset_index(drop=True)
-            own = Averages(series, cells, own.weights[here] - other.weights[there])
+            other = self.resolved(baseline)
+            its = self._recorded(other.response) if other.response else series
+            own = own.less(self._averages(other, its, within + named))
         return own
 
     def resolved(self, window: Window | str) -> Window:
+        """A name as its window was given, since a common baseline cancels in a difference."""
         if isinstance(window, Window):
             return window
-        check_names("window for a baseline", [window], self.settings)
-        return self.settings[window]
+        check_names("window for a baseline", [window], self._given)
+        return self._given[window]
 
     def rows(self, window: Window) -> Array:
         positions, table = self.positions, self.positions.table
@@ -135,12 +148,17 @@ class Windows:
                 part = f"the {'first' if first == 1 else 'last'} {many}" if length > 0 else part
             words = f"{part} of {words}" if words else part
         less = [
-            f"({self.described(each)})"
-            if isinstance(each, Window) and each.baseline
-            else self.described(each)
-            for each in window.baseline
+            self._as_baseline(each, window.response or self._series) for each in window.baseline
         ]
         return ", less ".join([words or "all trials", *less])
+
+    def _as_baseline(self, window: Window | str, response: str) -> str:
+        words = self.described(window)
+        if isinstance(window, str):
+            return words
+        if window.response not in ("", response_of(response)):
+            words = f"the mean {window.response.replace('_', ' ')} over {words}"
+        return f"({words})" if window.baseline else words
 
 
 def _levels(test: object) -> str:

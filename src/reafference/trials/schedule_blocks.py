@@ -21,12 +21,15 @@ PERTURBED = LEARNING, REVERSAL, OTHER, MIXED
 SCATTERED, BRIEF = 4, 3  # the longest run of test trials, and of any others, that is not a block
 NEAR, FLICKERING = 25, 5  # so many brief runs, each so near the last, are catch trials or a mixture
 INTERLUDE = 8  # a break in a perturbation is no block if both sides are so many times as long
+BY_CHANCE = 10  # the longest run of one perturbation that is taken for part of a random order
+MOSTLY, SELDOM = 0.6, 0.15  # a lasting one is on so many trials, and another on so few
 
 
 def blocks_of(table: pd.DataFrame) -> pd.Categorical:
     """Each row's block, in a validated table of reaches. A probe is in that of the reach before."""
     moved = is_word(table, "trial_kind", *MOVEMENTS)
-    kinds, person = _kinds(table)[moved].astype(np.int8), subject_codes(table)[moved]
+    person = subject_codes(table)[moved]
+    kinds = _kinds(table, moved, person)
     day = pd.factorize(table["session"])[0][moved] if "session" in table else 0 * person
     edges = [*Runs(person).starts, len(person)] if moved.any() else []
     schedules = [(kinds[a:b], np.diff(day[a:b], prepend=day[a]) != 0) for a, b in pairwise(edges)]
@@ -59,17 +62,35 @@ def like_the_first(table: pd.DataFrame) -> tuple[Array, Array]:
     return size, other
 
 
-def _kinds(table: pd.DataFrame) -> Array:
+def _kinds(table: pd.DataFrame, moved: Array, person: Array) -> Array:
     """What each reach is, by itself."""
-    size, other = like_the_first(table)
-    errorless = is_word(table, "fb_mode", "none", "unknown", "channel", "clamped")
-    cases = [size > 0, size < 0, other, errorless]
-    return np.select(cases, [LEARNING, REVERSAL, OTHER, TEST], WASHOUT)
+    size, other = (each[moved] for each in like_the_first(table))
+    errorless = is_word(table, "fb_mode", "none", "unknown", "channel", "clamped")[moved]
+    cases = [_single_trials(size, (size != 0) | other, person), size > 0, size < 0, other]
+    kinds = np.select([*cases, errorless], [MIXED, LEARNING, REVERSAL, OTHER, TEST], WASHOUT)
+    return kinds.astype(np.int8)
+
+
+def _single_trials(size: Array, perturbed: Array, person: Array) -> Array:
+    """Perturbed trials that come one at a time, in a series whose size keeps going up and down."""
+    runs = Runs(person, perturbed)
+    starts, lone = (each[perturbed[runs.starts]] for each in (runs.starts, runs.lengths == 1))
+    series, found = Runs(person[starts], lone), np.zeros(len(size), bool)
+    steps = series.steps(size[starts])
+    turns = np.minimum(series.sums(1 * (steps > 0)), series.sums(1 * (steps < 0)))
+    varied = (series.lengths >= FLICKERING) & (2 * turns > SELDOM * series.lengths)
+    found[starts] = lone & series.spread(varied)
+    return found
 
 
 def _blocks(kinds: Array, nights: Array) -> list[tuple[str, int]]:
     """One person's blocks, each with its number of reaches."""
-    for smooth in _without_scattered_tests, _without_flicker, _without_interludes:
+    for smooth in (
+        _without_scattered_tests,
+        _without_flicker,
+        _with_whole_mixtures,
+        _without_interludes,
+    ):
         kinds = smooth(kinds.copy())
     begun = np.maximum.accumulate(np.isin(kinds, PERTURBED))
     kinds = np.where(begun, kinds, BASELINE)
@@ -82,10 +103,16 @@ def _blocks(kinds: Array, nights: Array) -> list[tuple[str, int]]:
 
 
 def _without_scattered_tests(kinds: Array) -> Array:
-    """They join the block that they are in. One that ends the session stays, as an aftereffect."""
+    """They join the block that they are in. One that ends a perturbation with no others in it
+    stays, as its aftereffect.
+    """
     runs = Runs(kinds)
-    scattered = (kinds == TEST) & (runs.spread(runs.lengths) <= SCATTERED)
-    scattered[runs.starts[-1] :] &= scattered[: runs.starts[-1]].any()
+    kind, length = pd.Series(kinds[runs.starts]), pd.Series(runs.lengths)
+    short = (kind == TEST) & (length <= SCATTERED)
+    before = kind.shift()
+    ends = before.isin(PERTURBED) & (length.shift() > BRIEF) & (kind.shift(-1) != before)
+    recurs = short.shift(2, fill_value=False) & (kind.shift(3) == before)
+    scattered = runs.spread((short & (recurs | ~ends)).to_numpy())
     if scattered.all():
         return kinds
     return pd.Series(kinds).mask(scattered).ffill().bfill().to_numpy(int)
@@ -102,9 +129,22 @@ def _without_flicker(kinds: Array) -> Array:
         if len(stretch) >= FLICKERING:
             within = kinds[starts[stretch[0]] : ends[stretch[-1]]]
             counts = np.bincount(within, minlength=len(KINDS))
-            lasting = counts.argmax() in PERTURBED and counts.max() >= 0.6 * len(within)
-            within[:] = counts.argmax() if lasting else MIXED
+            most, perturbed = counts.argmax(), counts[list(PERTURBED)].sum()
+            lasting = most in PERTURBED and counts[most] >= max(
+                MOSTLY * len(within), (1 - SELDOM) * perturbed
+            )
+            within[:] = most if lasting else MIXED
     return kinds
+
+
+def _with_whole_mixtures(kinds: Array) -> Array:
+    """A random order may begin or end with a few trials of one kind."""
+    runs = Runs(kinds)
+    kind, steps = kinds[runs.starts], list(pairwise(range(len(runs.starts))))
+    for inner, outer in *steps, *((second, first) for first, second in steps[::-1]):
+        if kind[inner] == MIXED and kind[outer] in PERTURBED and runs.lengths[outer] <= BY_CHANCE:
+            kind[outer] = MIXED
+    return runs.spread(kind)
 
 
 def _without_interludes(kinds: Array) -> Array:

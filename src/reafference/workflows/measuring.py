@@ -63,7 +63,8 @@ def measure(
 
     Returns:
         A table indexed by subject, with `group` and a column for each window. Its `attrs` hold
-        `windows` (each in words) and `by_rule`; and with `out`, the `findings` in sentences.
+        `windows` (each in words), `by_rule`, `by` and `trend`; and with `out`, the `findings` in
+        sentences.
     """
     trials = _trials(source, reading)
     measures = Measures(trials, windows, response, baseline, by, trend)
@@ -74,10 +75,9 @@ def measure(
         )
     table = measures.table
     if not measures.by_rule:  # only what was asked for
-        table = table[
-            [name for name in table if name in trials or name in measures.windows.settings]
-        ]
+        table = table.drop(columns=measures.averages.keys() - measures.windows.settings.keys())
     table.attrs = {"windows": definitions(measures), "by_rule": measures.by_rule}
+    table.attrs |= {"by": measures.positions.by, "trend": measures.trend}
     if out is not None:
         table.attrs["findings"] = write_measures(measures, out, figures)
     return table
@@ -116,6 +116,11 @@ def cluster_test(source: Source, response: str | None = None, *, by: By = None) 
         `mass` (the sum of its F statistics), and a `p` that allows for the whole curve.
     """
     measures = _of_reaches(source, response, by)
+    if measures.series not in measures.compared:
+        raise InputError(
+            f"Too few people have {measures.series}. This test needs two groups of at least two, "
+            "or a study of one such group."
+        )
     found = measures.clusters
     return found.loc[found["response"] == measures.series, COLUMNS].reset_index(drop=True)
 

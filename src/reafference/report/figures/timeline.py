@@ -23,7 +23,7 @@ SHADES = {
 }
 MOST_SPANS = 16
 
-Line = TypeVar("Line", pd.Series, pd.DataFrame)
+Line = TypeVar("Line", bound=pd.Series | pd.DataFrame)
 
 
 @dataclass(frozen=True)
@@ -86,11 +86,11 @@ class Timeline:
 
 def with_breaks(line: Line) -> Line:
     """A line that is indexed by time, with an empty row at each end of every long gap in it."""
-    times = line.index.to_numpy(float)
-    steps = np.diff(times)
-    usual = pd.Series(steps).quantile(0.9)
-    long = steps > 4 * usual
-    return line.reindex(np.sort([*times, *times[:-1][long] + usual, *times[1:][long] - usual]))
+    steps = line.index.to_series().diff()
+    usual = steps.quantile(0.9)
+    gaps = steps[steps > 4 * usual]
+    ends = [*gaps.index - gaps + usual, *gaps.index - usual]
+    return line.reindex(np.sort([*line.index, *ends]))
 
 
 def shade(axes: Axes, timeline: Timeline, modes: Iterable[str], named: bool = False) -> None:

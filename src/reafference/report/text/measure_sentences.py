@@ -1,6 +1,7 @@
 """What the measures show, in the sentences of a results section. Overall tests come first."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import groupby
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from reafference.measures.classical_tests import Tested, t_test
 from reafference.measures.positions import response_of
 from reafference.measures.study_measures import SENSITIVITY, Measures
 from reafference.report.measured_study import MeasuredStudy
@@ -25,6 +27,8 @@ LEVEL = 0.05
 MOST_LISTED, MOST_MEANS, MOST_CLUSTERS = 8, 4, 3  # in a sentence; the tables have the rest
 BETWEEN = " between the groups"
 SYMBOLS = {"partial eta squared": "partial η²"}
+
+Verbs = tuple[str, str, str]  # for a rise, a fall, and neither
 
 
 def number(value: float) -> str:
@@ -76,11 +80,12 @@ def definitions(measures: Measures) -> dict[str, str]:
 
 
 class Finding(NamedTuple):
-    """Of one measure: a short `claim`, and the `paragraph` that supports it."""
+    """Of one measure: a short `claim`, its supporting `paragraph`, and any groups `left_out`."""
 
     measure: str
     claim: str
     paragraph: str
+    left_out: str
 
 
 def findings_of(measures: Measures) -> list[Finding]:
@@ -97,14 +102,18 @@ def headline(measures: Measures) -> str:
     found = sorted(findings_of(measures), key=lambda finding: finding.measure in plain)
     if not found:
         return ""
-    first = [one.claim for one in found if (one.measure in plain) == (found[0].measure in plain)]
-    first = [claim for claim in first if claim][:2]
-    for verb in " differed", " did not differ reliably":
-        if len(first) > 1 and all(claim.endswith(verb + BETWEEN) for claim in first):
-            first = [listed(claim.removesuffix(verb + BETWEEN) for claim in first) + verb + BETWEEN]
-    if all(claim.endswith(BETWEEN) for claim in first):  # said once
-        first[1:] = [claim.removesuffix(BETWEEN) for claim in first[1:]]
-    return capitalised("; ".join(first))
+    leading = [one for one in found if (one.measure in plain) == (found[0].measure in plain)]
+    leading = [one for one in leading if one.claim][:2]
+    claims, names = [one.claim for one in leading], [spoken_measure(one.measure) for one in leading]
+    said = [claim.removeprefix(name) for claim, name in zip(claims, names, strict=True)]
+    if said[1:] and said[0] == said[1] and said[0].startswith((" differed", " did not")):
+        claims = [listed(names) + said[0]]
+    elif all(claim.endswith(BETWEEN) for claim in claims):  # said once
+        claims[1:] = [claim.removesuffix(BETWEEN) for claim in claims[1:]]
+    left_out = list(dict.fromkeys(one.left_out for one in leading if one.left_out))
+    return capitalised("; ".join(claims)) + (
+        f" (leaving out {listed(left_out)})" if left_out else ""
+    )
 
 
 def capitalised(text: str) -> str:
@@ -135,7 +144,11 @@ class _Sentences:
             *self._cells(),
             *map(self._trend, self._rows("trend")),
         ]
-        return Finding(self._stem, self._claim(), " ".join(map(capitalised, said)))
+        having = self._measures.table[self._names].notna().all(axis=1)
+        left_out = _groups_without(self._measures, having.index[having])
+        if said and left_out:
+            said.append(f"this leaves out {left_out}, with fewer than two people to measure.")
+        return Finding(self._stem, self._claim(), " ".join(map(capitalised, said)), left_out)
 
     def _overall_tests(self) -> list[Any]:
         """Interactions first, since they qualify the rest."""
@@ -149,15 +162,14 @@ class _Sentences:
     def _overall(self, test: Any) -> str:
         if test.effect == "mean":
             return f"{self._spoken} was {_estimate(test, self._unit)} ({_result(test)})."
+        return f"{self._effect(test)} ({'interaction: ' * (' × ' in test.effect)}{_result(test)})."
+
+    def _effect(self, test: Any) -> str:
         differed = "differed" if test.p < LEVEL else "did not differ reliably"
         first, *others = test.effect.split(" × ")
-        if others:
-            how = " and ".join(map(self._among, others))
-            return (
-                f"the difference in {self._spoken} {how} {differed} {self._among(first)} "
-                f"(interaction: {_result(test)})."
-            )
-        return f"{self._spoken} {differed} {self._among(first)} ({_result(test)})."
+        how = " and ".join(map(self._among, others))
+        what = f"the difference in {self._spoken} {how}" if others else self._spoken
+        return f"{what} {differed} {self._among(first)}"
 
     def _cells(self) -> Iterator[str]:
         """What lies behind the overall tests: each change within people, or each group's mean."""
@@ -171,7 +183,7 @@ class _Sentences:
                     for t in tests
                 ]
                 yield f"from {versus} to {level} it changed by {listed(each)}."
-        elif 0 < len(means) <= MOST_MEANS:
+        elif 1 < len(means) <= MOST_MEANS:
             tested = self._stem == SENSITIVITY or self._is_a_change()
             each = [
                 _estimate(t, self._unit)
@@ -181,6 +193,15 @@ class _Sentences:
                 for t in means
             ]
             yield f"it was {listed(each)}."
+        if len(self._names) == 1 and len(means) > 1 and self._is_a_change() and self._everyone:
+            yield (
+                f"over all the groups it was {_estimate(self._everyone, self._unit)} "
+                f"({_result(self._everyone)})."
+            )
+
+    @cached_property
+    def _everyone(self) -> Tested | None:
+        return t_test(self._measures.table[self._names[0]].dropna().to_numpy())
 
     def _is_a_change(self) -> bool:
         window = self._measures.windows.settings.get(self._names[0])
@@ -216,37 +237,34 @@ class _Sentences:
             return f"people adapted to a single {listed(learned)}" + (
                 f", but not reliably to a {listed(rest)}" if rest else ""
             )
+        # Groups are told apart only if a test says that they differ.
         if len(self._names) == 2 and changes:
-            # Without a reliable overall test, a single group's change is not a finding.
-            reliable = any(t.p < LEVEL for t in overall if "/" in t.effect)
-            return self._signs(
-                changes,
-                ("rose", "fell", "did not change reliably"),
-                f" from {changes[0].versus} to {changes[0].level}",
-                reliable,
-            )
-        if len(self._names) == 1 and self._is_a_change() and (means or overall):
-            return self._signs(
-                means or overall,
-                ("was above zero", "was below zero", "was not reliably different from zero"),
-                "",
-                True,
-            )
+            verbs = "rose", "fell", "did not change reliably"
+            how = f" from {changes[0].versus} to {changes[0].level}"
+            within = [t for t in overall if "/" in t.effect]
+            if any(t.p < LEVEL for t in within[:-1]):
+                return self._signs(changes, verbs, how)
+            change = np.mean([t.estimate for t in changes])
+            return self._sign(change, within[-1].p, verbs) + how if within else ""
+        if len(self._names) == 1 and self._is_a_change() and self._everyone:
+            verbs = "was above zero", "was below zero", "was not reliably different from zero"
+            if means and (
+                any(t.p < LEVEL for t in overall) or all(t.p_holm < LEVEL for t in means)
+            ):
+                return self._signs(means, verbs, "")
+            return self._sign(self._everyone.estimate, self._everyone.p, verbs)
         if not overall:
             return ""
         if overall[0].effect == "mean":
             return f"{self._spoken} was {number(overall[0].estimate)}{self._unit}"
-        test = next((test for test in overall if test.p < LEVEL), overall[-1])
-        among = " and ".join(map(self._among, test.effect.split(" × ")))
-        return (
-            f"{self._spoken} {'differed' if test.p < LEVEL else 'did not differ reliably'} {among}"
-        )
+        return self._effect(next((test for test in overall if test.p < LEVEL), overall[-1]))
 
-    def _signs(
-        self, tests: list[Any], verbs: tuple[str, str, str], how: str, reliable: bool
-    ) -> str:
+    def _sign(self, estimate: float, p: float, verbs: Verbs) -> str:
+        return f"{self._spoken} {verbs[int(estimate < 0) if p < LEVEL else 2]}"
+
+    def _signs(self, tests: list[Any], verbs: Verbs, how: str) -> str:
         up, down = (
-            [t.within for t in tests if reliable and t.p_holm < LEVEL and sign * t.estimate > 0]
+            [t.within for t in tests if t.p_holm < LEVEL and sign * t.estimate > 0]
             for sign in (1, -1)
         )
         rest = [t.within for t in tests if t.within not in (*up, *down)]
@@ -268,12 +286,22 @@ class _Sentences:
         )
 
 
+def _groups_without(measures: Measures, people: pd.Index) -> str:
+    """In words, the groups that have fewer than two of these people."""
+    groups = measures.positions.groups
+    counts = groups[people].value_counts(sort=False)[groups.dropna().unique()]
+    names = list(counts.index[counts < 2])
+    if len(names) > MOST_MEANS:
+        return f"{len(names)} groups"
+    return f"the group{'s' * (len(names) > 1)} {listed(names)}" if names else ""
+
+
 def about_clusters(measures: Measures) -> list[str]:
     """For each response, where the groups' curves differ."""
     if measures.positions.groups.nunique() < 2:
         return []
     said, step = [], measures.axis.step
-    for series in measures.curves:
+    for series, curves in measures.compared.items():
         own = measures.clusters[measures.clusters["response"] == series]
         own = own[own["p"] < LEVEL]
         spans = [
@@ -286,8 +314,10 @@ def about_clusters(measures: Measures) -> list[str]:
             if spans
             else "did not differ reliably anywhere"
         )
-        said.append(f"By a cluster permutation test, the groups' {axis_name(series)} {where}.")
-    return said if len(measures.positions.subjects) > measures.positions.groups.nunique() else []
+        left_out = _groups_without(measures, curves.index)
+        test = "a cluster permutation test" + f" that leaves out {left_out}" * bool(left_out)
+        said.append(f"By {test}, the groups' {axis_name(series)} {where}.")
+    return said
 
 
 def in_plain_text(study: MeasuredStudy) -> list[str]:

@@ -72,11 +72,9 @@ def short_unit(trials: pd.DataFrame) -> str:
 
 def axis_label(response: str, trials: pd.DataFrame) -> str:
     name = RESPONSES.get(response, (response,))[-1]
-    return (
-        name
-        if response in ("compensation", *added_columns(trials))
-        else f"{name} ({short_unit(trials)})"
-    )
+    chosen = response.partition("_")[0] in ("same", "right")  # its mean is a proportion
+    unitless = chosen or response in ("compensation", *added_columns(trials))
+    return name if unitless else f"{name} ({short_unit(trials)})"
 
 
 def short(text: object, most: int = 34) -> str:
