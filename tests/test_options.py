@@ -20,7 +20,7 @@ def calls():
     """For each function that takes some thought to call, arguments that are right."""
     plan = rf.schedule(rf.block(10), rf.block(30, rotation=30))
     params = TYPICAL["one-state"]
-    trials = rf.simulate("one-state", plan, params, 2)
+    trials = rf.simulate("one-state", plan, params, 6)
     fit, model = rf.fit("one-state", trials, jobs=1), {"model": "one-state"}
     mixed = rf.schedule(*(rf.block(1, rotation=size) for size in [4, 0, -4, 0, 0] * 10))
     elsewhere = [rf.block(4, feedback=False, targets=[angle]) for angle in (0, 45, 90)]
@@ -35,7 +35,7 @@ def calls():
         rf.states: model | {"trials": trials, "params": params},
         rf.compare: {"fits": [fit], "jobs": 1},
         rf.contrast: model
-        | {"trials": trials.assign(group=trials["subject"]), "parameters": "bias", "jobs": 1},
+        | {"trials": trials.assign(group=trials["subject"] % 2), "parameters": "bias", "jobs": 1},
         rf.recover: planning | {"schedule": plan, "subjects": 2},
         rf.design: planning | {"schedules": plan},
         rf.write_simulation: model | {"schedule": None, "out": "made", "values": params},
