@@ -1,5 +1,7 @@
 """The tests of measures, against sums of squares and other routines. The numbers are random."""
 
+from itertools import groupby, product
+
 import null_measures
 import numpy as np
 import pandas as pd
@@ -106,6 +108,20 @@ def test_few_people_get_the_exact_permutation_p():
     curves = pd.DataFrame(np.random.default_rng(0).normal(size=(6, 10)))
     curves[3:] += 20
     assert clusters(curves, pd.Series([0] * 3 + [1] * 3))["p"].item() == pytest.approx(2 / 20)
+
+
+def test_one_groups_p_is_that_of_trying_every_sign():
+    curves = np.random.default_rng(0).normal(0.9, size=(7, 12))
+
+    def largest(flipped):
+        test = stats.ttest_1samp(flipped, 0)
+        runs = groupby(zip(test.pvalue < 0.05, test.statistic**2, strict=True), lambda x: x[0])
+        return max([sum(F for _, F in run) for above, run in runs if above], default=0)
+
+    null = [largest(curves * np.c_[list(signs)]) for signs in product([1, -1], repeat=7)]
+    found = clusters(pd.DataFrame(curves), pd.Series([0] * 7)).nlargest(1, "mass")
+    assert found["mass"].item() == pytest.approx(null[0])
+    assert found["p"].item() == pytest.approx(np.mean(np.array(null) >= null[0] - 1e-9))
 
 
 def test_null_studies_are_seldom_significant():

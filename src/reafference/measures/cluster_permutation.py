@@ -28,7 +28,8 @@ def clusters(curves: pd.DataFrame, groups: pd.Series) -> pd.DataFrame:
     def masses(members: Array) -> tuple[Array, Array]:
         """From members[shuffle, group, person]: each point's cluster, and that cluster's mass."""
         with np.errstate(all="ignore"):
-            sums, numbers = (members.reshape(-1, len(codes)) @ each for each in (values, known))
+            signs = members.reshape(-1, len(codes))
+            sums, numbers = signs @ values, abs(signs) @ known
             between = (
                 np.where(numbers > 0, sums**2 / numbers, 0).reshape(-1, count, len(total)).sum(1)
             )
