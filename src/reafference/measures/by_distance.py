@@ -5,7 +5,6 @@ import pandas as pd
 
 from reafference.measures.positions import Averages, Positions
 from reafference.trials.runs import is_word, wrap
-from reafference.trials.schedule_blocks import like_the_first
 
 MOST_DISTANCES, BIN = 37, 15  # beyond so many, distances are rounded to so many degrees
 
@@ -17,7 +16,7 @@ def generalisation(positions: Positions) -> Averages | None:
     table = positions.table
     if "target_angle" not in table or "hand_angle" not in positions.series:
         return None
-    target, trained = table["target_angle"].round(3) % 360, like_the_first(table)[0] > 0
+    target, trained = table["target_angle"].round(3) % 360, positions.size > 0
     tested = is_word(table, "fb_mode", "none") & (positions.people.so_far(trained) > 0)
     visits = pd.DataFrame({"person": positions.person, "target": target})
     times = pd.Series(trained).groupby([visits["person"], visits["target"]]).transform("sum")

@@ -216,11 +216,16 @@ class Positions:
         return Runs(self.person, self.block.codes)
 
     @cached_property
+    def size(self) -> Array:
+        """How much of the person's first perturbation acts, positive in its first direction."""
+        return like_the_first(self.table)[0]
+
+    @cached_property
     def error_size(self) -> pd.Series:
         """The size of each person's first perturbation, or 0 if they met none. That of a ramp is
         its height, and that of one which varies at random is its median.
         """
-        size = like_the_first(self.table)[0]
+        size = self.size
         rows = (size > 0) & (self.block == "learning 1")
         sizes = pd.Series(size[rows], self.person[rows]).groupby(level=0)
         steps = np.sign(sizes.diff()).replace(0, np.nan).dropna()

@@ -7,7 +7,6 @@ from reafference.engine.protocol import Array
 from reafference.measures.positions import Positions, response_of
 from reafference.measures.windows import Windows
 from reafference.trials.reading.window_settings import Window
-from reafference.trials.schedule_blocks import like_the_first
 
 # How many cycles, or else trials, each takes at most. None takes over a quarter of its block.
 LENGTHS = {"early": (5, 10), "late": (10, 20), "aftereffect": (1, 5), "baseline": (2, 10)}
@@ -94,7 +93,7 @@ class _Blocks:
 
     def alike(self, first: Window, second: Window) -> bool:
         """Whether people who have both meet perturbations of much the same size in them."""
-        sizes = pd.Series(like_the_first(self._positions.table)[0], self._positions.person)
+        sizes = pd.Series(self._positions.size, self._positions.person)
         before, after = (
             sizes[self._windows.rows(window) & (sizes > 0).to_numpy()].groupby(level=0).mean()
             for window in (first, second)
