@@ -105,6 +105,9 @@ TWO = "fit trials.csv --model two-state"
 GIVEN = "--model two-state --preset smith2006 --set motor_sd=3 --set state_sd=0.5"
 FEATURES = {
     "read": Case("two-state", reading, "read trials.csv"),
+    "measure": Case(
+        "two-state", lambda t: lambda: rf.measure_tests(rf.measure(t)), "measure trials.csv"
+    ),
     "simulate": asking(
         lambda f: rf.simulate("two-state", f.trials, f.table), f"simulate trials.csv {GIVEN}"
     ),

@@ -80,7 +80,7 @@ def test_a_baseline_may_be_of_another_response():
 
 def test_the_tests_know_the_groups_that_were_measured():
     trials = savings_study().assign(dose=lambda t: t["subject"] % 2, age=lambda t: t["subject"])
-    tests = rf.measure_tests(rf.measure(trials, {"w": (13, 20)}, by="dose", trend="age"))
+    tests = rf.measure_tests(rf.measure(trials, {"w": (13, 20)}, by="Dose", trend="AGE"))
     assert set(tests["measure"]) == {"w"}
     assert set(tests["effect"]) == {"dose", "age", "mean"}
 

@@ -38,7 +38,8 @@ class Measures:
         given = {"windows": windows, "by": by, "trend": trend}
         settings = trials.attrs.get(MEASURING, {}) | {k: v for k, v in given.items() if v}
         study = study_from(settings, "The measures")
-        self.positions, self.trend = Positions(trials, study.by), study.trend
+        by = [_as_spelled_in(trials, name) for name in study.by]
+        self.positions, self.trend = Positions(trials, by), _as_spelled_in(trials, study.trend)
         if not self.positions.series:
             raise InputError(
                 "The table has no responses to measure. Name their column, as in --column "
@@ -48,7 +49,7 @@ class Measures:
         self.series = Windows(self.positions, {"": Window()}, self.series).series("")
         self.by_rule = not study.windows
         chosen = study.windows or usual_windows(self.positions, self.series)
-        for name in {"subject", "group", *study.by, study.trend or "subject"}.intersection(chosen):
+        for name in {"subject", "group", *by, self.trend or "subject"}.intersection(chosen):
             raise InputError(f"A window cannot be called {name!r}, as a column is. Rename it.")
         several = not (self.positions.of_reaches or response) and self.positions.series[1:]
         for name in (name for name, own in chosen.items() if several and not own.response):
@@ -167,3 +168,8 @@ class Measures:
         kinds = {"measure": self.averages, "curve": self.curves, "change": self.changes}
         kinds |= {"generalisation": spread, "exposure": {self.series: again} if again else {}}
         return {(kind, name): own for kind in kinds for name, own in kinds[kind].items()}
+
+
+def _as_spelled_in(table: pd.DataFrame, name: str) -> str:
+    alike = (own for own in map(str, table) if own.casefold() == name.casefold())
+    return name if name in table else next(alike, name)
