@@ -117,5 +117,5 @@ def _scatter(
             (drawn,) = axes.plot(*dots, "o", color=colour, markerfacecolor=face, alpha=0.6)
             drawn.set(markersize=2.5, markeredgewidth=0.6, rasterized=len(own) > 200)
         axes.set_title(short(name, 20), fontsize=6.5)
-        axes.locator_params(nbins=3)
+        axes.locator_params(nbins=2)
         axes.tick_params(labelsize=6, length=2, pad=1)

@@ -50,10 +50,9 @@ def _of_reaches(findings: Findings, drawn: Analysis) -> dict[str, Section]:
         "reaches": Section(
             "Data against each model",
             "Dots are the mean across people, positive against the first perturbation, and lines "
-            "are "
-            "each model's mean over the same trials. Beneath is the leading model's misfit; red "
-            "dots "
-            f"lie outside the band that would hold 95% by chance. {group_curves.SHADING}",
+            "are each model's mean over the same trials. Beneath is the leading model's misfit; "
+            "red dots lie outside the band that would hold 95% by chance. "
+            + group_curves.shading(study, study.groups),
             group_curves.against_models(study, [s for s in study.drawn.curves if s not in probes]),
         ),
         "probes": Section(

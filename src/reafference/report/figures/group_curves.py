@@ -34,7 +34,6 @@ MOST_PANELS, MOST_MARKED = 48, 6
 ROOM = 1.7  # times the data's range, to which an axis may stretch to show a perturbation
 SHADED = {"clamped": "clamps (blue)", "none": "trials without feedback (grey)"}
 SHADED |= {"channel": "channels (yellow)"}
-SHADING = f"Shading marks {listed(SHADED.values())}."
 
 
 def together(study: MeasuredStudy) -> Section:
@@ -49,7 +48,7 @@ def together(study: MeasuredStudy) -> Section:
         f"Lines are the {leader} model's mean over the same trials." * bool(leader),
         "Blocks began at different times for different people, and are aligned." * aligned,
         "Black bars mark where the groups differ." * bool(several and differ),
-        _shading(study) if shown else "",
+        shading(study) if shown else "",
     ]
     panels = [
         Panel(
@@ -60,10 +59,13 @@ def together(study: MeasuredStudy) -> Section:
     return Section("Learning curves", " ".join(filter(None, caption)), panels)
 
 
-def _shading(study: MeasuredStudy) -> str:
-    timeline = study.timeline()[0]
+def shading(study: MeasuredStudy, groups: Iterable[str | None] = (None,)) -> str:
+    """A sentence on what is shaded in the panels of these groups, or of everyone."""
+    timelines = [study.timeline(group)[0] for group in islice(groups, MOST_PANELS)]
     shaded = [
-        words for mode, words in SHADED.items() if 0 < len(timeline.spans(mode)) <= MOST_SPANS
+        words
+        for mode, words in SHADED.items()
+        if any(0 < len(own.spans(mode)) <= MOST_SPANS for own in timelines)
     ]
     return f"Shading marks {listed(shaded)}." if shaded else ""
 
