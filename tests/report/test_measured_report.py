@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from studies import simulated
+from studies import localisation, simulated
 
 import reafference as rf
 from reafference import cli, progress
@@ -180,3 +180,11 @@ def test_chance_does_not_count_what_least_squares_has_fitted(tmp_path):
         r"by ([\d.]+)° \(root mean square\), where chance.*? ([\d.]+)°", page(tmp_path)
     )
     assert float(found[1]) == pytest.approx(float(found[2]), rel=0.2)
+
+
+def test_models_of_localisation_are_drawn_on_one_scale():
+    senses = {"visual_sd": 2, "auditory_sd": 6}
+    trials = rf.simulate("minimum-variance", localisation(300), senses)
+    fits = [rf.fit(model, trials, jobs=1) for model in ("minimum-variance", "stochastic")]
+    first, second = (part.axes[0] for part in rf.figure(fits, "variance").subfigs)
+    assert first.get_ylim() == pytest.approx(second.get_ylim())

@@ -87,7 +87,7 @@ def measures_report(study: MeasuredStudy, sections: dict[str, Section]) -> str:
 def _of_study(study: MeasuredStudy, sections: dict[str, Section]) -> dict[str, Any]:
     measures, trials = study.measures, study.measures.positions.table
     simulators = trials["simulated"].unique()[:3] if "simulated" in trials else []
-    lead = next((name for name in LEADING if name in sections), "")
+    lead = next((name for name in LEADING if name in sections and sections[name].may_lead), "")
     return {
         "sections": sections,
         "lead": lead,

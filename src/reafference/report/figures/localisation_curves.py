@@ -13,7 +13,14 @@ from reafference.inference.dataset import evenly
 from reafference.report.figures import optimality_plot, residuals
 from reafference.report.figures.localisation_cells import Series, View
 from reafference.report.figures.panels import COLOURS, Panel, Section, legend
-from reafference.report.figures.simulated_summaries import BANDS, Pool, against, pools
+from reafference.report.figures.simulated_summaries import (
+    BANDS,
+    Pool,
+    against,
+    averaged,
+    make_room,
+    pools,
+)
 from reafference.report.text.wording import short
 from reafference.trials.columns import unit
 
@@ -30,10 +37,11 @@ def sections(analysis: Analysis) -> dict[str, Section]:
     def panels(
         chosen: list[View], series: Callable[[View], Iterator[Series]], x: str, y: str
     ) -> list[Panel]:
-        found = [(view, list(series(view))) for view in chosen]
+        found = [[(name, averaged(*own)) for name, *own in series(view)] for view in chosen]
+        every = [means for own in found for _, means in own]
         return [
-            Panel(f"{y}: {view.pool.name}", partial(_draw, view, own, x, y), 3)
-            for view, own in found
+            Panel(f"{y}: {view.pool.name}", partial(_draw, view, own, every, x, y), 3)
+            for view, own in zip(chosen, found, strict=True)
             if own
         ]
 
@@ -63,6 +71,7 @@ def sections(analysis: Analysis) -> dict[str, Section]:
             "How responses follow a discrepancy. In pointing, the slope is a cue's weight.",
             panels(conflicting, View.capture, gap, "report − {first}")
             + panels(conflicting, View.choices, gap, "share of right"),
+            may_lead=any(pd.Series(view.gap).nunique() > 2 for view in conflicting),
         ),
         "disparity": Section(
             "Bias against disparity",
@@ -94,10 +103,19 @@ def sections(analysis: Analysis) -> dict[str, Section]:
     }
 
 
-def _draw(view: View, series: list[Series], x: str, y: str, figure: FigureBase) -> None:
+def _draw(
+    view: View,
+    series: list[tuple[str, pd.DataFrame]],
+    of_every_model: list[pd.DataFrame],
+    x: str,
+    y: str,
+    figure: FigureBase,
+) -> None:
     axes = figure.subplots()
-    for (name, positions, values), colour in zip(series, cycle(COLOURS)):
-        against(axes, positions, values, colour, short(name, 28))
+    for means in of_every_model:
+        make_room(axes, means)
+    for (name, means), colour in zip(series, cycle(COLOURS)):
+        against(axes, means, colour, short(name, 28))
     x, y = (text.replace("{first}", view.first).replace("{second}", view.second) for text in (x, y))
     axes.set(title=view.pool.name, xlabel=x, ylabel=y)
     legend(figure)

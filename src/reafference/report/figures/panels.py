@@ -59,11 +59,12 @@ class Panel:
 
 @dataclass(frozen=True)
 class Section:
-    """One figure of the report."""
+    """One figure of the report. It may not lead it if it has little to show."""
 
     title: str
     caption: str
     panels: Sequence[Panel]
+    may_lead: bool = True
 
 
 @contextmanager

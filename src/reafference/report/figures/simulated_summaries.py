@@ -95,12 +95,27 @@ def within_variance(values: Array, *keys: ArrayLike) -> Array:
     return deviations**2 * count / np.where(count > 1, count - 1, np.nan)
 
 
-def against(axes: Axes, x: Array, values: Array, colour: str, label: str | None = None) -> None:
-    """The mean of values[:, 0] at each x as dots, and that of the other columns as a line."""
+def averaged(x: Array, values: Array) -> pd.DataFrame:
+    """At each x, the mean of values[:, 0] (`data`), and that of the other columns (`model`) with
+    the `margin` that holds 95% of them.
+    """
     means = pd.DataFrame(values).groupby(x).mean().dropna(subset=[0])
-    data, model = means[0], means.drop(columns=0)
-    centre, margin = model.mean(axis=1), 1.96 * model.std(axis=1).fillna(0)
-    band(axes, means.index, centre, margin, colour, 0.2)
+    repeats = means.drop(columns=0)
+    margin = 1.96 * repeats.std(axis=1).fillna(0)
+    return pd.DataFrame({"data": means[0], "model": repeats.mean(axis=1), "margin": margin})
+
+
+def against(axes: Axes, means: pd.DataFrame, colour: str, label: str | None = None) -> None:
+    """Draw what is `averaged`: the data as dots, and the model as a line."""
+    band(axes, means.index, means["model"], means["margin"], colour, 0.2)
     marker = "_" if len(means) == 1 else ""
-    axes.plot(centre, color=colour, label=label, marker=marker, markersize=16)
-    axes.plot(data, "o", color=colour, markersize=3.5, markeredgecolor="white", markeredgewidth=0.4)
+    axes.plot(means["model"], color=colour, label=label, marker=marker, markersize=16)
+    axes.plot(
+        means["data"], "o", color=colour, ms=3.5, markeredgecolor="white", markeredgewidth=0.4
+    )
+
+
+def make_room(axes: Axes, means: pd.DataFrame) -> None:
+    """For what another panel shows, so that the two have one scale."""
+    for y in means["data"], means["model"] - means["margin"], means["model"] + means["margin"]:
+        axes.update_datalim(np.column_stack([means.index, y]))
