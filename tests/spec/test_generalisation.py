@@ -125,8 +125,8 @@ def test_the_width_is_recovered_and_beats_both_extremes(tmp_path):
     stored = rf.load(tmp_path / "result.json").fits[0]
     assert stored.targets == "generalise"
     assert stored.predict().equals(fits[0].predict())
-    aftereffects = rf.figure(stored, "generalisation").axes[0].lines[-1]
-    assert list(aftereffects.get_xdata()) == [0, 25, 60, 120]
+    aftereffects = rf.figure(stored, "generalisation").axes[0].lines[0]
+    assert list(aftereffects.get_xdata()) == [-120, -60, -25, 0]
     assert (np.diff(aftereffects.get_ydata()) > 0).all()
 
 

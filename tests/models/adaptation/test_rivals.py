@@ -268,9 +268,10 @@ def test_reports_on_reaches_and_on_probes_are_drawn_apart():
     schedule = rf.schedule(rf.block(40, clamp=15, probe_every=4))
     trials = rf.simulate("pea", schedule, PARAMS["pea"])
     fit, reach = rf.fit("pea", trials), trials["trial_kind"] == "reach"
-    on_reaches, on_probes = rf.figure(fit, "probes").axes
-    assert_allclose(dots(on_reaches), trials["hand_report"][reach])
-    assert_allclose(dots(on_probes), trials["hand_report"][~reach].dropna())
+    on_probes, on_reaches = rf.figure(fit, "probes").axes[::2]  # each has its misfit beneath
+    against = -trials["hand_report"]  # the clamp
+    assert_allclose(dots(on_reaches), against[reach], rtol=1e-6)
+    assert_allclose(dots(on_probes), against[~reach].dropna(), rtol=1e-6)
     assert "true" in on_probes.get_ylabel()
     assert "true" not in on_reaches.get_ylabel()
     _, on_reaches, on_probes = rf.figure(fit, "people").axes
