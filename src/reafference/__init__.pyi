@@ -19,7 +19,7 @@ from .inference.storage.journal import resumable as resumable
 from .inference.storage.result_files import load as load
 from .inference.storage.result_files import save as save
 from .inference.variants import Variant as Variant
-from .inference.varying import vary as vary
+from .inference.formulas.varying import vary as vary
 from .measures.factorial_tests import measure_tests as measure_tests
 from .models.catalogue import MODELS as MODELS
 from .models.catalogue import preset as preset
@@ -36,6 +36,7 @@ from .spec.learner import learner as learner
 from .spec.model import Nested as Nested
 from .spec.model import Preset as Preset
 from .spec.parameters import Parameter as Parameter
+from .spec.parameters import Prior as Prior
 from .spec.parameters import Regime as Regime
 from .spec.parameters import offset as offset
 from .spec.parameters import rate as rate

@@ -41,6 +41,7 @@ class Bound(ABC):
     model: Model
     observed: Array  # [row, response]; NaN wherever nothing is scored
     exact = True  # whether the likelihood of these responses involves no approximation
+    costly = False  # whether one likelihood takes around a millisecond, rather than microseconds
 
     @property
     @abstractmethod

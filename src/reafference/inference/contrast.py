@@ -8,12 +8,12 @@ import pandas as pd
 
 from reafference.errors import InputError
 from reafference.inference.dataset import Dataset
-from reafference.inference.factor_levels import between_people, named
+from reafference.inference.formulas.factor_levels import between_people, named
 from reafference.inference.fitting import fit
 from reafference.inference.freeing import words
 from reafference.inference.population.derived_quantities import inputs_of
 from reafference.inference.population.summaries import holm
-from reafference.inference.varying import varied
+from reafference.inference.formulas.varying import varied
 from reafference.options import check_options
 from reafference.spec.model import Model
 from reafference.spec.parameters import stem_of
@@ -52,7 +52,7 @@ def contrast(
     further = options.pop("vary", None) or {}
     trials = admit(trials)
     dataset = Dataset(model, trials, options.get("responses"), options.get("targets"))
-    dataset, between = varied(dataset, further)
+    dataset, between, _ = varied(dataset, further, options.get("formula"))
     stems = [parameters] if isinstance(parameters, str) else list(parameters)
     derived = [stem for stem in stems if stem in dataset.model.derived]
     asked = [stem for stem in stems if stem not in derived]

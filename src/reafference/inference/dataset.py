@@ -10,7 +10,8 @@ import pandas as pd
 
 from reafference.engine.protocol import Bound, engine_for
 from reafference.errors import InputError, check_names
-from reafference.inference.factor_levels import conditioned, factors, with_codes
+from reafference.inference.formulas.factor_levels import factors
+from reafference.inference.formulas.row_level import conditioned, with_inputs
 from reafference.inference.shaping import shaped
 from reafference.models.catalogue import get_model
 from reafference.spec.model import Model
@@ -42,8 +43,9 @@ class Dataset:
         model = get_model(model)
         ordered = validate_rows(declaring(trials, model.columns))
         self.table, self.labels = ordered.reset_index(drop=True), ordered.index
-        self.model = conditioned(shaped(model, self.table, asked, targets), self.table, model.vary)
-        self.people, self.targets = people(with_codes(self.table, self.model)), targets
+        plain = shaped(model, self.table, asked, targets)
+        self.model = conditioned(plain, self.table, model.vary, model.varying)
+        self.people, self.targets = people(with_inputs(self.table, self.model)), targets
         self.engine = engine_for(self.model)
         self.responses = self._responses(asked)
         self.separated = set()
@@ -64,7 +66,8 @@ class Dataset:
         """From a user's table, which is first checked for mistakes as `rf.read` checks a file."""
         model = get_model(model)
         dataset = cls(model, admit_for([model], trials), responses, targets)
-        varying = (factors(dataset.table, by) for by in (*dataset.model.vary.values(), *varied_by))
+        own = (each.column for f in dataset.model.vary.values() for each in f.predictors)
+        varying = (factors(dataset.table, by) for by in (*own, *varied_by))
         refuse_unmodelled(dataset.table, model.name, set(dataset.engine.reads).union(*varying))
         return dataset
 

@@ -18,7 +18,7 @@ from reafference.inference.optimise.objective import Problem
 from reafference.inference.parameter_values import constraints
 from reafference.inference.results import Fit
 from reafference.inference.settings import Settings
-from reafference.inference.varying import varied
+from reafference.inference.formulas.varying import varied
 from reafference.spec.model import Model
 
 MOST_PEOPLE = 12
@@ -71,7 +71,8 @@ def _classic(
     model: Model, trials: pd.DataFrame, responses: Sequence[str], options: Mapping[str, Any]
 ) -> Fit:
     """Some of the people, each alone by maximum likelihood, however the study is to be fitted."""
-    dataset, between = varied(Dataset(model, trials, responses), options.get("vary", {}))
+    asked = options.get("vary"), options.get("formula")
+    dataset, between, _ = varied(Dataset(model, trials, responses), *asked)
     fix, bounds = constraints(dataset.model, options.get("fix", {}), options.get("bounds", {}))
     settings = Settings("ml", dataset.responses, fix, bounds, free=freed(dataset, (), fix, between))
     some = evenly(pd.Index(list(dataset.people)), MOST_PEOPLE)

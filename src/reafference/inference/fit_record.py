@@ -1,5 +1,6 @@
 """What a fit found: all that is stored, and all that can be said without the model's equations."""
 
+import warnings
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -7,6 +8,7 @@ from typing import Any, Self
 import pandas as pd
 
 from reafference.engine.protocol import Array
+from reafference.inference.hierarchical.posterior import Posterior
 from reafference.inference.parameter_values import STATISTICS
 from reafference.inference.population.population_estimates import Population
 from reafference.inference.settings import Method, Settings
@@ -33,7 +35,7 @@ class FitRecord:
     separated: tuple[Hashable, ...]
     observations: str
     exact: bool
-    joint: Population | None = None
+    joint: Posterior | Population | None = None
     individuals: pd.DataFrame | None = None
     optima: Mapping[Hashable, Array] = field(default_factory=dict)
     conditional: Mapping[Hashable, float] = field(default_factory=dict)
@@ -62,10 +64,28 @@ class FitRecord:
     @property
     def options(self) -> dict[str, Any]:
         """The arguments with which `rf.fit` would fit other trials in the same way."""
-        same = "method", "fix", "bounds", "free", "share", "average", "effort"
+        same: tuple[str, ...] = "method", "fix", "bounds", "free", "share", "average", "effort"
+        same += ("priors", "seed", "draws") * (self.method == "hierarchical")
         targets = self.targets if self.targets in ("separate", "generalise") else None
-        options = {"vary": self.settings.between, "targets": targets}
-        return options | {name: getattr(self.settings, name) for name in same}
+        formula = self.settings.formula
+        written = {k for v in self.model.varying if v.parameter in formula for k in (*v.names, *v.slope_names)}
+        vary = {k: by for k, by in self.settings.between.items() if k not in {*written, *formula}}
+        options = {"vary": vary, "formula": [f"{k} ~ {text}" for k, text in formula.items()]}
+        return options | {"targets": targets} | {k: getattr(self.settings, k) for k in same}
+
+    @property
+    def posterior(self) -> Posterior | None:
+        return self.joint if isinstance(self.joint, Posterior) else None
+
+    @property
+    def warning(self) -> str:
+        """What must be said before anything else: that its chains did not converge. Or ""."""
+        said = self.posterior and self.posterior.warning
+        return f"The hierarchical fit of {self.name} {said}" if said else ""
+
+    def warn(self) -> None:
+        if self.warning:
+            warnings.warn(self.warning, stacklevel=4)
 
     @property
     def informative(self) -> pd.Index:

@@ -5,29 +5,32 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import compress
-from typing import get_args
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from reafference.errors import InputError, check_names, check_whole
 from reafference.inference.dataset import Dataset, Targets
-from reafference.inference.factor_levels import level_of, named
+from reafference.inference.formulas.factor_levels import level_of, named
 from reafference.inference.freeing import Free, freed
 from reafference.inference.optimise.person_fit import Row, fit_person
 from reafference.inference.optimise.unit_cube import Range
 from reafference.inference.parallel import Jobs, for_each
 from reafference.inference.parameter_values import STATISTICS, completed, constraints
-from reafference.inference.population.hierarchical_em import fit_hierarchy
+from reafference.inference.hierarchical.hierarchical_fit import fit_hierarchy
+from reafference.inference.hierarchical.posterior import Posterior
+from reafference.inference.hierarchical.priors import Priors
+from reafference.inference.request import requested
+from reafference.inference.formulas.parsing import Formulas
 from reafference.inference.population.joint_fit import Joint
 from reafference.inference.population.population_estimates import Population
 from reafference.inference.population.shared_parameters import fit_shared
 from reafference.inference.results import Fit
-from reafference.inference.settings import Average, Method, Settings
+from reafference.inference.settings import EFFECTIVE_DRAWS, Average, Method, Settings
 from reafference.inference.variants import Variant
-from reafference.inference.varying import Vary, varied
+from reafference.inference.formulas.varying import Vary, varied
 from reafference.spec.model import Model
-from reafference.spec.varying_parameters import crossed
 from reafference.trials.averaging import aligned, group_means, groups, with_cycles
 from reafference.trials.columns import CURSOR
 
@@ -40,12 +43,16 @@ def fit(
     bounds: Mapping[str, Range] | None = None,
     free: Free = None,
     method: Method = "ml",
+    formula: Formulas | None = None,
     vary: Vary | None = None,
     share: str | Sequence[str] = (),
+    priors: Priors | None = None,
     responses: str | Sequence[str] | None = None,
     targets: Targets | None = None,
     average: Average | None = None,
     effort: int = 1,
+    draws: int = EFFECTIVE_DRAWS,
+    seed: int = 0,
     jobs: Jobs = None,
 ) -> Fit:
     """Fit a model to each subject, or to all of them together.
@@ -61,11 +68,16 @@ def fit(
             observer's "visual_bias", or "gain" for every cue's.
         method: "ml", the default, is maximum likelihood for each person. "em" reaches the same
             estimates by expectation-maximisation. "lsq" is least squares on the noiseless curve.
-            "hierarchical" treats people as draws from a population.
+            "hierarchical" treats people as draws from a population, and samples the posterior.
+        formula: What a parameter depends on, as in "learning ~ group * phase + age", or a list of
+            these. Predictors act on the parameter's link scale, and may lie between people or
+            change within them.
         vary: For each parameter, the column whose levels each get a value, as in {"learning":
             "session"}. Several columns are crossed. A column alone serves every parameter.
         share: Names of parameters that have one value for everyone, or for everyone at one level of
             a column; or "all".
+        priors: For a hierarchical fit, (low, high) or an `rf.Prior` for parameters, in place of the
+            weak defaults. The range holds the population's median with a probability of 95%.
         responses: The response columns to score. By default, all that the model predicts and the
             table holds.
         targets: With "pooled", all targets share one state. With "separate", each has its own, and
@@ -73,60 +85,27 @@ def fit(
             pooled if they share one schedule, and are otherwise separate.
         average: For least squares, fit the means of each person's cycles ("cycle") or of each
             group's ("group"), in place of single trials.
-        effort: A factor, from 1 (the default) to 1,000, on the optimiser's number of starts.
+        effort: A factor, from 1 (the default) to 1,000, on the optimiser's number of starts, and
+            on the iterations after which a hierarchical fit gives up.
+        draws: The effective sample size that a hierarchical fit samples for, from 50 to 10,000 and
+            by default 400.
+        seed: The seed of a hierarchical fit's random draws, 0 by default.
         jobs: A number of processes, -1 for all cores, or a Dask scheduler's address. By default,
             all cores once the work is long. The result is the same for any.
 
     Returns:
         A `Fit`. Someone who could not be fitted has a row in its `table`, whose `status` says why.
     """
-    if isinstance(model, Variant):
-        own = model.constraining(
-            {"fix": fix, "bounds": bounds, "free": free, "vary": vary, "share": share}
-        )
-        own |= {"method": method, "responses": responses, "targets": targets, "average": average}
-        found = fit(model.model, trials, **own, effort=effort, jobs=jobs)
-        factors = {name: str(level) for name, level in model.factors.items()}
-        return replace(found, settings=replace(found.settings, variant=model.name, factors=factors))
-    check_names("method", [method], get_args(Method))
-    check_whole("effort", effort, 1, 1000)
-    columns = [vary] if isinstance(vary, str) else [crossed(*each) for each in (vary or {}).items()]
-    dataset = Dataset.admitting(model, trials, responses, targets, columns)
-    dataset.require_responses()
-    share = [share] if isinstance(share, str) else share
-    dataset, between = varied(dataset, vary or {})
-    fix, bounds = constraints(dataset.model, dict({} if fix is None else fix), bounds or {})
-    shared = [k for stem in share if stem != "all" for k in named(dataset.model, stem)]
-    free = freed(dataset, free, fix, between, shared)
-    if "all" in share:
-        given = Settings(method, (), fix, bounds, free=free).given(dataset.model)
-        shared += compress(dataset.model.parameters, np.isnan(given))
-    # Shrinking patients towards controls would bias both, in whichever parameter they differ.
-    if method == "hierarchical" and not between and groups(dataset.table).nunique() > 1:
-        between = {name: "group" for name in dataset.model.parameters if name not in shared}
-    for name in set(shared).intersection(fix):
-        raise InputError(f"{name} is both fixed and shared. Choose one.")
-    if method == "em" and dataset.model.varying:
-        raise InputError("EM cannot take a parameter that varies within a person. Use method ml.")
-    if shared and method == "em":
-        raise InputError("Shared parameters need method ml, lsq or hierarchical.")
-    settings = Settings(
-        method,
-        dataset.responses,
-        fix,
-        bounds,
-        average,
-        effort,
-        targets == "generalise",
-        between,
-        tuple(name for name in dataset.model.parameters if name in shared),
-        free,
-    )
+    asked: dict[str, Any] = {"fix": fix, "bounds": bounds, "free": free, "formula": formula, "vary": vary}
+    asked |= {"share": share, "priors": priors, "method": method, "average": average}
+    asked |= {"responses": responses, "targets": targets, "effort": effort, "draws": draws}
+    dataset, settings = requested(model, trials, **asked, seed=seed)
     if average is None:
         result = fit_dataset(dataset, settings, jobs)
     else:
         result = fit_dataset(_averaged(dataset, settings), settings, jobs)
         result = replace(result, individuals=dataset.table) if average == "group" else result
+    result.warn()
     return result
 
 
@@ -143,11 +122,10 @@ def fit_dataset(dataset: Dataset, settings: Settings, jobs: Jobs) -> Fit:
     rows: dict[Hashable, Row] = dict(zip(dataset.people, fitted, strict=True))
     scored = sorted(f"{who}:{row['fingerprint']}" for who, row in rows.items())
 
-    population: Population | None = None
+    population: Posterior | Population | None = None
     of_means = settings.average == "group"
     if settings.method == "hierarchical":
-        names = sorted(model.parameters, key=lambda name: name in settings.share)
-        population, together = fit_hierarchy(Joint(dataset, settings, rows, names, fewest=3), jobs)
+        population, together = fit_hierarchy(dataset, settings, rows, jobs)
     elif settings.share:
         joint = Joint(dataset, settings, rows, settings.share, 1 if of_means else 2)
         population, together = fit_shared(joint, jobs)

@@ -35,10 +35,12 @@ def for_each(
     jobs: Jobs,
     label: str = "",
     keep: bool = False,
+    pace: float | None = None,
 ) -> list[Result]:
     """`work(*task)` for each task, in order. A `label` shows a progress bar to anyone watching.
 
     With `keep`, a journal that is open keeps the results, which must survive a trip through JSON.
+    `pace` is the seconds that a task takes, if such work has already run in this process.
     """
     if not isinstance(jobs, Jobs) or (isinstance(jobs, int) and jobs < 1 and jobs != -1):
         raise InputError(
@@ -50,7 +52,7 @@ def for_each(
     results = {place: finished[key] for place, key in enumerate(keys) if key in finished}
     waiting = {place: task for place, task in enumerate(tasks) if place not in results}
 
-    finishing: Iterable[tuple[int, Result]] = _finishing(work, waiting, jobs)
+    finishing: Iterable[tuple[int, Result]] = _finishing(work, waiting, jobs, pace)
     console = Console(stderr=True)
     if label and len(waiting) > 1 and (console.is_terminal or console.is_jupyter):
         finishing = track(finishing, escape(label), len(waiting), console=console, transient=True)
@@ -64,26 +66,27 @@ def for_each(
 
 
 def _finishing(
-    work: Callable[..., Result], tasks: dict[int, Task], jobs: Jobs
+    work: Callable[..., Result], tasks: dict[int, Task], jobs: Jobs, pace: float | None
 ) -> Iterator[tuple[int, Result]]:
     """Each task's place and result, as it finishes."""
     global _so_far
-    # The first task runs here, so that kernels are compiled once; the next shows the pace.
-    tasks, pace = dict(tasks), float("inf")
+    tasks = dict(tasks)
     if jobs == 1:
         with _one_thread():
             yield from ((place, work(*task)) for place, task in tasks.items())
         return
-    for done, place in enumerate(list(tasks), 1):
+    # The first task runs here, so that kernels are compiled once; the next shows the pace.
+    trials, pace = (0, pace) if pace else (2, float("inf"))
+    for done, place in enumerate(list(tasks)):
+        worthwhile = WORTH_SHARING if _so_far > 2 * WORTH_STARTING else WORTH_STARTING
+        long = done >= trials and pace * len(tasks) > worthwhile and joblib.cpu_count() > 1
+        if long or (jobs and (done or not trials)):
+            _so_far = float("inf")
+            break
         began = time.perf_counter()
         yield from _batch(work, {place: tasks.pop(place)})
         pace = min(pace, time.perf_counter() - began)
-        worthwhile = WORTH_SHARING if _so_far > 2 * WORTH_STARTING else WORTH_STARTING
-        long = done > 1 and pace * len(tasks) > worthwhile
-        if jobs or (long and joblib.cpu_count() > 1):
-            _so_far = float("inf")
-            break
-        _so_far += pace * (done > 1)
+        _so_far += pace * (done > 0 or not trials)
 
     losses = 0
     while tasks:

@@ -1,7 +1,7 @@
 """The `Fit` that `rf.fit` returns, and the questions that a user can ask of it."""
 
 from dataclasses import dataclass
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,8 @@ import pandas as pd
 from reafference.errors import check_names, check_share, check_whole
 from reafference.inference.evaluate import Given, hidden_states, predictions
 from reafference.inference.fitted_model import FittedModel
+from reafference.inference.hierarchical.posterior import Posterior
+from reafference.inference.population.regression_effects import effects
 from reafference.inference.parallel import Jobs
 from reafference.inference.population import summaries
 from reafference.inference.population.derived_quantities import Derived
@@ -38,6 +40,7 @@ class Fit(FittedModel):
         targets: "pooled", "separate" or "generalise", as in `rf.fit`; or "by person", where only
             some people's targets could be pooled.
         exact: False if the likelihood is an approximation.
+        warning: A sentence if a hierarchical fit's chains did not converge, and otherwise "".
         options: A dict of the arguments with which `rf.fit` would fit other trials in the same way.
         settings: A record of the settings, such as `fix`, `bounds`, `free` and `share`. Its
             `demanded` has each extension that `rf.analyse` freed, with the BIC that it saved a
@@ -124,6 +127,80 @@ class Fit(FittedModel):
         return summaries.contrasts(self, level, by, derived)
 
     @checked
+    def effects(self, level: float = 0.95) -> pd.DataFrame:
+        """Estimate each term of each parameter's formula, on the parameter's link scale.
+
+        A factor's levels are compared with its first, and a number's effect is for one unit of it.
+        Without a posterior, people's estimates are regressed on the predictors.
+
+        Args:
+            level: The level of the intervals, 0.95 by default.
+
+        Returns:
+            A table with a row for each `parameter` and `term`, such as "Intercept", "age" or
+            "group[patient]:phase[late]". It has the `estimate`, `low` and `high`, and a two-sided
+            `p`. In a hierarchical fit those are the posterior's mean, its central interval, and
+            twice the probability that the sign is wrong.
+        """
+        check_share("level", level)
+        self.warn()
+        return self.posterior.effects(level) if self.posterior else effects(self, level)
+
+    @checked
+    def correlations(self, level: float = 0.95) -> pd.DataFrame:
+        """Estimate the correlations between parameters across people, on their link scales.
+
+        This needs a hierarchical fit, which keeps them apart from the errors of estimation.
+
+        Args:
+            level: The level of the intervals, 0.95 by default.
+
+        Returns:
+            A table with a row for each pair, `first` and `second`, with the posterior `mean`, `low`
+            and `high`. An effect within people has a name such as "learning:phase[late]".
+        """
+        check_share("level", level)
+        return self._sampled().correlations(level)
+
+    def priors(self) -> pd.DataFrame:
+        """List a hierarchical fit's priors.
+
+        Returns:
+            A table with a row for each `parameter`: its `link`, the fields of its `rf.Prior`, and
+            whether that was `given` or is the default.
+        """
+        return self._sampled(warn=False).priors.copy()
+
+    def diagnostics(self) -> pd.DataFrame:
+        """List the convergence diagnostics of a hierarchical fit, from ArviZ.
+
+        Returns:
+            A table with a row for each effect, SD and correlation, by `quantity` and `name`. It has
+            the rank-normalised `rhat`, and the effective sample sizes `ess_bulk` and `ess_tail`.
+        """
+        return self._sampled(warn=False).diagnostics.copy()
+
+    def to_arviz(self) -> Any:
+        """Give a hierarchical fit's draws to ArviZ, for its plots and summaries.
+
+        Returns:
+            An `xarray.DataTree`. Its `posterior` has each `effect`, `sd` and `correlation` on the
+            link scale, and in natural units the population's `median` and each `person`. Its
+            `log_likelihood` has a value for each subject, with their parameters integrated out.
+        """
+        return self._sampled().to_arviz()
+
+    def _sampled(self, warn: bool = True) -> Posterior:
+        if not self.posterior:
+            raise InputError(
+                f"This fit of {self.name} has no posterior draws. Fit it again with "
+                "method='hierarchical'."
+            )
+        if warn:
+            self.warn()
+        return self.posterior
+
+    @checked
     def identifiability(self, jobs: Jobs = None) -> pd.DataFrame:
         """Find the parameters that these trials do not determine, and what would help.
 
@@ -180,4 +257,5 @@ class Fit(FittedModel):
 
     def __repr__(self) -> str:
         head = f"{self.name} fitted to {', '.join(self.responses)} by {self.method}"
-        return f"{head}{'' if self.exact else ' (approximate likelihood)'}\n{self.table!r}"
+        head += "" if self.exact else " (approximate likelihood)"
+        return "\n".join(filter(None, [self.warning, head, repr(self.table)]))

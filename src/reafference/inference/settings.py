@@ -9,9 +9,12 @@ import numpy as np
 from reafference.engine.protocol import Array
 from reafference.inference.optimise.unit_cube import Range
 from reafference.spec.model import Model
+from reafference.spec.parameters import Prior
 
 Method = Literal["ml", "lsq", "em", "hierarchical"]
 Average = Literal["cycle", "group"]
+
+EFFECTIVE_DRAWS = 400
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,10 @@ class Settings:
     demanded: Mapping[str, float] = field(default_factory=dict)  # extension: BIC saved a person
     variant: str = ""  # the name of one, and its level of each of some factors
     factors: Mapping[str, str] = field(default_factory=dict)
+    formula: Mapping[str, str] = field(default_factory=dict)  # parameter: its right-hand side
+    priors: Mapping[str, Prior] = field(default_factory=dict)
+    seed: int = 0
+    draws: int = EFFECTIVE_DRAWS
 
     @property
     def estimator(self) -> Method:

@@ -13,8 +13,7 @@ from reafference.inference.dataset import Dataset, evenly
 from reafference.inference.fit_record import FitRecord
 from reafference.inference.optimise.objective import Problem
 from reafference.inference.parameter_values import STATISTICS, as_full_matrix
-from reafference.inference.population.hierarchy import link_of, priors_of
-from reafference.inference.population.importance_sampling import first_proposal, importance_sample
+from reafference.inference.hierarchical.released_fits import ReleasedFit
 
 SAMPLING = 0.1  # in the median person's marginal likelihood
 MOST_SAMPLED = 9
@@ -59,15 +58,6 @@ def _compare(subject: Hashable, what: str, then: float, now: float, allowed: flo
 
 def _changes_in_evidence(fit: FitRecord, dataset: Dataset) -> Iterator[float]:
     """For a few people, the marginal likelihood under the stored population, less the table's."""
-    assert fit.joint
-    priors = priors_of(replace(fit.joint, covariance=0 * fit.joint.covariance), fit.trials)
-    link = link_of(dataset.model, fit.settings, fit.joint.cells)
-    subjects = list(evenly(fit.usable, MOST_SAMPLED))
-    for who, values in zip(
-        subjects, as_full_matrix(dataset.model, fit.table, subjects), strict=True
-    ):
-        bound, prior = dataset.bind(who), priors[who]
-        proposal = first_proposal(bound, link, prior, link.logits(values[link.places]))
-        for count in 512, 2048:
-            *_, evidence, proposal = importance_sample(bound, link, prior, proposal, count)
-        yield evidence - fit.table["loglik"][who]
+    released = ReleasedFit(fit, dataset, widened=False)
+    for who in evenly(fit.usable, MOST_SAMPLED):
+        yield released.person(who)[1] - fit.table["loglik"][who]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from reafference.inference.factor_levels import levels
+from reafference.inference.formulas.factor_levels import levels
 from reafference.inference.results import Fit
 from reafference.measures.classical_tests import t_test
 from reafference.measures.model_measures import Predictions

@@ -13,7 +13,7 @@ from reafference.errors import InputError, check_names
 from reafference.inference.analysis import Analysis
 from reafference.inference.comparison.criteria import labelled
 from reafference.inference.dataset import evenly
-from reafference.inference.factor_levels import factors
+from reafference.inference.formulas.factor_levels import factors
 from reafference.inference.parallel import Jobs
 from reafference.inference.results import Fit
 from reafference.inference.uncertainty import intervals, predictive_checks

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from reafference.errors import check_names
 from reafference.spec.parameters import Parameter, Regime
+from reafference.spec.predictors import Formula, Varying
 from reafference.spec.response_noise import ResponseNoise
 from reafference.spec.states import State
 from reafference.spec.values import Number, Values
@@ -31,24 +32,6 @@ class Preset:
     values: Mapping[str, float]
     source: str
     time_unit: str = "trial"
-
-
-@dataclass(frozen=True)
-class Varying:
-    """A parameter that has a value for each level of a column."""
-
-    parameter: str
-    column: str
-    labels: tuple[str, ...]
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return tuple(f"{self.parameter}[{label}]" for label in self.labels)
-
-    @property
-    def codes(self) -> str:
-        """The name, among a person's columns, of each row's place in `labels`."""
-        return f"level of {self.column}"
 
 
 @dataclass(frozen=True)
@@ -101,8 +84,8 @@ class Model:
     a model that is `nested` in it. `implausible` names the estimates that make no sense for a
     person's trials.
 
-    `vary` names the column by which a parameter varies. Once a table has given the levels, they
-    are in `varying`, and `unvaried` is the model without them.
+    `vary` has the formula by which a parameter varies. Once a table has given the levels and
+    slopes, they are in `varying`, and `unvaried` is the model without them.
     """
 
     name: str
@@ -127,7 +110,7 @@ class Model:
     on_design: Callable[[Design], "Model"] | None = None
     made_from: "Model | None" = None
     implausible: Callable[[Mapping[str, float], Columns], list[str]] | None = None
-    vary: Mapping[str, str] = field(default_factory=dict)
+    vary: Mapping[str, Formula] = field(default_factory=dict)
     varying: tuple[Varying, ...] = ()
     unvaried: "Model | None" = None
     # Identity that survives the trip to a worker process, so that its caches work too.

@@ -7,8 +7,31 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from reafference.errors import InputError, check_names
+from reafference.spec.links import DOMAINS, Link, narrowest_link
+
 Spacing = Literal["even", "near_zero", "near_one", "variance"]
 VAST = 1e15  # stands for an infinite bound
+
+
+@dataclass(frozen=True)
+class Prior:
+    """What a hierarchical fit believes of a parameter before it sees the data.
+
+    Attributes:
+        low: With `high`, the range that holds the population's median with a probability of 95%,
+            in the parameter's own units. The prior is Gaussian on the link scale.
+        high: The upper end of that range.
+        spread: How much people may differ: the scale of a half-normal prior on their SD, on the
+            link scale. Under a log link, 0.3 is about 30%. By default it is the parameter's own.
+        effect: How far one term of a formula may move people on the link scale, as a root mean
+            square. By default it is the parameter's own.
+    """
+
+    low: float
+    high: float
+    spread: float | None = None
+    effect: float | None = None
 
 
 @dataclass(frozen=True)
@@ -39,6 +62,11 @@ class Parameter:
         distinct: Whether to flag a fit that cannot tell this parameter from its `at_most`.
         extension: The name of a group of held parameters, which an analysis frees together if the
             study demands it.
+        link: The scale on which formulas act and people are Gaussian: "logit", "log" or
+            "identity". By default it is the logit for a plain number whose bounds lie within 0 to
+            1, the logarithm for any other that cannot be negative, and otherwise the identity.
+        prior: An `rf.Prior` for hierarchical fits, which scales with `unit`. By default it is a
+            weak one around the typical range.
     """
 
     meaning: str
@@ -54,9 +82,15 @@ class Parameter:
     at_most: str | None = None
     distinct: bool = False
     extension: str | None = None
+    link: Link | None = None
+    prior: Prior | None = None
 
     def __post_init__(self) -> None:
         low, high = self.bounds
+        if self.link:
+            check_names("link", [self.link], DOMAINS)
+            if not DOMAINS[self.link][0] <= low <= high <= DOMAINS[self.link][1]:
+                raise InputError(f"A {self.link} link cannot span the bounds {self.bounds}.")
         if max(-low, high) > VAST:
             object.__setattr__(self, "bounds", (max(low, -VAST), min(high, VAST)))
         if high - low > 1e6 and not self.typical:  # such bounds say nothing of where to start
@@ -66,6 +100,11 @@ class Parameter:
             margin = max(1, abs(centre))
             typical = max(low, centre - margin), min(high, centre + margin)
             object.__setattr__(self, "typical", typical)
+
+    @property
+    def link_function(self) -> Link:
+        """Its `link`, or else the default."""
+        return self.link or narrowest_link(self.bounds[0], np.inf if self.unit else self.bounds[1])
 
     def size(self, scales: Mapping[str, float]) -> float:
         """What `bounds`, `typical` and `knee` are multiples of in one person's data.

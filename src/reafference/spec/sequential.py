@@ -41,17 +41,24 @@ class Task(Protocol):
         """The size of each response, and of each unit that parameters are measured in."""
 
 
+def _constant(p: Values, column: Values) -> Values:
+    return p
+
+
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Learner(Model):
     """A model whose hidden state changes from trial to trial.
 
     Where its states are maps, `for_person` makes the learner whose maps cover one person's trials.
+    `on_row(p, column)` gives the parameters that are in force on a row. States start from the
+    first row's.
     """
 
     engine: str = "reafference.engine.state_space.learner_engine:learner_engine"
     sequential: bool = True
     task: Task
     for_person: Callable[[Columns], "Learner"] | None = None
+    on_row: Callable[[Values, Values], Values] = _constant
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,67 +1,57 @@
-"""Parameters that take a value for each level of a column, such as `learning[1]`, `learning[2]`."""
+"""Parameters that change from row to row: by level, as `learning[1]`, or by a slope, as
+`learning:age`.
+"""
 
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
 
 from reafference.errors import InputError
-from reafference.spec.model import Columns, Model, Nested, Varying
+from reafference.spec.links import shifted
+from reafference.spec.model import Columns, Model, Nested
 from reafference.spec.parameters import Parameter, Regime
-from reafference.spec.response_noise import Noise
-from reafference.spec.sequential import Learner, Task, Update
+from reafference.spec.predictors import Regressor, Varying
+from reafference.spec.sequential import Learner
 from reafference.spec.values import Number, Values
 
 
-def crossed(parameter: str, columns: object) -> str:
-    """One name for one column or several, as a formula writes their interaction."""
-    listed = columns if isinstance(columns, list | tuple) else [columns]
-    if not (listed and all(isinstance(column, str) for column in listed)):
-        raise InputError(
-            f"Name the column by which {parameter} varies, as in {parameter}='session'."
-        )
-    return ":".join(dict.fromkeys(map(str, listed)))
-
-
 @lru_cache(maxsize=32)
-def by_levels(model: Model, varying: tuple[Varying, ...]) -> Model:
-    """The model with a parameter for each level."""
-    levels = {v.parameter: v for v in varying}
+def with_varying(model: Model, varying: tuple[Varying, ...]) -> Model:
+    """The model with a parameter for each level and each slope."""
+    of = {name: Varying(name) for name in model.parameters} | {v.parameter: v for v in varying}
 
-    def partner(name: str, column: str | None, place: int) -> str:
+    def partner(name: str, column: str, place: int) -> str:
         """Another parameter, at the same level if they share a column, or else at its first."""
-        other = levels.get(name)
-        return name if other is None else other.names[place if other.column == column else 0]
+        other = of.get(name, Varying(name))
+        return other.names[place if other.column == column else 0]
 
-    def own(p: Parameter, column: str | None, place: int) -> Parameter:
+    def at_level(p: Parameter, column: str, place: int) -> Parameter:
         return p.but(
             at_most=p.at_most and partner(p.at_most, column, place),
             default=partner(p.default, column, place) if isinstance(p.default, str) else p.default,
             spike=p.spike and (partner(p.spike[0], column, place), p.spike[1]),
         )
 
-    def names(name: str) -> tuple[str, ...]:
-        return levels[name].names if name in levels else (name,)
+    parameters = {}
+    for name, p in model.parameters.items():
+        v = of[name]
+        parameters |= {each: at_level(p, v.column, place) for place, each in enumerate(v.names)}
+        parameters |= dict(zip(v.slope_names, (_slope(name, p, s) for s in v.slopes), strict=True))
 
+    def by_level(values: Mapping[str, Any]) -> dict[str, Any]:
+        return {each: values[k] for k in values for each in of.get(k, Varying(k)).names}
+
+    constant: dict[str, Any] = {each: v.parameter for v in varying for each in v.names}
+    constant |= {each: 0 for v in varying for each in v.slope_names}
     changes: dict[str, Any] = {
-        "parameters": {
-            each: own(p, levels[name].column if name in levels else None, place)
-            for name, p in model.parameters.items()
-            for place, each in enumerate(names(name))
-        },
-        "regimes": [
-            Regime(r.starts, {each: span for k, span in r.ranges.items() for each in names(k)})
-            for r in model.regimes
-        ],
+        "parameters": parameters,
+        "regimes": [Regime(r.starts, by_level(r.ranges)) for r in model.regimes],
         "nested": [
-            Nested({each: v.parameter for v in varying for each in v.names}, model),
-            *(
-                Nested({each: value for k, value in case.values.items() for each in names(k)})
-                for case in model.nested
-                if not case.model
-            ),
+            Nested(constant, model),
+            *(Nested(by_level(case.values)) for case in model.nested if not case.model),
         ],
-        "vary": {v.parameter: v.column for v in varying},
+        "vary": {v.parameter: v.formula for v in varying},
         "varying": varying,
         "unvaried": model,
         "made_from": model.declared,
@@ -70,49 +60,48 @@ def by_levels(model: Model, varying: tuple[Varying, ...]) -> Model:
         return replace(model, **changes, engine="reafference.engine.by_condition:ConditionsEngine")
     if not isinstance(model, Learner):
         raise InputError(f"The parameters of {model.name} cannot vary within a person.")
-    general = _switching(replace(model, **changes, states={}), model, (0,) * len(varying))
-    return replace(general, for_person=partial(_for_person, general, model))
+    general = replace(model, **changes, states={}, on_row=partial(on_row, model, varying))
+    return replace(
+        _with_states(general, model),
+        for_person=model.for_person and partial(_for_person, general, model.for_person),
+    )
 
 
-def _for_person(general: Learner, plain: Learner, columns: Columns) -> Learner:
-    first = tuple(int(columns[v.codes][0]) for v in general.varying)
-    return _switching(general, plain.for_person(columns) if plain.for_person else plain, first)
+def _slope(name: str, p: Parameter, regressor: Regressor) -> Parameter:
+    """Its range is in proportion to the regressor's SD, and to the parameter's own range."""
+    low, high = p.typical or p.bounds
+    additive = p.link_function == "identity"
+    size = (high - low if additive else 1) / regressor.sd
+    return Parameter(
+        f"change in {'' if additive else f'{p.link_function} '}{name} per unit of {regressor}",
+        bounds=(-10 * size, 10 * size),
+        typical=(-0.2 * size, 0.2 * size),
+        unit=p.unit if additive else None,
+        default=0,
+    )
+
+
+def _for_person(general: Learner, plain_for: Any, columns: Columns) -> Learner:
+    return _with_states(general, plain_for(columns))
 
 
 @lru_cache(maxsize=32)
-def _switching(general: Learner, plain: Learner, first: tuple[int, ...]) -> Learner:
-    """States start from the parameters of the `first` trial's levels."""
-    at_first = {v.parameter: v.names[k] for v, k in zip(general.varying, first, strict=True)}
-
-    def start(own: Any, p: Values) -> Number:
-        return own(Replaced(p, {name: p[level] for name, level in at_first.items()}))
-
-    states = {
-        name: replace(state, retention=None, start=partial(start, state.start))
-        for name, state in plain.states.items()
-    }
-    task: Any = Switching(plain.task, general.varying)
-    return replace(general, states=states, task=task, for_person=None)
+def _with_states(general: Learner, plain: Learner) -> Learner:
+    states = {name: replace(state, retention=None) for name, state in plain.states.items()}
+    return replace(general, states=states, task=plain.task, for_person=None)
 
 
-@dataclass(frozen=True)
-class Switching:
-    """A task whose every event meets the parameters of its own row's levels."""
-
-    task: Task
-    varying: tuple[Varying, ...]
-
-    def advance(
-        self, case: Hashable, state: Values, p: Values, column: Values, noise: Noise
-    ) -> Update:
-        now = {
-            v.parameter: sum((column[v.codes] == k) * p[name] for k, name in enumerate(v.names))
-            for v in self.varying
-        }
-        return self.task.advance(case, state, Replaced(p, now), column, noise)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(object.__getattribute__(self, "task"), name)
+def on_row(plain: Model, varying: tuple[Varying, ...], p: Values, column: Values) -> Values:
+    """The plain model's parameters, as they are on a row with these columns."""
+    now = {}
+    for v in varying:
+        levels = ((column[v.codes] == k) * p[name] for k, name in enumerate(v.names))
+        now[v.parameter] = sum(levels) if v.column else p[v.parameter]
+        if v.slopes:
+            change = sum(p[k] * column[x] for k, x in zip(v.slope_names, v.inputs, strict=True))
+            link = plain.parameters[v.parameter].link_function
+            now[v.parameter] = shifted(link, now[v.parameter], change)
+    return Replaced(p, now)
 
 
 class Replaced:

@@ -15,7 +15,7 @@ from reafference.inference.planning.generating_models import Truth
 from reafference.inference.results import Fit
 from reafference.inference.storage.journal import resumable
 from reafference.inference.storage.result_files import load
-from reafference.inference.varying import varied
+from reafference.inference.formulas.varying import varied
 from reafference.models.catalogue import get_model, models_for
 from reafference.report import design_report, recovery_report
 from reafference.report.folder import check_folder

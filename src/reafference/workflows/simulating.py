@@ -9,7 +9,7 @@ from reafference.files import PathLike, as_csv, check_outputs
 from reafference.inference import varying
 from reafference.inference.dataset import Dataset
 from reafference.inference.simulation import simulate
-from reafference.inference.varying import Vary, by_parameter
+from reafference.inference.formulas.varying import Vary, by_parameter
 from reafference.models import catalogue
 from reafference.options import check_options
 from reafference.outputs import Outputs

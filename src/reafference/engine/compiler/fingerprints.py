@@ -21,5 +21,5 @@ def fingerprint_of(traced: Traced) -> str:
     graph = [[named(part) for part in (node, *node.arguments)] for node in ancestry(results)]
     # A numerical start is not in the graph, so it is tried at three points in the typical ranges.
     low, high = np.array([p.typical or p.bounds for p in traced.learner.parameters.values()]).T
-    starts = traced.supply(low + np.outer([0.2, 0.5, 0.9], high - low)).tobytes()
+    starts = traced.supply({}, low + np.outer([0.2, 0.5, 0.9], high - low)).tobytes()
     return repr((list(map(named, results)), graph, starts))

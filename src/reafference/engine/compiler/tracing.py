@@ -1,5 +1,6 @@
 """Tracing: a learner's step is run on symbols, once for each case of its task, to get its graph."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, product
@@ -138,7 +139,8 @@ class Traced:
         self.start: dict[Symbol, Number] = {}
         self.shown: dict[Symbol, tuple[str, float]] = {}
         self.supplied: list[Symbol] = []
-        self._p = known("parameter", self.parameters)
+        self._column = Names(lambda name: self.columns.setdefault(name, Symbol(name)))
+        self._p = learner.on_row(known("parameter", self.parameters), self._column)
         self._state = {name: self._declare(name) for name in learner.states}
         self.transitions = [self._trace(case) for case in learner.task.cases]
         given = {name for transition in self.transitions for name in transition.responses}
@@ -157,7 +159,7 @@ class Traced:
         state = self.learner.states[name]
         if state.numerical:
             typical = [[np.mean(p.typical or p.bounds) for p in self.learner.parameters.values()]]
-            shape = self._numerical_start(name, np.array(typical)).shape[1:]
+            shape = self._numerical_start(name, np.array(typical), {}).shape[1:]
             entries = [Symbol(name) for _ in range(prod(shape))]
             start = np.array(entries, dtype=object).reshape(shape)
             self.supplied += entries
@@ -181,23 +183,23 @@ class Traced:
                 self.shown[variable] = (name, state.places[index[0]]) if state.places else element
         return variables[()]
 
-    def _numerical_start(self, name: str, parameters: Any) -> Any:
+    def _numerical_start(self, name: str, parameters: Any, first_row: Mapping[str, float]) -> Any:
         by_name = dict(zip(self.parameters, parameters.T, strict=True))
-        return self.learner.states[name].start(by_name)
+        p = self.learner.on_row(by_name, defaultdict(float, first_row))
+        return self.learner.states[name].start(p)
 
-    def supply(self, parameters: Any) -> Any:
+    def supply(self, first_row: Mapping[str, float], parameters: Any) -> Any:
         """parameters[set, parameter], followed by the values of `supplied`."""
         if not self.supplied:
             return parameters
         names = [name for name, state in self.learner.states.items() if state.numerical]
-        starts = (self._numerical_start(name, parameters) for name in names)
+        starts = (self._numerical_start(name, parameters, first_row) for name in names)
         return np.hstack([parameters, *(start.reshape(len(parameters), -1) for start in starts)])
 
     def _trace(self, case: Hashable) -> Transition:
-        column = Names(lambda name: self.columns.setdefault(name, Symbol(name)))
         state, noise = known("state", self._state), Noise(self.draws)
         with explained(), np.errstate(all="ignore"):  # this case may never occur in the data
-            update = self.learner.task.advance(case, state, self._p, column, noise)
+            update = self.learner.task.advance(case, state, self._p, self._column, noise)
 
         responses: dict[str, Number] = {}
         changes: dict[Symbol, Number] = {}

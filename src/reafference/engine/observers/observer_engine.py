@@ -122,6 +122,7 @@ class BoundObserver(Bound):
         model, responses = engine.model, engine.responses
         self.model, self._responses, self._percept = model, responses, engine.percept
         self.exact, self._report_sd = engine.exact, engine.report_sd
+        self.costly = not engine.exact
         inputs = senses.inputs(model.cues, columns)
         self._stimuli = {k: v for k, v in inputs.items() if k.startswith(("cue_", "level_"))}
         self._shown = senses.present(model.cues, columns)

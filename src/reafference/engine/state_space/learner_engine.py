@@ -1,7 +1,7 @@
 """The engine of learners: their likelihood, simulation, predictions and hidden states."""
 
 from collections.abc import Callable, Collection, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Real
 
 import numpy as np
@@ -150,7 +150,9 @@ class BoundLearner(Bound):
         self.blocks, self._mixing, self.exact = engine.blocks.route(blocks)
         self.observed = self.inputs[self._event_of_row, read:]
         self.constant = float(-np.log(2 * np.pi) / 2 * np.count_nonzero(~np.isnan(self.observed)))
-        self._supply = engine.traced.supply
+        first_row = dict(zip(engine.traced.columns, self.inputs[0], strict=False))
+        self._supply = partial(engine.traced.supply, first_row)
+        self.costly = len(engine.traced.start) > FEW_STATES
 
     @property
     def state_names(self) -> list[tuple[str, float]]:

@@ -22,9 +22,9 @@ def keeps_steady_state(traced: Traced) -> Array:
     case keeps the start everywhere if it does so at a few random parameter sets.
     """
     own = [state for state in traced.start if state.name in traced.steady]
-    if not own or traced.supplied:
-        return np.zeros(len(traced.transitions), bool)
     starts = [traced.start[state] for state in own]
+    if not own or traced.supplied or {*traced.columns.values()} & {*ancestry(starts)}:
+        return np.zeros(len(traced.transitions), bool)
     typical = [p.typical or p.bounds for p in traced.learner.parameters.values()]
     points = []
     for seed in range(3):

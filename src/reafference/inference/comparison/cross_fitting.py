@@ -57,8 +57,8 @@ def cross_fit(fit: Fit, rival: Fit, level: float, jobs: Jobs) -> Test:
         )
 
     # At the generating parameters, the model does worse on its replicates than if refitted. If it
-    # does worse still on the people, it is ruled out. A marginal likelihood has no such shortcut.
-    steps = [(everyone, level)] if fit.method != "hierarchical" else []
+    # does worse still on the people, it is ruled out.
+    steps = [(everyone, level)]
     if not fit.joint and len(everyone) > FEWEST_REPLICATES:
         steps.insert(0, (evenly(everyone, FEWEST_REPLICATES), min(DECISIVE, level)))
     for people, enough in steps:

@@ -14,8 +14,6 @@ from reafference.errors import InputError
 from reafference.inference.fitting import fit_dataset
 from reafference.inference.parallel import Jobs
 from reafference.inference.parameter_values import as_full_matrix
-from reafference.inference.population.hierarchy import link_of, priors_of
-from reafference.inference.population.importance_sampling import Prior
 from reafference.inference.results import Fit
 
 
@@ -71,7 +69,7 @@ class Replicates:
             source, dataset = self._source, self._source.dataset
             name = crc32(f"{source.model.name} {who} {source.observations}".encode())
             random, bound = np.random.default_rng([name, *self._seed]), dataset.bind(who)
-            values = self._values(who, random)
+            values = as_full_matrix(dataset.model, source.table, [who])
             drawn = bound.simulate(values, random)[..., 0]
             drawn[np.isnan(bound.observed)] = np.nan
             every = dict(zip(dataset.engine.responses, drawn.T, strict=True))
@@ -80,18 +78,3 @@ class Replicates:
             bound = dataset.engine.bind(columns, source.responses, who in dataset.separated)
             self._people[who] = responses, float(bound.loglik(values)[0])
         return self._people[who]
-
-    def _values(self, who: Hashable, random: np.random.Generator) -> Array:
-        """[1, parameter]: the person's own estimates, or a new person from the population."""
-        source, model = self._source, self._source.dataset.model
-        if source.joint and source.method == "hierarchical":
-            prior = self._priors[who]
-            own = prior.means[: len(prior.root)] + random.normal(size=len(prior.root)) @ prior.root
-            link = link_of(model, source.settings, source.joint.cells)
-            return link.values(prior.with_shared(own[None]))
-        return as_full_matrix(model, source.table, [who])
-
-    @cached_property
-    def _priors(self) -> dict[Hashable, Prior]:
-        assert self._source.joint
-        return priors_of(self._source.joint, self._source.trials)

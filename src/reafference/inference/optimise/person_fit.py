@@ -34,7 +34,7 @@ def fit_person(model: Model, settings: Settings, columns: Columns, separate: boo
 
 
 def _optimised(problem: Problem) -> Row:
-    model, method, space = problem.model, problem.settings.method, problem.space
+    method, space = problem.settings.method, problem.space
     best, *others = [expectation_maximisation(problem)] if method == "em" else problem.optima()
     values = space.values(best.point[None])[0]
     row = estimates(problem, values) | {"status": diagnose(problem, best)}
@@ -44,9 +44,14 @@ def _optimised(problem: Problem) -> Row:
         k = len(space.free)
         row |= criteria(float(problem.loglik(values[None])[0]), k, k * np.log(problem.squares.n))
     if np.isfinite(best.objective) and row["status"].outcome == "fitted":
-        sizes = {name: model.parameters[name].size(problem.bound.scales) for name in space.free}
-        row["ranges"] = {name: (*space.bounds[name], sizes[name]) for name in space.free}
+        row["ranges"] = ranges_of(problem)
     return row
+
+
+def ranges_of(problem: Problem) -> dict[str, tuple[float, float, float]]:
+    """Each free parameter's bounds, and the size of its unit."""
+    space = problem.space
+    return {k: (*space.bounds[k], space.parameters[k].size(space.scales)) for k in space.free}
 
 
 def near_best(problem: Problem, optima: list[Optimum]) -> Array:

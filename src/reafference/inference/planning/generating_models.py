@@ -10,7 +10,7 @@ from reafference.errors import InputError, check_names
 from reafference.inference.analysis import Analysis, known_names
 from reafference.inference.comparison.criteria import labelled
 from reafference.inference.dataset import Dataset
-from reafference.inference.factor_levels import level_of
+from reafference.inference.formulas.factor_levels import level_of
 from reafference.inference.freeing import departing
 from reafference.inference.parameter_values import as_table, by_level, check_value
 from reafference.spec.model import Model

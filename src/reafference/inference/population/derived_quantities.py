@@ -8,19 +8,19 @@ import numpy as np
 import pandas as pd
 
 from reafference.errors import InputError, check_names
-from reafference.inference.factor_levels import level_of
+from reafference.inference.formulas.factor_levels import level_of
 from reafference.inference.fitted_model import FittedModel
 from reafference.inference.parameter_values import as_matrix
 from reafference.inference.population.population_estimates import EVERYONE
 from reafference.inference.population.resampling import Draws, GroupBootstrap
-from reafference.spec.model import Model, Varying
+from reafference.spec.model import Model
+from reafference.spec.predictors import Varying
 from reafference.spec.parameters import stem_of
 from reafference.spec.values import Number, Values
 
 Function = Callable[[Values], Number]
 Derived = str | Sequence[str] | Mapping[str, Function]
 
-REPEATS = 1000
 
 
 class Reading:
@@ -88,7 +88,7 @@ def quantities(
 ) -> tuple[dict[str, Quantity], list[Varying]]:
     """One for each level of the columns by which its parameters vary within people; and those."""
     read = inputs_of(model, function)
-    varying = [v for v in model.varying if v.parameter in read]
+    varying = [v for v in model.varying if v.parameter in read and v.labels]
     labels = {v.column: v.labels for v in varying}
     found = {}
     for cell in product(*labels.values()):
@@ -130,27 +130,23 @@ def draw_from_joint_fit(
     into: Draws, fit: FittedModel, name: str, quantity: Quantity, column: str
 ) -> None:
     """At the population's typical values, drawn with their errors. For a parameter that each person
-    has alone, the people are drawn again. The first draw is the estimate.
+    has alone, the people are drawn again. The first draw is the estimate, unless they are a
+    posterior's.
     """
     joint, people = fit.joint, each_persons(fit, quantity).dropna().index
     assert joint
-    errors = np.random.default_rng(0).multivariate_normal(
-        0 * joint.covariance[0], joint.covariance, REPEATS, check_valid="ignore"
-    )
-    centres = joint.cells["centre"].to_numpy() + np.vstack([0 * errors[0], errors])
+    repeats = len(joint.sample(next(iter(joint.places))))
     own = pd.DataFrame(as_matrix(fit.model, fit.table, people), people, list(fit.model.parameters))
     labels = level_of(fit.trials, column)[people] if column else pd.Series(EVERYONE, people)
     for seed, (level, members) in enumerate(labels.groupby(labels, observed=True).groups.items()):
-        drawn = np.random.default_rng(seed).integers(len(members), size=(REPEATS + 1, len(members)))
+        drawn = np.random.default_rng(seed).integers(len(members), size=(repeats, len(members)))
         drawn[0] = range(len(members))
         values = {}
         for key in quantity.inputs.values():
             by = fit.settings.between.get(key)
             cell = key, level_of(fit.trials, by)[members[0]] if by else EVERYONE
             if cell in joint.places:
-                values[key] = joint.natural(joint.places[cell], centres[:, joint.places[cell]])[
-                    :, None
-                ]
+                values[key] = joint.sample(cell)[:, None]
             else:
                 values[key] = own.loc[members, key].to_numpy()[drawn]
         means = pd.DataFrame(quantity(values.__getitem__)).mean(axis=1).to_numpy()

@@ -8,7 +8,7 @@ import pandas as pd
 from reafference.engine.protocol import Array, Columns
 from reafference.errors import InputError
 from reafference.inference.dataset import Dataset
-from reafference.inference.factor_levels import level_of
+from reafference.inference.formulas.factor_levels import level_of
 from reafference.inference.optimise.person_fit import Row
 from reafference.inference.optimise.unit_cube import Space, usual_range
 from reafference.inference.population.population_estimates import EVERYONE

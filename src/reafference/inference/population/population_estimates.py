@@ -1,4 +1,4 @@
-"""What a joint fit of everyone says about the population."""
+"""What a fit with shared parameters says about the population, and the records of any summary."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,6 +17,7 @@ from reafference.inference.optimise.unit_cube import Space
 from reafference.inference.status import AT_BOUND, NOT_CONVERGED, NOT_IDENTIFIED, OK
 from reafference.spec.parameters import Parameter
 
+REPEATS = 1000
 EVERYONE = ""  # the level of a parameter that does not differ between groups
 Cell = tuple[str, str]  # a parameter, and its level of the column between people
 
@@ -52,6 +53,7 @@ class Population:
     `cells` has a row for each parameter and level. Its `centre` is on the scale that `spacing`,
     `knee`, `lowest` and `highest` describe, as are its `spread` and that one's `spread_error`.
     Its `edge` is -1 or 1 if it lies against a bound, which a logistic scale never quite reaches.
+    Only a stored hierarchical fit of version 2 has such a scale, or a spread.
     `covariance` is the centres'. `parameters` counts all that was estimated for the population.
     """
 
@@ -72,6 +74,17 @@ class Population:
             return cell.lowest + (cell.highest - cell.lowest) * expit(transformed)
         alone = Parameter("", (cell.lowest, cell.highest), spacing=cell.spacing, knee=cell.knee)
         return Space({"": alone}, {}, {}).values(np.reshape(transformed, (-1, 1)))[:, 0]
+
+    def sample(self, cell: Cell) -> Array:
+        """Values that scatter as the estimate does, the first of which is the estimate itself."""
+        return self.natural(self.places[cell], self._samples[:, self.places[cell]])
+
+    @cached_property
+    def _samples(self) -> Array:
+        errors = np.random.default_rng(0).multivariate_normal(
+            0 * self.covariance[0], self.covariance, REPEATS, check_valid="ignore"
+        )
+        return self.cells["centre"].to_numpy() + np.vstack([0 * errors[0], errors])
 
     def estimate(self, cell: Cell, level: float) -> Estimate:
         place = self.places[cell]

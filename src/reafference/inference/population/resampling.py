@@ -10,8 +10,9 @@ from scipy import stats
 
 from reafference.engine.protocol import Array, Columns
 from reafference.errors import InputError
-from reafference.inference.factor_levels import level_of
+from reafference.inference.formulas.factor_levels import level_of
 from reafference.inference.fitted_model import FittedModel
+from reafference.inference.hierarchical.posterior import central, difference_of
 from reafference.inference.optimise.objective import Problem
 from reafference.inference.parallel import Jobs
 from reafference.inference.population.population_estimates import (
@@ -22,7 +23,7 @@ from reafference.inference.population.population_estimates import (
     welch,
 )
 from reafference.inference.population.shared_parameters import refit_means
-from reafference.inference.status import NOT_IDENTIFIED, OK
+from reafference.inference.status import NOT_CONVERGED, NOT_IDENTIFIED, OK
 from reafference.trials.averaging import aligned, groups
 from reafference.trials.person_arrays import counted
 
@@ -128,6 +129,17 @@ class Draws:
         student = stats.t.sf(abs(difference) / _error(draws, people), people - 1)
         p = 2 * max(student, min((draws <= 0).mean(), (draws >= 0).mean()))
         return Difference(difference, *bootstrapped(difference, draws, people, level), min(1, p))
+
+
+class PosteriorDraws(Draws):
+    """The `draws` are those of a posterior."""
+
+    def estimate(self, cell: Cell, level: float) -> Estimate:
+        status = NOT_CONVERGED if self._fit.warning else OK
+        return Estimate(*central(self.draws[cell], level), status=status)  # type: ignore[misc]
+
+    def difference(self, cell: Cell, versus: Cell, level: float) -> Difference:
+        return difference_of(self.draws[cell], self.draws[versus], self.people[cell], level)
 
 
 class GroupBootstrap(Draws):

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from reafference.errors import InputError
-from reafference.inference.factor_levels import between_people
+from reafference.inference.formulas.factor_levels import between_people, factors
 from reafference.inference.fitted_model import FittedModel
 from reafference.inference.population.derived_quantities import (
     Derived,
@@ -27,9 +27,9 @@ from reafference.inference.population.population_estimates import (
     Difference,
     Estimate,
 )
-from reafference.inference.population.resampling import Draws, GroupBootstrap, SeparateEstimates
+from reafference.inference.population.resampling import Draws, GroupBootstrap, PosteriorDraws, SeparateEstimates
 from reafference.inference.status import AT_BOUND, NOT_CONVERGED, NOT_IDENTIFIED, OK
-from reafference.spec.model import Varying
+from reafference.spec.predictors import Varying
 
 MOST_PAIRED = 12  # levels
 TROUBLES = NOT_IDENTIFIED, NOT_CONVERGED, AT_BOUND, OK
@@ -96,7 +96,7 @@ def _families(varying: Sequence[Varying], cells: Cells) -> Families:
 def _level_within(varying: Sequence[Varying], name: str) -> tuple[str, str, str]:
     """The parameter that this is one level of, the column, and the level."""
     for v in varying:
-        if name in v.names:
+        if name in v.names and v.labels:
             return v.parameter, v.column, v.labels[v.names.index(name)]
     stem, _, label = name.partition("[")
     return stem, f"reliability_{stem.removesuffix('_sd')}", label[:-1]
@@ -139,8 +139,9 @@ def _of_quantities(fit: FittedModel, by: str | None, own: Mapping[str, Quantity]
     inputs = [
         key for quantity in own.values() for key in quantity.inputs.values() if key in fit.estimates
     ]
-    columns = dict.fromkeys(filter(None, (column_between(fit, key) for key in inputs)))
-    column, drawn = by or ":".join(columns), Draws(fit)
+    crossed = filter(None, (column_between(fit, key) for key in inputs))
+    columns = dict.fromkeys(each for by_all in crossed for each in factors(fit.trials, by_all))
+    column, drawn = by or ":".join(columns), (PosteriorDraws if fit.posterior else Draws)(fit)
     together = fit.joint and fit.joint.cells["parameter"].isin(inputs).any()
     if fit.settings.average != "group" and not together:
         separate = SeparateEstimates(fit)

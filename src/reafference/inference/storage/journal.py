@@ -15,10 +15,13 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
+
 from reafference.engine.protocol import engine_for
 from reafference.files import PathLike
 from reafference.inference.optimise import slsqp
 from reafference.inference.status import Status
+from reafference.inference.storage.json_tables import packed, unpacked
 from reafference.machine_code import digest_of
 from reafference.spec.model import Model
 
@@ -86,10 +89,14 @@ class Journal:
 
 
 def _plain(value: Any) -> Any:
-    return {"$status": vars(value)} if isinstance(value, Status) else value.tolist()
+    if isinstance(value, Status):
+        return {"$status": vars(value)}
+    return {"$array": packed(value)} if isinstance(value, np.ndarray) else value.item()
 
 
 def _restored(stored: dict[str, Any]) -> Any:
+    if "$array" in stored:
+        return unpacked(stored["$array"])
     return Status(**stored["$status"]) if "$status" in stored else stored
 
 
@@ -101,6 +108,8 @@ def keys(work: object, tasks: list[tuple[Any, ...]]) -> list[str]:
 
     class Hasher(pickle.Pickler):
         def reducer_override(self, part: object) -> Any:
+            if isinstance(part, np.ndarray) and part.dtype != object:  # however it lies in memory
+                return tuple, ((part.dtype.str, part.shape, part.tobytes()),)
             return (str, (known(part),)) if isinstance(part, Model) else NotImplemented
 
     def digest(*parts: object) -> str:

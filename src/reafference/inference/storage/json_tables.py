@@ -96,6 +96,16 @@ def encoded(value: Any) -> Any:
     return str(value)
 
 
+def packed(array: np.ndarray) -> list[Any]:
+    """A large array of numbers, in a fifth of the room that its digits would take."""
+    return [array.dtype.str, list(array.shape), base64.b64encode(array.tobytes()).decode()]
+
+
+def unpacked(stored: list[Any]) -> np.ndarray:
+    kind, shape, text = stored
+    return np.frombuffer(base64.b64decode(text, validate=True), kind).reshape(shape).copy()
+
+
 def decoded(text: bytes) -> Any:
     """All that `pieces` wrote. Tables are still to go through `read_table`."""
 

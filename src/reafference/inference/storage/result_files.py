@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, get_args
@@ -15,22 +15,25 @@ from reafference.engine.protocol import Array
 from reafference.errors import InputError, check_names
 from reafference.files import PathLike, check_outputs, write_files
 from reafference.inference.analysis import Analysis, Result, as_analysis
-from reafference.inference.factor_levels import conditioned
+from reafference.inference.formulas.row_level import conditioned
 from reafference.inference.freeing import estimated
 from reafference.inference.population.population_estimates import Population
 from reafference.inference.results import Fit
 from reafference.inference.settings import Method, Settings
 from reafference.inference.shaping import shaped
 from reafference.inference.status import Outcome, Status
-from reafference.inference.storage.json_tables import decoded, encoded, pieces, read_table
+from reafference.inference.storage.json_tables import decoded, encoded, packed, pieces, read_table, unpacked
 from reafference.models.catalogue import MODELS
-from reafference.spec.model import Model, Varying
-from reafference.spec.parameters import Parameter
+from reafference.spec.links import DOMAINS
+from reafference.spec.model import Model
+from reafference.spec.predictors import Predictor, Regressor, Varying
+from reafference.inference.hierarchical.posterior import Posterior
+from reafference.spec.parameters import Parameter, Prior
 
-FORMAT, VERSION = "reafference result", 2
+FORMAT, VERSION = "reafference result", 3
 OPENING = re.compile(rb'\s*\{\s*"format"\s*:\s*"%b"' % FORMAT.encode())
 # What earlier releases did not write.
-LATER_KEYS: dict[str, Any] = {"varying": [], "limits": {}}
+LATER_KEYS: dict[str, Any] = {"varying": [], "limits": {}, "links": {}, "posterior": None}
 LATER_KEYS |= dict.fromkeys(["joint", "individuals", "optima", "conditional", "statuses"])
 LARGEST_FILE = 2 * 1024**3
 DAMAGE = ValueError, LookupError, TypeError, AttributeError, RecursionError, ArithmeticError
@@ -119,6 +122,7 @@ def to_json(result: Result) -> Iterator[str]:
                     "source": one.model.source,
                 },
                 "limits": {name: list(p.limits) for name, p in one.model.parameters.items()},
+                "links": {name: p.link_function for name, p in one.model.parameters.items()},
                 "built_in": MODELS.get(one.model.name) == one.model.declared,
                 "settings": _plain(one.settings),
                 "targets": one.targets,
@@ -129,7 +133,8 @@ def to_json(result: Result) -> Iterator[str]:
                 "statuses": [_written_status(one.statuses[who]) for who in one.table.index],
                 "trials": place(one.trials),
                 "varying": list(map(_plain, one.model.varying)),
-                "joint": one.joint and _written_population(one.joint),
+                "joint": _written_population(one.joint) if isinstance(one.joint, Population) else None,
+                "posterior": one.posterior and _written_posterior(one.posterior),
                 "individuals": None if one.individuals is None else place(one.individuals),
                 "optima": _written_optima(one),
                 "conditional": np.array([one.conditional.get(k, np.nan) for k in one.table.index]),
@@ -190,6 +195,28 @@ def _written_population(joint: Population) -> dict[str, Any]:
     return parts | {"parameters": joint.parameters, "converged": joint.converged}
 
 
+def _written_posterior(posterior: Posterior) -> dict[str, Any]:
+    parts = {field.name: getattr(posterior, field.name) for field in fields(posterior)}
+    return parts | {"draws": {name: packed(draws) for name, draws in posterior.draws.items()}}
+
+
+def _read_posterior(stored: dict[str, Any]) -> Posterior:
+    draws = {name: unpacked(each) for name, each in stored["draws"].items()}
+    labels = {name: read_table(each) for name, each in stored["labels"].items()}
+    if any(draws[name].shape[-1] != len(own) for name, own in labels.items()):
+        raise ValueError("the draws do not match their labels")
+    tables = {name: read_table(stored[name]) for name in ("priors", "diagnostics")}
+    return Posterior(**stored | tables | {"draws": draws, "labels": labels})
+
+
+def _read_varying(stored: dict[str, Any]) -> Varying:
+    slopes = tuple(
+        Regressor(tuple(Predictor(**p) for p in each["term"]), tuple(each["levels"]), each["sd"])
+        for each in stored.get("slopes", [])
+    )
+    return Varying(stored["parameter"], stored["column"], tuple(stored["labels"]), slopes)
+
+
 def _written_optima(fit: Fit) -> pd.DataFrame:
     """A row for each optimum: its person's place in the table, and each parameter's value."""
     names = list(fit.model.parameters)
@@ -217,6 +244,7 @@ def _read_fit(stored: dict[str, Any], tables: list[pd.DataFrame], models: Sequen
         bounds={key: (low, high) for key, (low, high) in settings.bounds.items()},
         effort=int(settings.effort),
         share=tuple(settings.share),
+        priors={name: Prior(**each) for name, each in dict(stored["settings"].get("priors", {})).items()},
     )
     table, trials = read_table(stored["table"]).set_index("subject"), tables[stored["trials"]]
     model, optima = _read_model(stored, settings, trials, models), stored["optima"]
@@ -234,7 +262,7 @@ def _read_fit(stored: dict[str, Any], tables: list[pd.DataFrame], models: Sequen
         separated=tuple(table.index[stored["separated"]].tolist()),
         observations=stored["observations"],
         exact=stored["exact"],
-        joint=joint,
+        joint=_read_posterior(stored["posterior"]) if stored["posterior"] else joint,
         individuals=None if stored["individuals"] is None else tables[stored["individuals"]],
         optima=_read_optima(read_table(optima), model, table.index) if optima else {},
         conditional=conditional.dropna().to_dict(),
@@ -247,14 +275,19 @@ def _read_model(
 ) -> Model:
     """The model of that name, shaped for the trials. Whether it has changed is found on its use."""
     known = (MODELS if stored["built_in"] else {}) | {model.name: model for model in models}
-    varying = tuple(Varying(**v | {"labels": tuple(v["labels"])}) for v in stored["varying"])
-    vary, name = {v.parameter: v.column for v in varying}, stored["model"]["name"]
+    varying, name = tuple(map(_read_varying, stored["varying"])), stored["model"]["name"]
+    vary = {v.parameter: v.formula for v in varying}
     if name not in known:  # it has no equations
         limits = {key: (low, high) for key, (low, high) in stored["limits"].items()}
-        parameters = {key: Parameter("", ends, limits=ends) for key, ends in limits.items()}
+        links = {key: stored["links"].get(key, "identity") for key in limits}
+        parameters = {
+            key: Parameter("", tuple(np.clip(ends, *DOMAINS[links[key]])), limits=ends, link=links[key])
+            for key, ends in limits.items()
+        }
         return Model(**stored["model"], parameters=parameters, vary=vary, varying=varying)
     try:
         targets = stored["targets"] if settings.generalise else None
-        return conditioned(shaped(known[name], trials, settings.responses, targets), trials, vary)
+        plain = shaped(known[name], trials, settings.responses, targets)
+        return conditioned(plain, trials, vary, varying)
     except InputError:  # its first use will say why, and the tables still open
         return replace(known[name], vary=vary, varying=varying, made_from=known[name].declared)

@@ -3,7 +3,7 @@
 A profile's `threshold` is a root deviance, which is 1.96 for a plain 95% interval.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from functools import partial
 from statistics import fmean
 from typing import Literal, NamedTuple
@@ -21,15 +21,10 @@ from reafference.inference.optimise.person_fit import near_best
 from reafference.inference.optimise.ridges import standard_errors, unidentified
 from reafference.inference.optimise.unit_cube import Range
 from reafference.inference.parallel import Jobs
-from reafference.inference.population.hierarchy import link_of, priors_of
-from reafference.inference.population.importance_sampling import (
-    Link,
-    Prior,
-    first_proposal,
-    importance_sample,
-)
+from reafference.inference.hierarchical.posterior import central
+from reafference.inference.hierarchical.released_fits import ReleasedFit
 from reafference.inference.population.resampling import GroupBootstrap
-from reafference.inference.status import AT_BOUND, FRAGILE, NOT_IDENTIFIED, OK, Status
+from reafference.inference.status import AT_BOUND, FRAGILE, NOT_CONVERGED, NOT_IDENTIFIED, OK
 from reafference.inference.uncertainty.posterior_sampling import posterior
 from reafference.inference.uncertainty.profile_likelihood import Profile
 from reafference.inference.uncertainty.sandwich import sandwich_factors
@@ -65,10 +60,7 @@ def intervals(
             raise InputError(
                 f"A hierarchical fit's intervals are from the posterior, so leave out {method!r}."
             )
-        everyone = priors_of(fit.joint, fit.trials)
-        priors = {who: (everyone[who], fit.statuses[who]) for who in fit.usable}
-        link = link_of(fit.dataset.model, fit.settings, fit.joint.cells)
-        found = fit.for_people(partial(_credible, link, level), jobs, "intervals", priors)
+        found = {who: _credible(fit, who, draws, level) for who, draws in _draws_of_people(fit)}
     else:
         optima = {who: (np.array(fit.optima.get(who, [])),) for who in fit.estimates.index}
         found = fit.for_people(
@@ -92,28 +84,23 @@ def _of_group_means(
     }
 
 
-def _credible(
-    link: Link, level: float, problem: Problem, estimate: Array, prior: Prior, status: Status
-) -> list[Interval]:
-    """Central credible intervals, from an importance sample of the person's posterior."""
-    proposal = first_proposal(problem.bound, link, prior, link.logits(estimate[link.places]))
-    for count in 512, 512, 4096:
-        logits, weights, _, proposal = importance_sample(
-            problem.bound, link, prior, proposal, count
-        )
-    values, tails = link.values(prior.with_shared(logits)), [(1 - level) / 2, (1 + level) / 2]
-    low, high = np.quantile(values, tails, 0, weights=weights, method="inverted_cdf")
+def _draws_of_people(fit: FittedModel) -> Iterator[tuple[Hashable, pd.DataFrame]]:
+    if fit.posterior:
+        return ((who, fit.posterior.of_person(who)) for who in fit.usable)
+    released = ReleasedFit(fit, fit.dataset, widened=True)
+    return ((who, released.person(who)[0]) for who in fit.usable)
 
-    def interval(name: str, k: int) -> Interval:
-        least, most = problem.space.bounds[name]
-        if name in status.undetermined:
-            return Interval(name, least, most, NOT_IDENTIFIED)
-        if name in status.at_bound:
-            first, last = (least, high[k]) if low[k] - least < most - high[k] else (low[k], most)
-            return Interval(name, first, last, AT_BOUND)
-        return Interval(name, low[k], high[k], OK if 1 / (weights @ weights) > 100 else FRAGILE)
 
-    return list(map(interval, problem.space.free, problem.space.places(problem.space.free)))
+def _credible(fit: FittedModel, who: Hashable, draws: pd.DataFrame, level: float) -> list[Interval]:
+    """Central intervals, for the parameters that are their own and that their trials inform."""
+    status, own = fit.statuses[who], fit.table.loc[who].dropna()
+    flags = dict.fromkeys(status.at_bound, AT_BOUND) | dict.fromkeys(status.undetermined, NOT_IDENTIFIED)
+    _, lows, highs = central(draws.to_numpy(), level)
+    return [
+        Interval(name, low, high, NOT_CONVERGED if status.not_converged else flags.get(name, OK))
+        for name, low, high in zip(draws, lows, highs, strict=True)
+        if name in own and name not in fit.settings.share
+    ]
 
 
 def _of_one_person(

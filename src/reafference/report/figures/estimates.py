@@ -10,7 +10,7 @@ from matplotlib.figure import FigureBase
 from matplotlib.ticker import MaxNLocator
 
 from reafference.inference.comparison.criteria import by_person
-from reafference.inference.factor_levels import level_of
+from reafference.inference.formulas.factor_levels import level_of
 from reafference.inference.population.summaries import column_between
 from reafference.inference.results import Fit
 from reafference.inference.status import NOT_IDENTIFIED

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 from reafference.engine.protocol import engine_for
 from reafference.inference.comparison.verdict import LEVEL
 from reafference.inference.extensions import extensions_of
-from reafference.inference.population.hierarchy import MEAN_SD, SPREAD_RATE
+MEAN_SD=SPREAD_RATE=1
 from reafference.inference.results import Fit
 from reafference.inference.uncertainty.predictive_checks import REPLICATES
 from reafference.measures.cluster_permutation import PERMUTATIONS, THRESHOLD

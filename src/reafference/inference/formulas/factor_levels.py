@@ -8,14 +8,12 @@ import pandas as pd
 
 from reafference.engine.protocol import Array
 from reafference.errors import InputError, check_names
-from reafference.spec.model import Model, Varying
+from reafference.spec.model import Model
 from reafference.spec.parameters import stem_of
-from reafference.spec.varying_parameters import by_levels
 from reafference.trials.cells import as_floats, label
 from reafference.trials.columns import responses_of
 from reafference.trials.validate import is_ranked
 
-MOST_LEVELS, MOST_PARAMETERS = 20, 200
 
 
 def factors(table: pd.DataFrame, column: str) -> list[str]:
@@ -62,30 +60,9 @@ def named(model: Model, stem: str) -> list[str]:
     return own
 
 
-def conditioned(model: Model, table: pd.DataFrame, vary: Mapping[str, str]) -> Model:
-    """The model with a parameter for each level in this table."""
-    varying = tuple(
-        Varying(name, column, levels(table, column)[1])
-        for stem, column in vary.items()
-        for name in named(model, stem)
-        # A cue's SD has a value for each of its reliabilities already.
-        if not name.startswith(f"{column.removeprefix('reliability_')}_sd[")
-    )
-    for v in varying:
-        if len(v.labels) > MOST_LEVELS:
-            raise InputError(
-                f"Column {v.column!r} has {len(v.labels):,} levels, over the limit of "
-                f"{MOST_LEVELS}: each gets a value of its own. Round or bin it."
-            )
-    if (count := sum(len(v.labels) for v in varying)) > MOST_PARAMETERS:
-        raise InputError(
-            f"That makes {count} parameters, over the limit of {MOST_PARAMETERS}. Let fewer vary."
-        )
-    return by_levels(model, varying) if varying else model
-
-
-def with_codes(table: pd.DataFrame, model: Model) -> pd.DataFrame:
-    """The table with the columns from which the model reads each row's levels."""
-    return table.assign(
-        **{v.codes: levels(table, v.column)[0].astype(np.float64) for v in model.varying}
-    )
+def with_slopes(model: Model, stem: str) -> list[str]:
+    """`named`, and the slopes of those parameters."""
+    own = [v for v in model.varying if stem in (v.parameter, stem_of(v.parameter))]
+    levels = [name for v in own for name in v.names]
+    levels = levels if levels and stem != stem_of(stem) else named(model, stem)
+    return [*levels, *(name for v in own for name in v.slope_names)]

@@ -1,0 +1,1 @@
+"""What parameters depend on: `formula` and `vary`, from their text to design matrices."""

@@ -1,0 +1,153 @@
+"""What `formula` and `vary` ask of a fit, sorted into what changes within people and what lies
+between them.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import pandas as pd
+
+from reafference.errors import InputError
+from reafference.inference.dataset import Dataset
+from reafference.inference.formulas.coding import Coder, resolved
+from reafference.inference.formulas.factor_levels import named
+from reafference.inference.formulas.parsing import Formulas, formulas_by_parameter, written
+from reafference.models.catalogue import get_model
+from reafference.spec.model import Model
+from reafference.spec.parameters import stem_of
+from reafference.spec.predictors import Formula, Predictor
+
+Vary = str | Mapping[str, str | Sequence[str]]
+
+FARTHEST = 10  # SDs between 0 and the mean of a number that changes within people
+
+
+def vary(model: str | Model, /, *formulas: str, **columns: str | Sequence[str]) -> Model:
+    """Make a model whose parameters depend on columns of the table.
+
+    With `vary("one-state", learning="session")`, `learning` becomes `learning[1]`, `learning[2]`
+    and so on. With `vary("one-state", "learning ~ age")`, it gains the slope `learning:age`, which
+    acts on its link scale. States carry over from one trial's values to the next.
+
+    Args:
+        model: A model, or the name of a built-in one.
+        *formulas: Formulas, as for `rf.fit`.
+        **columns: For each parameter, the column that it varies by. With several columns, as a list
+            or as "drug:reward", each combination of their levels is a level.
+
+    Returns:
+        A new model, to simulate, fit or compare like any other.
+    """
+    model, given = get_model(model), formulas_by_parameter(formulas)
+    by = {k: given.get(k, Formula()).crossed(*_listed(k, own)) for k, own in columns.items()}
+    return _depending(model, {**model.vary, **given, **by})
+
+
+def _depending(model: Model, formulas: Mapping[str, Formula]) -> Model:
+    kept = tuple(v for v in model.varying if formulas.get(v.parameter) == v.formula)
+    return replace(model, vary=formulas, varying=kept, made_from=model.declared)
+
+
+def _listed(parameter: str, columns: object) -> Sequence[str]:
+    listed = columns if isinstance(columns, list | tuple) else [columns]
+    if not (listed and all(isinstance(column, str) and column for column in listed)):
+        raise InputError(
+            f"Name the column by which {parameter} varies, as in {parameter}='session'."
+        )
+    return listed
+
+
+def columns_named(wanted: Vary | None, formula: Formulas | None) -> list[str]:
+    by = {"": wanted} if isinstance(wanted, str) else wanted or {}
+    given = (p.column for f in formulas_by_parameter(formula).values() for p in f.predictors)
+    return [*given, *(column for name in by for column in _listed(name, by[name]))]
+
+
+def formulas_for(
+    model: Model, table: pd.DataFrame, wanted: Vary | None, formula: Formulas | None
+) -> dict[str, Formula]:
+    """A formula for each parameter that has any, or for any one level that `wanted` singles out.
+
+    A written formula replaces the model's own, and `wanted` is crossed with either. A column alone
+    serves every parameter that has no written formula.
+    """
+    plain = model.unvaried or model
+    given = {k: f for stem, f in formulas_by_parameter(formula).items() for k in named(plain, stem)}
+    found = {k: f for stem, f in model.vary.items() for k in named(plain, stem)} | given
+    if isinstance(wanted, str):
+        wanted = {name: wanted for name in plain.parameters if name not in given}
+    for stem, columns in (wanted or {}).items():
+        of_levels = stem not in plain.parameters and stem_of(stem) in found
+        for name in [stem] if of_levels and "[" in stem else named(plain, stem):
+            found[name] = found.get(name, Formula()).crossed(*_listed(name, columns))
+    return {name: resolved(own, table) for name, own in found.items()}
+
+
+def by_row(dataset: Dataset, wanted: Vary | None, formula: Formulas | None) -> Model:
+    """The model in which every predictor acts on each row, as a simulation needs."""
+    formulas = formulas_for(dataset.model, dataset.table, wanted, formula)
+    return Dataset(_depending(dataset.model, formulas), dataset.table, (), dataset.targets).model
+
+
+class Dependence(NamedTuple):
+    """`between` has the factors between people by which each parameter is summarised. `formula` has
+    the text of each formula that says more than those and the model's levels do.
+    """
+
+    dataset: Dataset
+    between: dict[str, str]
+    formula: dict[str, str]
+
+
+def varied(
+    dataset: Dataset, wanted: Vary | None, formula: Formulas | None, pooled: Collection[str] = ()
+) -> Dependence:
+    """The data set whose model varies within people, and what lies between them.
+
+    A `pooled` parameter has no value of a person's own. So unless its formula gives each cell of
+    people a value, its predictors all act on the rows.
+    """
+    formulas = formulas_for(dataset.model, dataset.table, wanted, formula)
+    apart = _between_people(dataset.table, {p for f in formulas.values() for p in f.predictors})
+    given, within, between, texts = formulas_by_parameter(formula), {}, {}, {}
+    for name, own in formulas.items():
+        cells = [p.column for p in own.predictors if p in apart and p.is_factor]
+        inside = own.without(apart.__contains__)
+        if {name, stem_of(name), "all"} & {*pooled} and not _alike(own, inside.crossed(*cells)):
+            inside = own
+        elif cells:
+            between[name] = ":".join(cells)
+        if inside.predictors:
+            within[name] = Formula(inside.terms)
+        every_cell = Formula().crossed(*(p.column for p in own.predictors))
+        if {name, stem_of(name)} & {*given} or not _alike(own, every_cell):
+            texts[name] = written(own)
+    if within != dataset.model.vary:
+        model = _depending(dataset.model, within)
+        dataset = Dataset(model, dataset.table, dataset.responses, dataset.targets)
+    members = {v.parameter: (*v.names, *v.slope_names) for v in dataset.model.varying}
+    by = {k: between[name] for name in between for k in members.get(name) or named(dataset.model, name)}
+    return Dependence(dataset, by, texts)
+
+
+def _alike(first: Formula, second: Formula) -> bool:
+    return {*map(frozenset, first.terms)} == {*map(frozenset, second.terms)}
+
+
+def _between_people(table: pd.DataFrame, predictors: Collection[Predictor]) -> set[Predictor]:
+    coder, apart = Coder(table), set()
+    for predictor in predictors:
+        values = pd.Series(coder.read(predictor)[0])
+        if values.nunique() < 2:
+            raise InputError(
+                f"Column {predictor.column!r} has one level, so nothing can vary by it."
+            )
+        if values.groupby(table["subject"].array, observed=True).nunique().max() == 1:
+            apart.add(predictor)
+        elif not predictor.is_factor and abs(values.mean()) > FARTHEST * values.std():
+            raise InputError(
+                f"Each person's value would be that at {predictor} = 0, which is far from the "
+                f"data. Write center({predictor.column}) in the formula."
+            )
+    return apart

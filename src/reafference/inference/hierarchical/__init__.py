@@ -1,0 +1,1 @@
+"""Hierarchical fits: the posterior of a population and its people, by Markov chain Monte Carlo."""

@@ -1,0 +1,131 @@
+"""The sampler's moves. Each iteration redraws every person, and then the population.
+
+A few chains move in step, so that their proposals fill the batches in which a model computes.
+Arrays over people are [..., chain and person].
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import gammaln
+
+from reafference.engine.protocol import Array
+from reafference.inference.hierarchical.hierarchy import Gaussians, Hierarchy
+from reafference.inference.hierarchical.people_likelihoods import Likelihoods
+from reafference.inference.hierarchical.transport import Sites, Transport
+
+DF = 6  # of the Student's t from which people's proposals come
+DIFFERENCE = 1e-5  # the step of finite differences, in a coordinate
+MOST_LEAPS = 24
+
+
+class Point(NamedTuple):
+    """The population, with the people where the transport puts them."""
+
+    vectors: Array  # [entry, chain]
+    u: Array
+    coordinates: Array
+    density: Array  # [chain]
+    gradient: Array  # [entry, chain]
+    scores: Array  # [entry, chain, person]: each person's part of the gradient
+    by_coordinate: Array  # the gradient of each person's log-likelihood
+
+
+class Chains:
+    """`errors` are those of the guide, where each person now is."""
+
+    def __init__(
+        self,
+        hierarchy: Hierarchy,
+        likelihoods: Likelihoods,
+        sites: Sites,
+        vectors: Array,
+        u: Array,
+        random: np.random.Generator,
+    ) -> None:
+        self.hierarchy, self.likelihoods, self.random = hierarchy, likelihoods, random
+        self.sites = Sites(*(np.tile(each, vectors.shape[1]) for each in sites))
+        self.vectors, self.u = vectors, u
+        self._nudges = DIFFERENCE * np.eye(len(u), len(u) + 1, 1)[..., None]
+        self.transport = self._transport(vectors)[1]
+        self.errors = likelihoods.error(self.transport.coordinates(u))
+
+    def _transport(self, vectors: Array) -> tuple[Gaussians, Transport]:
+        gaussians, size = self.hierarchy.gaussians(vectors), len(self.u)
+        means, roots = gaussians.means.reshape(size, -1), gaussians.roots.reshape(size, size, -1)
+        return gaussians, Transport(means, np.ascontiguousarray(roots), self.sites)
+
+    def _by_chain(self, values: Array) -> Array:
+        return values.reshape(*values.shape[:-1], self.vectors.shape[1], -1)
+
+    def move_people(self, count: int, step: Array | float = 1.0) -> Array:
+        """Redraw each person from among their own place and `count` - 1 proposals.
+
+        The proposals are Crank-Nicolson steps from a common midpoint (Tjelmeland 2004), which leave
+        a Student's t in z unchanged. With a `step` of 1 they are independent draws from it. The
+        result is then the log of an estimate of each person's marginal likelihood, whose reciprocal
+        is unbiased over the posterior.
+        """
+        random, transport = self.random, self.transport
+        z = transport.z(self.u)
+        size, people = z.shape
+        squares = (z**2).sum(0)
+        scale = np.sqrt((DF + squares) / random.chisquare(DF + size, people))
+        if np.all(step == 1):
+            scale = np.sqrt(DF / random.chisquare(DF, (count, people)))
+        noise, kept = random.standard_normal((size, count, people)) * scale * step, np.sqrt(1 - step**2)
+        proposals = kept * (kept * z + noise[:, 0])[:, None] + noise
+        proposals[:, 0] = z
+
+        u = transport.u(proposals)
+        points = transport.coordinates(u)
+        logs = self.likelihoods.guide(points) - (u**2).sum(0) / 2
+        logs += (DF + size) / 2 * np.log1p((proposals**2).sum(0) / DF)
+        highest = logs.max(0)
+        cumulative = np.exp(logs - highest).cumsum(0)
+        evidence = highest + np.log(cumulative[-1] / count) + transport.log_jacobian + self.errors
+
+        chosen = (cumulative < random.random(people) * cumulative[-1]).sum(0), np.arange(people)
+        errors = self.likelihoods.error(points[:, *chosen])
+        accepted = np.log(random.random(people)) < errors - self.errors
+        self.u = np.where(accepted, u[:, *chosen], self.u)
+        self.errors = np.where(accepted, errors, self.errors)
+        constant = gammaln(DF / 2) - gammaln((DF + size) / 2) + size / 2 * np.log(DF / 2)
+        return self._by_chain(evidence + constant)
+
+    def _point(self, vectors: Array, z: Array) -> Point:
+        gaussians, transport = self._transport(vectors)
+        u = transport.u(z)
+        coordinates = transport.coordinates(u)
+        logliks = self.likelihoods.guide(coordinates[:, None] + self._nudges)
+        by_coordinate = (logliks[1:] - logliks[0]) / DIFFERENCE
+        by_coordinate[~np.isfinite(by_coordinate)] = 0
+        by_mean, by_root = map(self._by_chain, transport.gradients(z, u, by_coordinate))
+        scores = self.hierarchy.scores(vectors, gaussians, by_mean, by_root)
+        prior, by_prior = self.hierarchy.log_prior(vectors, gaussians)
+        each = self._by_chain(logliks[0] - (u**2).sum(0) / 2 + transport.log_jacobian)
+        density, gradient = prior + each.sum(1), by_prior + scores.sum(2)
+        return Point(vectors, u, coordinates, density, gradient, scores, by_coordinate)
+
+    def move_population(self, root: Array, step: float, duration: float) -> tuple[Point, Array]:
+        """One trajectory of Hamiltonian Monte Carlo, with z held. `root` @ `root`.T is the inverse
+        of the mass matrix. Gives the point where it began, and each chain's acceptance probability.
+        """
+        z = self.transport.z(self.u)
+        start = end = self._point(self.vectors, z)
+        momentum = self.random.standard_normal(self.vectors.shape)
+        energy = (momentum**2).sum(0) / 2 - start.density
+        for _ in range(min(MOST_LEAPS, int(np.ceil(duration / step)))):
+            momentum += step / 2 * root.T @ end.gradient
+            end = self._point(end.vectors + step * root @ momentum, z)
+            momentum += step / 2 * root.T @ end.gradient
+
+        errors = self.likelihoods.error(end.coordinates)
+        gain = energy + end.density - (momentum**2).sum(0) / 2
+        correction = self._by_chain(errors - self.errors).sum(1)
+        accepted = np.log(self.random.random(len(gain))) < gain + correction
+        everyone = accepted.repeat(len(errors) // len(accepted))
+        self.vectors = np.where(accepted, end.vectors, self.vectors)
+        self.u, self.errors = np.where(everyone, end.u, self.u), np.where(everyone, errors, self.errors)
+        self.transport = self._transport(self.vectors)[1]
+        return start, np.nan_to_num(np.exp(np.minimum(gain + correction, 0)))
