@@ -7,6 +7,7 @@ from math import prod
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from reafference.engine.protocol import Array
 from reafference.errors import InputError, unknown
@@ -15,7 +16,8 @@ from reafference.spec.predictors import Formula, Predictor, Regressor, Term
 from reafference.trials.cells import as_floats
 from reafference.trials.columns import CONDITIONS, LABELS, responses_of
 from reafference.trials.person_arrays import counted
-from reafference.trials.validate import Checked, is_ranked
+from reafference.trials.runs import subject_codes
+from reafference.trials.validate import Checked
 
 MOST_REGRESSORS = 500
 ALIASED = 1e-7  # what is left of a column, once the others are regressed out, as a share of it
@@ -56,7 +58,7 @@ def _resolved(predictor: Predictor, table: pd.DataFrame) -> Sequence[Term]:
     if predictor.centre is not None:
         return [(predictor,)]
     values = pd.Series(numbers(table, predictor))
-    each = values.groupby(table["subject"].array, observed=True)
+    each = values.groupby(subject_codes(table))
     values = each.first() if each.nunique().max() == 1 else values  # a person counts once
     centre = values.mean() if predictor.function in ("center", "scale") else 0.0
     scale = values.std() if predictor.function == "scale" and values.std() > 0 else 1.0
@@ -65,12 +67,10 @@ def _resolved(predictor: Predictor, table: pd.DataFrame) -> Sequence[Term]:
 
 def _holds_labels(column: pd.Series) -> bool:
     """Numbers with a few words among them are numbers still, so that the words are refused."""
-    if column.name in (*LABELS, *CONDITIONS) or column.dtype.kind == "b" or is_ranked(column):
-        return True
     values = pd.Series(column.dropna().unique())
-    return bool(values.astype(object).map(type).eq(bool).any()) or (
-        np.isnan(as_floats(values)).mean() >= 0.5
-    )
+    if column.name in (*LABELS, *CONDITIONS) or infer_dtype(values.astype(object)) == "boolean":
+        return True
+    return bool(getattr(column.dtype, "ordered", False) or np.isnan(as_floats(values)).mean() >= 0.5)
 
 
 def numbers(table: pd.DataFrame, predictor: Predictor) -> Array:

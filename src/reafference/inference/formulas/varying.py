@@ -17,6 +17,7 @@ from reafference.models.catalogue import get_model
 from reafference.spec.model import Model
 from reafference.spec.parameters import stem_of
 from reafference.spec.predictors import Formula, Predictor
+from reafference.trials.runs import subject_codes
 
 Vary = str | Mapping[str, str | Sequence[str]]
 
@@ -143,7 +144,7 @@ def _between_people(table: pd.DataFrame, predictors: Collection[Predictor]) -> s
             raise InputError(
                 f"Column {predictor.column!r} has one level, so nothing can vary by it."
             )
-        if values.groupby(table["subject"].array, observed=True).nunique().max() == 1:
+        if values.groupby(subject_codes(table)).nunique().max() == 1:
             apart.add(predictor)
         elif not predictor.is_factor and abs(values.mean()) > FARTHEST * values.std():
             raise InputError(

@@ -41,6 +41,11 @@ def has_converged(draws: Array, effective: int) -> bool:
     return all(passes(diagnose(draws[..., part]), effective).all() for part in parts)
 
 
+def least_effective(draws: Array) -> float:
+    """The least bulk effective sample size, among the likeliest quantities to have it."""
+    return float(diagnose(draws[..., np.argsort(-split_rhat(draws))[:4]])["ess_bulk"].min())
+
+
 def split_rhat(draws: Array) -> Array:
     """[...], from draws[chain, draw, ...]. It is not rank-normalised, and so is quick."""
     with np.errstate(all="ignore"):

@@ -1,14 +1,15 @@
 """The population: people's coordinates are multivariate Gaussian, with means from the formulas.
 
-Everything about it is one unconstrained vector, whose four parts and their priors are:
+Everything about it is one unconstrained vector, whose five parts and their priors are:
 
     effects      standard normal; they give each person's means
-    scales       each SD between people is KNEE * sinh(scale), and is half-normal
+    scales       each SD between people is `spread_of` its scale, and is half-normal
     deviations   standard normal; a group's SD is the common one times exp(GROUP_SD * deviation)
-    tilts        the correlations' Cholesky factor has rows (tilts, 1) / their length, and is LKJ
+    tilts        standard normal; below the diagonal of the correlations' Cholesky factor
+    diagonal     logarithms of chi variates on its diagonal
 
-An SD keeps its sign, so that the sampler passes through 0 where a logarithm would stall. A change
-of sign is the same population, with the signs of that coordinate's correlations reversed.
+Scaled to unit length, the rows of that factor give the correlations an LKJ prior (Bartlett's
+decomposition).
 """
 
 from dataclasses import dataclass, replace
@@ -16,10 +17,21 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from reafference.engine.protocol import Array
 
-KNEE, GROUP_SD, LKJ = 0.2, 0.5, 2
+KNEE, GROUP_SD, LKJ = 0.03, 0.5, 2
+
+
+def spread_of(scales: Array) -> tuple[Array, Array]:
+    """SDs, and their slopes. A logarithm near 0, and much like a square root beyond the knee."""
+    soft = np.logaddexp(0, scales)
+    return KNEE * soft * (1 + soft), KNEE * (1 + 2 * soft) * expit(scales)
+
+
+def scale_of(spreads: Array) -> Array:
+    return np.log(np.expm1((np.sqrt(1 + 4 * spreads / KNEE) - 1) / 2))
 
 
 class Gaussians(NamedTuple):
@@ -32,6 +44,7 @@ class Gaussians(NamedTuple):
     means: Array
     spreads: Array
     root: Array
+    lengths: Array  # [coordinate, chain], of its rows before they were scaled
 
     @property
     def roots(self) -> Array:
@@ -59,12 +72,23 @@ class Hierarchy:
     @cached_property
     def parts(self) -> list[slice]:
         sizes = self.design.shape[2], len(self.random), self.deviation_of.max() + 1
-        ends = np.cumsum([0, *sizes, len(self.pairs[0])])
+        ends = np.cumsum([0, *sizes, len(self.pairs[0]), len(self.correlated[1:])])
         return list(map(slice, ends[:-1], ends[1:]))
 
     @property
     def size(self) -> int:
         return int(self.parts[-1].stop)
+
+    @property
+    def parameters(self) -> int:
+        """The number that the data can inform, which leaves out the rows' lengths."""
+        return int(self.parts[-1].start)
+
+    @property
+    def _freedom(self) -> Array:
+        """[diagonal entry, 1]: the degrees of freedom of each chi variate."""
+        size = len(self.correlated)
+        return size + 2 * LKJ - 1 - np.arange(1, size)[:, None]
 
     def of(self, people: Array) -> "Hierarchy":
         """The same population, for some of the people."""
@@ -73,53 +97,62 @@ class Hierarchy:
         return some
 
     def split(self, vectors: Array) -> list[Array]:
-        """The effects, scales, deviations and tilts of vectors[entry, chain]."""
+        """The effects, scales, deviations, tilts and diagonal of vectors[entry, chain]."""
         return [vectors[part] for part in self.parts]
 
     def gaussians(self, vectors: Array) -> Gaussians:
-        effects, scales, deviations, tilts = self.split(vectors)
-        size, chains = len(self.design), vectors.shape[1]
+        effects, scales, deviations, tilts, diagonal = self.split(vectors)
+        size, chains, later = len(self.design), vectors.shape[1], self.correlated[1:]
         common, root = np.zeros((size, chains, 1)), np.eye(size)[..., None].repeat(chains, 2)
-        common[self.random, :, 0] = KNEE * np.sinh(scales)
-        root[self.pairs] = tilts
-        root /= np.sqrt((root**2).sum(1, keepdims=True))
+        common[self.random, :, 0] = spread_of(scales)[0]
+        root[self.pairs], root[later, later] = tilts, np.sqrt(self._freedom) * np.exp(diagonal)
+        lengths = np.sqrt((root**2).sum(1))
         means = effects.T @ self.design.swapaxes(1, 2)
-        return Gaussians(means, common * self._factors(deviations), root)
+        return Gaussians(means, common * self._factors(deviations), root / lengths[:, None], lengths)
 
     def _factors(self, deviations: Array) -> Array:
         """[coordinate, chain, person]"""
         padded = np.concatenate([deviations, np.zeros((1, deviations.shape[1]))])
         return np.exp(GROUP_SD * padded)[self.deviation_of].swapaxes(1, 2)
 
-    def log_prior(self, vectors: Array, gaussians: Gaussians) -> tuple[Array, Array]:
+    def log_prior(self, vectors: Array) -> tuple[Array, Array]:
         """[chain], up to a constant, and its gradient [entry, chain]."""
-        effects, scales, deviations, tilts = self.split(vectors)
-        spreads, diagonal = KNEE * np.sinh(scales), np.einsum("jjc->jc", gaussians.root)
-        power = len(self.correlated) + 2 * LKJ - 1  # with the Jacobian of the tilts
-        squares = (effects**2).sum(0) + (spreads**2).sum(0) + (deviations**2).sum(0)
-        density = np.log(np.cosh(scales)).sum(0) + power * np.log(diagonal).sum(0) - squares / 2
-        by_scale = np.tanh(scales) - spreads * KNEE * np.cosh(scales)
-        by_tilt = -power * tilts * diagonal[self.pairs[0]] ** 2
-        return density, np.concatenate([-effects, by_scale, -deviations, by_tilt])
+        logs, gradient = -(vectors**2) / 2, -vectors
+        (_, scales, _, _, diagonal), freedom = self.split(vectors), self._freedom
+        (spreads, slopes), squares = spread_of(scales), np.exp(2 * diagonal)
+        rising = expit(scales)
+        logs[self.parts[1]] = np.log(slopes) - spreads**2 / 2
+        gradient[self.parts[1]] = 1 - rising + 2 * KNEE * rising**2 / slopes - spreads * slopes
+        logs[self.parts[4]] = freedom * (diagonal - squares / 2)
+        gradient[self.parts[4]] = freedom * (1 - squares)
+        return logs.sum(0), gradient
 
     @property
     def prior_precision(self) -> Array:
         """[entry], roughly."""
-        sizes = [part.stop - part.start for part in self.parts]
-        return np.repeat([1, 0.5, 1, len(self.correlated) / 2 + 1], sizes)
+        precision = np.ones(self.size)
+        precision[self.parts[1]] = 0.2
+        precision[self.parts[4]] = 2 * self._freedom[:, 0]
+        return precision
 
     def scores(self, vectors: Array, gaussians: Gaussians, by_mean: Array, by_root: Array) -> Array:
         """[entry, chain, person]: the chain rule, from gradients along `means` and `roots`."""
-        (_, scales, deviations, _), (_, spreads, root) = self.split(vectors), gaussians
+        (_, scales, deviations, _, _), (_, spreads, root, lengths) = self.split(vectors), gaussians
         by_spread = np.einsum("jkcn,jkc->jcn", by_root, root)
         by_effect = (self.design.transpose(1, 2, 0) @ by_mean.transpose(2, 0, 1)).transpose(1, 2, 0)
         by_scale = (by_spread * self._factors(deviations))[self.random]
-        by_scale *= KNEE * np.cosh(scales)[..., None]
+        by_scale *= spread_of(scales)[1][..., None]
         coordinate, members = self._groups
         by_deviation = GROUP_SD * (by_spread * spreads)[coordinate] * members[:, None]
-        j, k = self.pairs
-        by_tilt = (by_root[j, k] - root[j, k, :, None] * by_spread[j]) * spreads[j]
-        return np.concatenate([by_effect, by_scale, by_deviation, by_tilt * root[j, j, :, None]])
+
+        def by_entry(j: Array, k: Array) -> Array:
+            """Along the scaled row, with its length held at 1."""
+            return (by_root[j, k] - root[j, k, :, None] * by_spread[j]) * spreads[j]
+
+        later = self.correlated[1:]
+        by_tilt = by_entry(*self.pairs) / lengths[self.pairs[0], :, None]
+        by_diagonal = by_entry(later, later) * root[later, later, :, None]
+        return np.concatenate([by_effect, by_scale, by_deviation, by_tilt, by_diagonal])
 
     @cached_property
     def _groups(self) -> tuple[Array, Array]:
@@ -128,11 +161,9 @@ class Hierarchy:
         return members.any(2).argmax(1) if len(members) else np.empty(0, int), members.any(1)
 
     def drawn(self, count: int, random: np.random.Generator) -> Array:
-        """[entry, draw], from the prior. A row's tilts are multivariate t."""
+        """[entry, draw], from the prior."""
         vectors = random.standard_normal((self.size, count))
-        _, scales, _, tilts = self.split(vectors)
-        scales[:] = np.arcsinh(scales / KNEE)
-        size = len(self.correlated)
-        freedom = size + 2 * LKJ - 1 - np.arange(size)
-        tilts /= np.sqrt(random.chisquare(freedom, (count, size))).T[np.tril_indices(size, -1)[0]]
+        _, scales, _, _, diagonal = self.split(vectors)
+        scales[:] = scale_of(np.abs(scales))
+        diagonal[:] = np.log(random.chisquare(self._freedom, diagonal.shape) / self._freedom) / 2
         return vectors

@@ -12,6 +12,7 @@ from scipy.special import gammaln
 from reafference.engine.protocol import Array
 from reafference.inference.hierarchical.hierarchy import Gaussians, Hierarchy
 from reafference.inference.hierarchical.people_likelihoods import Likelihoods
+from reafference.inference.hierarchical.stacked_matrices import times, transposed
 from reafference.inference.hierarchical.transport import Sites, Transport
 
 DF = 6  # of the Student's t from which people's proposals come
@@ -31,6 +32,12 @@ class Point(NamedTuple):
     by_coordinate: Array  # the gradient of each person's log-likelihood
 
 
+def transport_of(gaussians: Gaussians, sites: Sites) -> Transport:
+    size = len(gaussians.means)
+    roots = np.ascontiguousarray(gaussians.roots.reshape(size, size, -1))
+    return Transport(gaussians.means.reshape(size, -1), roots, sites)
+
+
 class Chains:
     """`errors` are those of the guide, where each person now is."""
 
@@ -39,21 +46,19 @@ class Chains:
         hierarchy: Hierarchy,
         likelihoods: Likelihoods,
         sites: Sites,
+        tethers: Array,
         vectors: Array,
         u: Array,
         random: np.random.Generator,
     ) -> None:
         self.hierarchy, self.likelihoods, self.random = hierarchy, likelihoods, random
-        self.sites = Sites(*(np.tile(each, vectors.shape[1]) for each in sites))
+        self.sites = sites.repeated(vectors.shape[1])
+        self._tethers = np.tile(tethers, vectors.shape[1])
+        self._stiffness = times(self._tethers, transposed(self._tethers))
         self.vectors, self.u = vectors, u
         self._nudges = DIFFERENCE * np.eye(len(u), len(u) + 1, 1)[..., None]
-        self.transport = self._transport(vectors)[1]
+        self.transport = transport_of(hierarchy.gaussians(vectors), self.sites)
         self.errors = likelihoods.error(self.transport.coordinates(u))
-
-    def _transport(self, vectors: Array) -> tuple[Gaussians, Transport]:
-        gaussians, size = self.hierarchy.gaussians(vectors), len(self.u)
-        means, roots = gaussians.means.reshape(size, -1), gaussians.roots.reshape(size, size, -1)
-        return gaussians, Transport(means, np.ascontiguousarray(roots), self.sites)
 
     def _by_chain(self, values: Array) -> Array:
         return values.reshape(*values.shape[:-1], self.vectors.shape[1], -1)
@@ -93,31 +98,41 @@ class Chains:
         constant = gammaln(DF / 2) - gammaln((DF + size) / 2) + size / 2 * np.log(DF / 2)
         return self._by_chain(evidence + constant)
 
-    def _point(self, vectors: Array, z: Array) -> Point:
-        gaussians, transport = self._transport(vectors)
+    def _point(self, vectors: Array, z: Array, tether: Sites, sites: Sites) -> Point:
+        gaussians = self.hierarchy.gaussians(vectors)
+        transport = transport_of(gaussians, sites)
         u = transport.u(z)
         coordinates = transport.coordinates(u)
         logliks = self.likelihoods.guide(coordinates[:, None] + self._nudges)
         by_coordinate = (logliks[1:] - logliks[0]) / DIFFERENCE
         by_coordinate[~np.isfinite(by_coordinate)] = 0
-        by_mean, by_root = map(self._by_chain, transport.gradients(z, u, by_coordinate))
-        scores = self.hierarchy.scores(vectors, gaussians, by_mean, by_root)
-        prior, by_prior = self.hierarchy.log_prior(vectors, gaussians)
-        each = self._by_chain(logliks[0] - (u**2).sum(0) / 2 + transport.log_jacobian)
-        density, gradient = prior + each.sum(1), by_prior + scores.sum(2)
-        return Point(vectors, u, coordinates, density, gradient, scores, by_coordinate)
+        pull = tether.shift - times(tether.information, coordinates)
+        each = logliks[0] + (coordinates * (pull + tether.shift) - u**2).sum(0) / 2
+        by_population = map(self._by_chain, transport.gradients(z, u, by_coordinate + pull))
+        scores = self.hierarchy.scores(vectors, gaussians, *by_population)
+        prior, by_prior = self.hierarchy.log_prior(vectors)
+        density = prior + self._by_chain(each + transport.log_jacobian).sum(1)
+        return Point(vectors, u, coordinates, density, by_prior + scores.sum(2), scores, by_coordinate)
 
     def move_population(self, root: Array, step: float, duration: float) -> tuple[Point, Array]:
         """One trajectory of Hamiltonian Monte Carlo, with z held. `root` @ `root`.T is the inverse
         of the mass matrix. Gives the point where it began, and each chain's acceptance probability.
+
+        Where a site is a poor guide, a person who followed it would hold the population back. So
+        each is tethered there, by a noisy observation of where they are (Murray & Adams 2010).
         """
-        z = self.transport.z(self.u)
-        start = end = self._point(self.vectors, z)
+        observed = times(self._stiffness, self.transport.coordinates(self.u))
+        observed += times(self._tethers, self.random.standard_normal(self.u.shape))
+        tether = Sites(self._stiffness, observed)
+        sites = self.sites + tether
+        z = transport_of(self.hierarchy.gaussians(self.vectors), sites).z(self.u)
+
+        start = end = self._point(self.vectors, z, tether, sites)
         momentum = self.random.standard_normal(self.vectors.shape)
         energy = (momentum**2).sum(0) / 2 - start.density
         for _ in range(min(MOST_LEAPS, int(np.ceil(duration / step)))):
             momentum += step / 2 * root.T @ end.gradient
-            end = self._point(end.vectors + step * root @ momentum, z)
+            end = self._point(end.vectors + step * root @ momentum, z, tether, sites)
             momentum += step / 2 * root.T @ end.gradient
 
         errors = self.likelihoods.error(end.coordinates)
@@ -127,5 +142,5 @@ class Chains:
         everyone = accepted.repeat(len(errors) // len(accepted))
         self.vectors = np.where(accepted, end.vectors, self.vectors)
         self.u, self.errors = np.where(everyone, end.u, self.u), np.where(everyone, errors, self.errors)
-        self.transport = self._transport(self.vectors)[1]
-        return start, np.nan_to_num(np.exp(np.minimum(gain + correction, 0)))
+        self.transport = transport_of(self.hierarchy.gaussians(self.vectors), self.sites)
+        return start, np.nan_to_num(np.exp(np.minimum(gain, 0)))

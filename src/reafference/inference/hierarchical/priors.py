@@ -16,7 +16,7 @@ from reafference.spec.parameters import Parameter, Prior
 Priors = Mapping[str, Prior | Sequence[float]]
 
 Z = float(ndtri(0.975))
-NARROWEST, WIDEST = 1.5, 2.0  # a default prior's SD, in logits or natural logarithms
+NARROWEST, WIDEST = 1.0, 1.5  # a default prior's SD, in logits or natural logarithms
 
 
 class LinkedPrior(NamedTuple):
@@ -79,11 +79,11 @@ def default_prior(p: Parameter, size: float, bounds: tuple[float, float] | None)
         beside = (bounds[0], bounds[0] + high - low) if high <= bounds[0] else (bounds[1] - high + low, bounds[1])
         low, high = overlap if overlap[0] < overlap[1] else np.clip(beside, *bounds)
     if link == "identity":
-        weak = LinkedPrior(link, (low + high) / 2, high - low, (high - low) / 2, (high - low) / 2)
+        weak = LinkedPrior(link, (low + high) / 2, high - low, (high - low) / 2, (high - low) / 4)
     else:  # a range that reaches an end of the domain is taken a hundredth of the way in
         ends = np.clip([low, high], *np.add(DOMAINS[link], np.array([1, -1]) * (high - low) / 100))
         low, high = linked(link, np.where(np.isin([low, high], DOMAINS[link]), ends, [low, high]))
-        weak = LinkedPrior(link, (low + high) / 2, np.clip((high - low) / 3, NARROWEST, WIDEST), 1, 1)
+        weak = LinkedPrior(link, (low + high) / 2, np.clip((high - low) / 3, NARROWEST, WIDEST), 1, 0.5)
     if p.prior is None:
         return weak
     on_link = size if link == "identity" else 1

@@ -9,9 +9,9 @@ from scipy.special import logsumexp, ndtri, stdtrit
 
 from reafference.engine.protocol import Array
 from reafference.inference.formulas.design_matrices import labels_of
-from reafference.inference.hierarchical.adaptation import Draws
+from reafference.inference.hierarchical.stretches import Draws
 from reafference.inference.hierarchical.convergence import arviz, diagnose, passes, split_rhat
-from reafference.inference.hierarchical.hierarchy import KNEE
+from reafference.inference.hierarchical.hierarchy import spread_of
 from reafference.inference.hierarchical.posterior import Posterior, spelled
 from reafference.inference.hierarchical.specification import Specification
 
@@ -24,14 +24,14 @@ def of_population(specification: Specification, vectors: Array) -> Quantities:
     """From vectors[chain, draw, entry]."""
     hierarchy, names = specification.hierarchy, np.array(specification.labels, object)
     flat = vectors.reshape(-1, hierarchy.size).T
-    standard, scales, _, _ = hierarchy.split(flat)
+    standard, scales, *_ = hierarchy.split(flat)
     effects, cells, centres, spreads, groups = specification.effects(standard.T), [], [], [], {}
     first_effect = first_name = 0
     for family in specification.families:
         own, members = slice(first_name, first_name + len(family.names)), family.levels.astype(str)
         for level, design in family.cells.items():
             person = int((members == level).argmax())
-            _, sds, root = hierarchy.of(np.array([person])).gaussians(flat)
+            _, sds, root, _ = hierarchy.of(np.array([person])).gaussians(flat)
             roots = np.tensordot(specification.coordinates.basis[own], sds[:, None, :, 0] * root, 1)
             for k, name in enumerate(family.names):
                 if people := int(specification.informed.loc[members == level, name].sum()):
@@ -39,15 +39,13 @@ def of_population(specification: Specification, vectors: Array) -> Quantities:
                     centres.append(effects[:, first_effect:][:, : design.shape[1]] @ design[k])
                     spreads.append(np.linalg.norm(roots[k], axis=0))
             for j in np.flatnonzero(hierarchy.deviation_of[own, person] >= 0) + first_name:
-                groups[names[j], level] = np.abs(sds[j, :, 0]) * specification.scales[j]
+                groups[names[j], level] = sds[j, :, 0] * specification.scales[j]
         first_effect, first_name = first_effect + len(family.effects), own.stop
 
     order = np.argsort([cell[0] for cell in cells], kind="stable")
-    signs = np.ones((len(names), flat.shape[1]))
-    signs[hierarchy.random] = np.sign(scales)
     later, earlier = (each[np.lexsort(hierarchy.pairs)] for each in hierarchy.pairs)
-    correlations = (root[later] * root[earlier]).sum(1) * signs[later] * signs[earlier]
-    sds = np.abs(KNEE * np.sinh(scales)) * specification.scales[hierarchy.random, None]
+    correlations = (root[later] * root[earlier]).sum(1)
+    sds = spread_of(scales)[0] * specification.scales[hierarchy.random, None]
     described = _described(specification, [cells[place] for place in order])
     found = {
         "effect": (labels_of(specification.families), effects.T),
@@ -79,13 +77,13 @@ def monitored(quantities: Quantities) -> Array:
     return np.concatenate([quantities[name][1] for name in MONITORED], -1)
 
 
-def posterior_of(specification: Specification, draws: Draws, iterations: int) -> Posterior:
+def posterior_of(specification: Specification, draws: Draws, scores: Array, iterations: int) -> Posterior:
     effective = specification.settings.draws
     diagnostics = diagnose(monitored(quantities := of_population(specification, draws.vectors)))
     rows = [(word, k) for name, word in MONITORED.items() for k in spelled(quantities[name][0])]
     diagnostics = pd.DataFrame(rows, columns=["quantity", "name"]).join(diagnostics)
     if len(specification.hierarchy.random) < len(specification.labels):
-        quantities = of_population(specification, _widened(specification, draws))
+        quantities = of_population(specification, _widened(specification, draws.vectors, scores))
     del quantities["group_sd"]
 
     coordinates, places = specification.coordinates, specification.coordinates.completion.places
@@ -103,7 +101,7 @@ def posterior_of(specification: Specification, draws: Draws, iterations: int) ->
         labels={name: own for name, (own, _) in quantities.items() if name != "spread"},
         priors=specification.prior_table,
         diagnostics=diagnostics,
-        parameters=specification.hierarchy.size,
+        parameters=specification.hierarchy.parameters,
         iterations=iterations,
         effective=effective,
         converged=bool(passes(diagnostics, effective).all()),
@@ -121,18 +119,18 @@ def _left_out(evidence: Array) -> tuple[Array, Array]:
     return logsumexp(weights + each, 1), shapes
 
 
-def _widened(specification: Specification, draws: Draws) -> Array:
+def _widened(specification: Specification, vectors: Array, scores: Array) -> Array:
     """People differ even in what they are said to share, which the posterior cannot see.
 
     So the shared effects' draws are stretched to a sandwich estimate's covariance, in each
     direction in which that is the larger (Shaby 2014).
     """
-    hierarchy, vectors = specification.hierarchy, draws.vectors.copy()
+    hierarchy, vectors = specification.hierarchy, vectors.copy()
     constant = np.delete(hierarchy.design, hierarchy.random, 0)
     shared = np.flatnonzero(np.abs(constant).max((0, 1)) > 1e-9)
     flat = vectors.reshape(-1, hierarchy.size)
     covariance = np.atleast_2d(np.cov(flat[:, hierarchy.parts[0]].T))[:, shared]
-    influences = (draws.scores - draws.scores.mean(0)) @ covariance
+    influences = (scores.T - scores.mean(1))[:, hierarchy.parts[0]] @ covariance
     people = len(influences)
     df = max(people - max(len(family.cells) for family in specification.families), 2)
     sandwich = influences.T @ influences * people / df * (stdtrit(df, 0.975) / ndtri(0.975)) ** 2

@@ -188,9 +188,9 @@ def _prior_on_effects(family: Family, prior: LinkedPrior) -> tuple[Array, Array]
     """
     people = len(family.design)
     columns = (family.weights @ family.design).reshape(-1, len(family.effects)) / np.sqrt(people)
-    span, terms = Span(), pd.Series([each.term for each in family.effects])
+    span = Span()
     span.add(np.tile(family.weights @ family.constant, people))
-    terms = terms[[span.add(column) for column in columns.T]]
-    sizes = [prior.width, *(prior.effect / np.sqrt(terms.groupby(terms).transform("size")))]
+    terms = [e.term for e, column in zip(family.effects, columns.T, strict=True) if span.add(column)]
+    sizes = [prior.width, *(prior.effect / np.sqrt(terms.count(term)) for term in terms)]
     directions = np.linalg.lstsq(columns, np.transpose(span.basis))[0]
     return prior.centre * directions[:, 0], directions * sizes

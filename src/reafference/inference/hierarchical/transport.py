@@ -33,6 +33,12 @@ class Sites(NamedTuple):
     information: Array
     shift: Array
 
+    def repeated(self, chains: int) -> "Sites":
+        return Sites(np.tile(self.information, chains), np.tile(self.shift, chains))
+
+    def __add__(self, other: "Sites") -> "Sites":  # type: ignore[override]
+        return Sites(self.information + other.information, self.shift + other.shift)
+
 
 class Transport:
     def __init__(self, means: Array, roots: Array, sites: Sites) -> None:
