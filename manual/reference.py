@@ -22,7 +22,7 @@ TASKS = {
     "Building schedules": "schedule block probes pause night",
     "Choosing a model": "MODELS describe_model preset vary",
     "Simulating": "simulate write_simulation simulate_movement demo",
-    "Fitting": "fit Fit contrast resumable",
+    "Fitting": "fit Fit contrast Prior prior_predictive resumable",
     "Evaluating a model at given parameters": "loglik likelihood predict states particle_loglik",
     "Comparing models": (
         "analyse Analysis compare Variant compare_factors model_measures random_effects optimality"

@@ -23,7 +23,11 @@ from scipy.special import expit, logit
 import reafference as rf
 
 REACHES = rf.block(10), rf.block(50, rotation=30), rf.block(10, rotation=-30), rf.block(20, clamp=0)
-PROBED = rf.block(10, probe_every=3), rf.block(50, rotation=30, probe_every=3), rf.block(20, feedback=False)
+PROBED = (
+    rf.block(10, probe_every=3),
+    rf.block(50, rotation=30, probe_every=3),
+    rf.block(20, feedback=False),
+)
 SOURCES = np.random.default_rng(0).choice([-10.0, -5, 0, 5, 10], (90, 2))
 CUES = pd.DataFrame(SOURCES, columns=["cue_visual", "cue_auditory"])
 CUES.iloc[:30, 0] = CUES.iloc[30:60, 1] = np.nan
@@ -38,13 +42,22 @@ CASES = {
     ),
     "two-state": (
         rf.schedule(*REACHES),
-        {"fast_retention": (0.4, 0.85), "fast_learning": (0.1, 0.4), "slow_retention": (0.96, 0.998)}
+        {
+            "fast_retention": (0.4, 0.85),
+            "fast_learning": (0.1, 0.4),
+            "slow_retention": (0.96, 0.998),
+        }
         | {"slow_learning": (0.01, 0.08), "state_sd": (0.2, 1), **NOISE},
         {},
     ),
     "bayesian": (
         rf.schedule(*PROBED),
-        {"retention": (0.95, 0.995), "visual_sd": (1, 4), "proprio_sd": (2, 6), "motor_sd": (1.5, 4)}
+        {
+            "retention": (0.95, 0.995),
+            "visual_sd": (1, 4),
+            "proprio_sd": (2, 6),
+            "motor_sd": (1.5, 4),
+        }
         | dict.fromkeys(["visual_drift_sd", "proprio_drift_sd", "motor_drift_sd"], (0.2, 0.8)),
         {"bias": 0, "report_bias": 0, "report_sd": 2},
     ),
@@ -70,7 +83,9 @@ def lkj(size, random, eta=2):
     for k in range(size):
         shape = eta + (size - 2 - k) / 2
         root[k, k] = np.sqrt(left[k])
-        root[k + 1 :, k] = (2 * random.beta(shape, shape, size - k - 1) - 1) * np.sqrt(left[k + 1 :])
+        root[k + 1 :, k] = (2 * random.beta(shape, shape, size - k - 1) - 1) * np.sqrt(
+            left[k + 1 :]
+        )
         left -= root[:, k] ** 2
     return root @ root.T
 
@@ -92,12 +107,23 @@ def ranks(model, seed, draws=100):
     trials = rf.simulate(model, schedule, people.assign(**fix), seed=seed)
     priors = {name: rf.Prior(*pair, spread=SPREAD) for name, pair in ranges.items()}
     with warnings.catch_warnings(action="ignore"):  # one that did not converge counts too
-        fit = rf.fit(model, trials, method="hierarchical", priors=priors, fix=fix, draws=draws, seed=seed, jobs=1)
+        fit = rf.fit(
+            model,
+            trials,
+            method="hierarchical",
+            priors=priors,
+            fix=fix,
+            draws=draws,
+            seed=seed,
+            jobs=1,
+        )
     posterior = fit.posterior
     truths = {
         "effect": means[posterior.labels["effect"]["parameter"]],
         "sd": sds[posterior.labels["sd"]["parameter"]],
-        "correlation": correlations.stack()[list(map(tuple, posterior.labels["correlation"].values))],
+        "correlation": correlations.stack()[
+            list(map(tuple, posterior.labels["correlation"].values))
+        ],
     }
     found = {k: (posterior.pooled(k) < true.to_numpy()).mean(0) for k, true in truths.items()}
     found = {k: pd.Series(found[k], list(map(str, true.index))) for k, true in truths.items()}
@@ -115,7 +141,9 @@ def null(seed, people=24, draws=400):
     """Whether each effect's 95% interval excludes 0. People differ in their change with phase."""
     random, values = np.random.default_rng([seed, 1]), population("one-state", people, seed)
     for phase in "early", "late":
-        values[f"learning[{phase}]"] = expit(logit(values["learning"]) + random.normal(0, 0.15, people))
+        values[f"learning[{phase}]"] = expit(
+            logit(values["learning"]) + random.normal(0, 0.15, people)
+        )
     phases = [rf.block(15, rotation=r, phase=k) for k in ("early", "late") for r in (30, 0, -30, 0)]
     model = rf.vary("one-state", learning="phase")
     trials = rf.simulate(model, rf.schedule(*phases), values, seed=seed)
@@ -123,7 +151,15 @@ def null(seed, people=24, draws=400):
     trials["age"] = random.uniform(20, 80, people + 1)[trials["subject"]]
     formula = "learning ~ group * phase + age"
     with warnings.catch_warnings(action="ignore"):
-        fit = rf.fit("one-state", trials, method="hierarchical", formula=formula, draws=draws, seed=seed, jobs=1)
+        fit = rf.fit(
+            "one-state",
+            trials,
+            method="hierarchical",
+            formula=formula,
+            draws=draws,
+            seed=seed,
+            jobs=1,
+        )
         effects = fit.effects().query("term != 'Intercept'").set_index("term")
     return (effects["low"] > 0) | (effects["high"] < 0)
 

@@ -9,6 +9,8 @@ from .inference.evaluate import loglik as loglik
 from .inference.evaluate import predict as predict
 from .inference.evaluate import states as states
 from .inference.fitting import fit as fit
+from .inference.formulas.varying import vary as vary
+from .inference.hierarchical.prior_predictive import prior_predictive as prior_predictive
 from .inference.optimality import optimality as optimality
 from .inference.particle_check import particle_loglik as particle_loglik
 from .inference.planning.model_recovery import Recovery as Recovery
@@ -19,7 +21,6 @@ from .inference.storage.journal import resumable as resumable
 from .inference.storage.result_files import load as load
 from .inference.storage.result_files import save as save
 from .inference.variants import Variant as Variant
-from .inference.formulas.varying import vary as vary
 from .measures.factorial_tests import measure_tests as measure_tests
 from .models.catalogue import MODELS as MODELS
 from .models.catalogue import preset as preset

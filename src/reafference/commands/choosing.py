@@ -19,9 +19,9 @@ def chosen_model(text: str) -> "str | Model":
 def chosen_variant(text: str) -> "str | Model | rf.Variant":
     """As `chosen_model`, or the variant that "name=model(a=1, b~column, c)" spells.
 
-    That fixes a, lets b vary by a column, and frees c.
+    That fixes a, lets b vary by a column, and frees c. Anything more after ~ is a formula.
     """
-    spelled = re.fullmatch(r"([^=()]+)=(.+)\(([^()]*)\)\s*", text)
+    spelled = re.fullmatch(r"([^=()]+)=(.+?)\(((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)\s*", text)
     if not spelled:
         if "=" in text and ".py" not in text.lower():
             raise InputError(
@@ -31,6 +31,8 @@ def chosen_variant(text: str) -> "str | Model | rf.Variant":
     name, model, inside = (part.strip() for part in spelled.groups())
     items = [item.strip() for item in inside.split(",") if item.strip()]
     fix: dict[str, Any] = assignments("A variant", [item for item in items if "=" in item])
-    vary = assignments("A variant", [item.replace("~", "=") for item in items if "~" in item])
+    formula = [item for item in items if re.search(r"~.*[-+*/(]", item)]
+    by_column = [item.replace("~", "=") for item in items if "~" in item and item not in formula]
+    vary = assignments("A variant", by_column)
     free = [item for item in items if not {"=", "~"} & set(item)]
-    return rf.Variant(name, chosen_model(model), fix=fix, vary=vary, free=free)
+    return rf.Variant(name, chosen_model(model), fix=fix, vary=vary, formula=formula, free=free)

@@ -50,6 +50,25 @@ Vary = Annotated[
         metavar="NAME=COLUMN",
     ),
 ]
+Formula = Annotated[
+    list[str] | None,
+    typer.Option(
+        help='What a parameter depends on, as in "learning ~ group * phase + age". Repeatable.',
+        metavar="TEXT",
+    ),
+]
+Prior = Annotated[
+    list[str] | None,
+    typer.Option(
+        help="For a hierarchical fit, the 95% range of a parameter's median across people. "
+        ":SPREAD and :EFFECT may follow.",
+        metavar="NAME=LOW:HIGH",
+    ),
+]
+Draws = Annotated[
+    int | None,
+    typer.Option(help="The effective sample size that a hierarchical fit needs. [default: 400]"),
+]
 Share = Annotated[
     list[str] | None, typer.Option(help="Fit one value for everyone.", metavar="NAME")
 ]
@@ -112,8 +131,8 @@ def varying(given: list[str] | None) -> str | dict[str, str]:
     return assignments("--vary", given, "NAME=COLUMN when it is repeated")
 
 
-def ranges(given: list[str] | None) -> dict[str, list[str]]:
-    pairs = assignments("--bound", given, "NAME=LOW:HIGH")
+def ranges(given: list[str] | None, option: str = "--bound") -> dict[str, list[str]]:
+    pairs = assignments(option, given, "NAME=LOW:HIGH")
     return {name: text.split(":") for name, text in pairs.items()}
 
 

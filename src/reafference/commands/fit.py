@@ -25,8 +25,10 @@ def fit(
             help="ml (maximum likelihood), hierarchical, lsq (least squares) or em.", metavar="HOW"
         ),
     ] = "ml",
+    formula: common.Formula = None,
     vary: common.Vary = None,
     share: common.Share = None,
+    prior: common.Prior = None,
     fix: common.Fix = None,
     bound: common.Bound = None,
     free: common.Free = None,
@@ -57,7 +59,11 @@ def fit(
             "[default: if groups' schedules differ, or sessions are short]"
         ),
     ] = None,
-    effort: Annotated[int, Option(help="Multiply the optimiser's starting points.")] = 1,
+    effort: Annotated[
+        int, Option(help="Multiply the optimiser's starts, and the sampler's limit.")
+    ] = 1,
+    draws: common.Draws = None,
+    seed: Annotated[int, Option(help="The same seed gives the same posterior draws.")] = 0,
     jobs: common.Jobs = None,
     scheduler: common.Scheduler = None,
     figures: common.Figures = None,
@@ -77,8 +83,10 @@ def fit(
         held_out=held_out,
         population=population,
         method=method,
+        formula=formula or None,
         vary=common.varying(vary),
         share=share,
+        priors=common.ranges(prior, "--prior") or None,
         fix=common.assignments("--fix", fix),
         bounds=common.ranges(bound),
         free=free or None,
@@ -86,6 +94,8 @@ def fit(
         targets=targets,
         average=average,
         effort=effort,
+        draws=draws,
+        seed=seed,
         jobs=scheduler or jobs,
     )
     common.show(summary(analysis, held_out), out)

@@ -19,8 +19,10 @@ def recover(
     params: common.Params = None,
     set_: common.Set = None,
     method: Annotated[str | None, Option(help="How to fit. [default: ml]", metavar="HOW")] = None,
+    formula: common.Formula = None,
     vary: common.Vary = None,
     share: common.Share = None,
+    prior: common.Prior = None,
     fix: common.Fix = None,
     bound: common.Bound = None,
     free: common.Free = None,
@@ -32,6 +34,7 @@ def recover(
     effort: Annotated[
         int | None, Option(help="Multiply the optimiser's starting points. [default: 1]")
     ] = None,
+    draws: common.Draws = None,
     seed: common.Seed = 0,
     jobs: common.Jobs = None,
     scheduler: common.Scheduler = None,
@@ -54,8 +57,10 @@ def recover(
         values=common.assignments("--set", set_),
         reading=common.reading(column, outliers),
         method=method,
+        formula=formula or None,
         vary=common.varying(vary),
         share=share or None,
+        priors=common.ranges(prior, "--prior") or None,
         fix=common.assignments("--fix", fix),
         bounds=common.ranges(bound),
         free=free or None,
@@ -63,6 +68,7 @@ def recover(
         targets=targets,
         average=average,
         effort=effort,
+        draws=draws,
         jobs=scheduler or jobs,
     )
     shares = recovery.confusion.to_string(na_rep="", float_format="{:.0%}".format)

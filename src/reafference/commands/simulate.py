@@ -21,6 +21,7 @@ def simulate(
     preset: common.Preset = None,
     params: common.Params = None,
     set_: common.Set = None,
+    formula: common.Formula = None,
     vary: common.Vary = None,
     subjects: Annotated[
         int | None, Option(help="How many people to simulate. [default: 1]")
@@ -38,6 +39,7 @@ def simulate(
         values=common.assignments("--set", set_),
         preset=preset,
         params=params,
+        formula=formula or None,
         vary=common.varying(vary),
         reading=common.reading(column, "keep"),
         subjects=subjects,

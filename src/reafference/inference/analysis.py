@@ -12,10 +12,11 @@ from reafference.errors import InputError, check_names
 from reafference.inference.comparison import by_factor
 from reafference.inference.comparison.as_population import as_one_population, why_pool
 from reafference.inference.comparison.by_factor import compare_factors
-from reafference.inference.comparison.criteria import comparison_table, labelled
+from reafference.inference.comparison.criteria import comparison_table, criterion_of, labelled
 from reafference.inference.dataset import Dataset, Targets, admit_for
 from reafference.inference.extensions import describe_extensions, select_extensions
 from reafference.inference.fitting import fit
+from reafference.inference.formulas.parsing import sides_of
 from reafference.inference.freeing import freeable, words
 from reafference.inference.parallel import Jobs
 from reafference.inference.parameter_values import STATISTICS
@@ -39,7 +40,7 @@ class Analysis:
     Attributes:
         best: The name of the one model that is not ruled out. None if several remain, if none does,
             or if there was no rival.
-        standing: The names of the models that are not ruled out, lowest BIC first. They are those
+        standing: The names of the models that are not ruled out, best first. They are those
             compared on the largest set of responses that several models predict, less any that
             another set rules out.
         comparison: A table with a row for each model and set of responses, and the columns of
@@ -51,6 +52,7 @@ class Analysis:
         populations: Where separate fits would mislead, each model's hierarchical fit to everyone as
             one population. The comparison is then of these. Otherwise it is empty.
         why_pooled: Why the models were compared as one population, or "".
+        warnings: A sentence for each hierarchical fit whose chains did not converge.
         jobs: Where the comparison's refits run, as in `rf.fit`.
     """
 
@@ -114,9 +116,10 @@ class Analysis:
 
     @property
     def standing(self) -> list[str]:
-        """The models of the primary comparison that no comparison rules out, in order of BIC."""
+        """The models of the primary comparison that no comparison rules out, best first."""
         out = {name for table in self._tables for name in table.index[table["ruled_out"]]}
-        return [name for name in self._tables[self.primary].index if name not in out]
+        ranked = criterion_of(self._tables[self.primary]).sort_values(kind="stable")
+        return [name for name in ranked.index if name not in out]
 
     @property
     def best(self) -> str | None:
@@ -159,10 +162,16 @@ class Analysis:
         check_names("model", [model], by_name)
         return by_name[model]
 
-    def __repr__(self) -> str:
-        return (
-            f"{self.comparison.to_string(index=False)}\n{describe_extensions(self.fits)}".rstrip()
+    @property
+    def warnings(self) -> list[str]:
+        """A sentence for each hierarchical fit whose chains did not converge."""
+        return list(
+            dict.fromkeys(filter(None, (f.warning for f in (*self.fits, *self.populations))))
         )
+
+    def __repr__(self) -> str:
+        parts = self.comparison.to_string(index=False), describe_extensions(self.fits)
+        return "\n".join([*self.warnings, *parts]).rstrip()
 
 
 Result = Fit | Sequence[Fit] | Analysis
@@ -186,7 +195,7 @@ def fit_models(
 ) -> Analysis:
     """Fit every model to the responses that all predict, then some to the fuller sets they can.
 
-    A name in `fix`, `bounds`, `free`, `vary` or `share` applies to each model that has it. Unless
+    A name in `fix`, `bounds`, `free`, `formula`, `vary`, `share` or `priors` applies to each model that has it. Unless
     `free` is given, every model gets the extensions that the study demands.
     """
     check_settings(options | {"responses": responses})
@@ -230,6 +239,8 @@ def pooled(analysis: Analysis, population: bool | None, jobs: Jobs) -> Analysis:
         if population:
             raise
         return analysis
+    for one in fits:
+        one.warn()
     return replace(analysis, populations=fits, why_pooled=why)
 
 
@@ -271,7 +282,8 @@ def options_for(
 ) -> list[dict[str, Any]]:
     """For each model, the options that were given, without the parameters that it lacks."""
     rest = check_settings(options)
-    naming = {key: dict(rest.pop(key, {})) for key in ("fix", "bounds")}
+    naming = {key: dict(rest.pop(key, {})) for key in ("fix", "bounds", "priors")}
+    naming["formula"] = sides_of(rest.pop("formula", None))
     share = [] if rest.get("share") in ("all", ["all"]) else rest.pop("share", [])
     naming["share"] = dict.fromkeys([share] if isinstance(share, str) else share)
     naming["free"] = dict.fromkeys(words(rest.pop("free", None)))
@@ -281,14 +293,18 @@ def options_for(
     if not naming:
         return [rest] * len(models)
 
-    def sought(name: str) -> str:  # a level exists only once its parameter varies
-        return stem_of(name) if "vary" in rest or stem_of(name) in naming.get("vary", {}) else name
+    def sought(name: str) -> str:  # a level or a slope exists only once its parameter varies
+        stem = stem_of(name).partition(":")[0]
+        varies = "vary" in rest or stem in {*naming.get("vary", {}), *naming.get("formula", {})}
+        return stem if varies else name
 
     def own(known: set[str]) -> dict[str, Any]:
-        kept = {key: {k: v for k, v in naming[key].items() if sought(k) in known} for key in naming}
-        return {
-            key: list(given) if key in ("share", "free") else given for key, given in kept.items()
+        kept: dict[str, Any] = {
+            key: {k: v for k, v in naming[key].items() if sought(k) in known} for key in naming
         }
+        lists = {key: list(kept[key]) for key in ("share", "free") if key in kept}
+        formula = [f"{name} ~ {right}" for name, right in kept.pop("formula", {}).items()]
+        return kept | lists | ({"formula": formula} if formula else {})
 
     names = [{*freeable(_shaped(model, trials, options.get("targets")).model)} for model in models]
     check_names("parameter", map(sought, chain(*naming.values())), sorted(set().union(*names)))

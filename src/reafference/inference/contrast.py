@@ -8,12 +8,12 @@ import pandas as pd
 
 from reafference.errors import InputError
 from reafference.inference.dataset import Dataset
-from reafference.inference.formulas.factor_levels import between_people, named
 from reafference.inference.fitting import fit
+from reafference.inference.formulas.factor_levels import between_people, named
+from reafference.inference.formulas.varying import varied
 from reafference.inference.freeing import words
 from reafference.inference.population.derived_quantities import inputs_of
 from reafference.inference.population.summaries import holm
-from reafference.inference.formulas.varying import varied
 from reafference.options import check_options
 from reafference.spec.model import Model
 from reafference.spec.parameters import stem_of
@@ -49,10 +49,12 @@ def contrast(
         for these tests alone.
     """
     check_options(fit, options)
+    if options.get("formula"):
+        raise InputError("With a formula, call rf.fit and then its `contrasts` or `effects`.")
     further = options.pop("vary", None) or {}
     trials = admit(trials)
     dataset = Dataset(model, trials, options.get("responses"), options.get("targets"))
-    dataset, between, _ = varied(dataset, further, options.get("formula"))
+    dataset, between, _ = varied(dataset, further, None)
     stems = [parameters] if isinstance(parameters, str) else list(parameters)
     derived = [stem for stem in stems if stem in dataset.model.derived]
     asked = [stem for stem in stems if stem not in derived]
@@ -67,6 +69,9 @@ def contrast(
         share = options.get("share") or []
         shared = {name for stem in np.ravel(share) for name in named(dataset.model, stem)}
         varying = [name for name in dataset.model.parameters if name in names or name not in shared]
+        varying = [
+            name for name in varying if ":" not in stem_of(name)
+        ]  # a slope follows its parameter
     vary = dict.fromkeys(varying, by) | {k: c for k, c in between.items() if k not in names}
     free = [*words(options.get("free")), *(k for k in stems if k not in fixed)]
     options = {"method": "hierarchical", **options, "vary": vary, "free": free}

@@ -11,6 +11,7 @@ import pandas as pd
 from reafference.engine.protocol import Array
 from reafference.inference.dataset import Dataset, evenly
 from reafference.inference.fitting import fit_dataset
+from reafference.inference.formulas.varying import varied
 from reafference.inference.freeing import centred, freeable, freed
 from reafference.inference.optimise.diagnosis import implausible
 from reafference.inference.optimise.local_optimisation import ROUGH, Optimum, refine
@@ -18,7 +19,6 @@ from reafference.inference.optimise.objective import Problem
 from reafference.inference.parameter_values import constraints
 from reafference.inference.results import Fit
 from reafference.inference.settings import Settings
-from reafference.inference.formulas.varying import varied
 from reafference.spec.model import Model
 
 MOST_PEOPLE = 12

@@ -8,6 +8,7 @@ from typing import Any, Self
 import pandas as pd
 
 from reafference.engine.protocol import Array
+from reafference.inference.formulas.parsing import parsed
 from reafference.inference.hierarchical.posterior import Posterior
 from reafference.inference.parameter_values import STATISTICS
 from reafference.inference.population.population_estimates import Population
@@ -68,10 +69,21 @@ class FitRecord:
         same += ("priors", "seed", "draws") * (self.method == "hierarchical")
         targets = self.targets if self.targets in ("separate", "generalise") else None
         formula = self.settings.formula
-        written = {k for v in self.model.varying if v.parameter in formula for k in (*v.names, *v.slope_names)}
+        written = {
+            k
+            for v in self.model.varying
+            if v.parameter in formula
+            for k in (*v.names, *v.slope_names)
+        }
         vary = {k: by for k, by in self.settings.between.items() if k not in {*written, *formula}}
         options = {"vary": vary, "formula": [f"{k} ~ {text}" for k, text in formula.items()]}
         return options | {"targets": targets} | {k: getattr(self.settings, k) for k in same}
+
+    @property
+    def depends_on(self) -> dict[str, str]:
+        """For a label: each parameter's written formula, or else what it varies by within people."""
+        written = {name: parsed(text) for name, text in self.settings.formula.items()}
+        return {k: str(formula) or "1" for k, formula in {**self.model.vary, **written}.items()}
 
     @property
     def posterior(self) -> Posterior | None:

@@ -4,32 +4,31 @@ import hashlib
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from reafference.errors import InputError, check_names, check_whole
+from reafference.errors import InputError, check_names
 from reafference.inference.dataset import Dataset, Targets
-from reafference.inference.formulas.factor_levels import level_of, named
-from reafference.inference.freeing import Free, freed
-from reafference.inference.optimise.person_fit import Row, fit_person
-from reafference.inference.optimise.unit_cube import Range
-from reafference.inference.parallel import Jobs, for_each
-from reafference.inference.parameter_values import STATISTICS, completed, constraints
+from reafference.inference.formulas.factor_levels import level_of
+from reafference.inference.formulas.parsing import Formulas
+from reafference.inference.formulas.varying import Vary
+from reafference.inference.freeing import Free
 from reafference.inference.hierarchical.hierarchical_fit import fit_hierarchy
 from reafference.inference.hierarchical.posterior import Posterior
 from reafference.inference.hierarchical.priors import Priors
-from reafference.inference.request import requested
-from reafference.inference.formulas.parsing import Formulas
+from reafference.inference.optimise.person_fit import Row, fit_person
+from reafference.inference.optimise.unit_cube import Range
+from reafference.inference.parallel import Jobs, for_each
+from reafference.inference.parameter_values import STATISTICS, completed
 from reafference.inference.population.joint_fit import Joint
 from reafference.inference.population.population_estimates import Population
 from reafference.inference.population.shared_parameters import fit_shared
+from reafference.inference.request import requested
 from reafference.inference.results import Fit
 from reafference.inference.settings import EFFECTIVE_DRAWS, Average, Method, Settings
 from reafference.inference.variants import Variant
-from reafference.inference.formulas.varying import Vary, varied
 from reafference.spec.model import Model
 from reafference.trials.averaging import aligned, group_means, groups, with_cycles
 from reafference.trials.columns import CURSOR
@@ -96,7 +95,13 @@ def fit(
     Returns:
         A `Fit`. Someone who could not be fitted has a row in its `table`, whose `status` says why.
     """
-    asked: dict[str, Any] = {"fix": fix, "bounds": bounds, "free": free, "formula": formula, "vary": vary}
+    asked: dict[str, Any] = {
+        "fix": fix,
+        "bounds": bounds,
+        "free": free,
+        "formula": formula,
+        "vary": vary,
+    }
     asked |= {"share": share, "priors": priors, "method": method, "average": average}
     asked |= {"responses": responses, "targets": targets, "effort": effort, "draws": draws}
     dataset, settings = requested(model, trials, **asked, seed=seed)

@@ -12,7 +12,7 @@ from reafference.errors import InputError, check_names, check_whole
 from reafference.inference.dataset import Dataset, Targets
 from reafference.inference.formulas.factor_levels import with_slopes
 from reafference.inference.formulas.parsing import Formulas, formulas_by_parameter
-from reafference.inference.formulas.varying import Dependence, Vary, columns_named, varied
+from reafference.inference.formulas.varying import Vary, columns_named, varied
 from reafference.inference.freeing import Free, freed
 from reafference.inference.hierarchical.priors import Priors, checked_priors
 from reafference.inference.optimise.unit_cube import Range

@@ -10,10 +10,10 @@ from reafference.errors import check_names, check_share, check_whole
 from reafference.inference.evaluate import Given, hidden_states, predictions
 from reafference.inference.fitted_model import FittedModel
 from reafference.inference.hierarchical.posterior import Posterior
-from reafference.inference.population.regression_effects import effects
 from reafference.inference.parallel import Jobs
 from reafference.inference.population import summaries
 from reafference.inference.population.derived_quantities import Derived
+from reafference.inference.population.regression_effects import effects
 from reafference.inference.uncertainty import identifiability, predictive_checks
 from reafference.inference.uncertainty.intervals import IntervalMethod, intervals
 from reafference.options import checked

@@ -9,6 +9,8 @@ from reafference.engine.protocol import Array, Bound
 from reafference.errors import InputError, check_seed
 from reafference.files import READ_WITH
 from reafference.inference.dataset import Dataset, Targets, admit_for
+from reafference.inference.formulas.parsing import Formulas
+from reafference.inference.formulas.varying import vary
 from reafference.inference.parameter_values import (
     Params,
     as_matrix,
@@ -37,6 +39,7 @@ def simulate(
     subjects: int | None = None,
     seed: int | None = 0,
     *,
+    formula: Formulas | None = None,
     targets: Targets | None = None,
     noise: bool = True,
 ) -> pd.DataFrame:
@@ -55,6 +58,8 @@ def simulate(
         subjects: The number of people. By default, those in the schedule or in a table of `params`,
             or else one.
         seed: The seed of the random draws, 0 by default. None gives new draws each time.
+        formula: What parameters depend on, as in `rf.fit`. `params` then has their levels and
+            slopes, such as "learning[late]" and "learning:age".
         targets: "pooled", "separate" or "generalise", as in `rf.fit`.
         noise: If False, every random draw is at its mean, which gives the noiseless curve.
 
@@ -62,7 +67,11 @@ def simulate(
         A trial table, with a `simulated` column that names the model.
     """
     check_seed(seed)
-    model = get_model(model)
+    model = (
+        vary(model, *[formula] if isinstance(formula, str) else formula)
+        if formula
+        else get_model(model)
+    )
     plan = validate(admit_for([model], schedule, "The schedule"))
     dataset = Dataset.admitting(model, vouch_for(without_responses(plan)), targets=targets)
     own = list(dataset.people)

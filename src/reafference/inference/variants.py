@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 from reafference.errors import InputError
+from reafference.inference.formulas.parsing import Formulas, sides_of
 from reafference.inference.freeing import words
 from reafference.inference.optimise.unit_cube import Range
 from reafference.models.catalogue import get_model
@@ -27,6 +28,7 @@ class Variant:
         bounds: (low, high) for parameters.
         free: Parameters that it fits although the model holds them.
         vary: For each parameter, the column by which it varies.
+        formula: Its formulas, as for `rf.fit`.
         factors: Its level of each factor, for `rf.compare_factors`, as in {"forgetting": "no"}. By
             default the factors are the ways in which the variants differ.
     """
@@ -38,6 +40,7 @@ class Variant:
     bounds: Mapping[str, Range] = field(default_factory=dict)
     free: str | Sequence[str] = ()
     vary: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
+    formula: Formulas = ()
     factors: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -48,7 +51,7 @@ class Variant:
 
     def constraining(self, options: Mapping[str, Any]) -> dict[str, Any]:
         """These options of `rf.fit`, with the variant's own."""
-        own = {*self.fix, *self.bounds, *words(self.free), *self.vary}
+        own = {*self.fix, *self.bounds, *words(self.free), *self.vary, *sides_of(self.formula)}
 
         def rest(key: str) -> Any:
             given: Any = {} if options.get(key) is None else options[key]
@@ -61,8 +64,17 @@ class Variant:
             raise InputError(
                 f"{self.name} has its own `vary`, so name the parameters that vary by {vary!r}."
             )
+        formulas = {
+            k: v for k, v in sides_of(options.get("formula")).items() if stem_of(k) not in own
+        }
         return {
             **options,
+            "formula": [f"{k} ~ {v}" for k, v in (formulas | sides_of(self.formula)).items()],
+            "priors": {
+                k: v
+                for k, v in dict(options.get("priors") or {}).items()
+                if stem_of(k) not in self.fix
+            },
             "fix": rest("fix") | dict(self.fix),
             "bounds": rest("bounds") | dict(self.bounds),
             "free": [*rest("free"), *words(self.free)],

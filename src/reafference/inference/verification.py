@@ -4,16 +4,15 @@ This asks nothing of the model's code, so a rule may be rewritten as long as it 
 """
 
 from collections.abc import Hashable, Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from reafference.errors import InputError
 from reafference.inference.dataset import Dataset, evenly
 from reafference.inference.fit_record import FitRecord
+from reafference.inference.hierarchical.released_fits import ReleasedFit
 from reafference.inference.optimise.objective import Problem
 from reafference.inference.parameter_values import STATISTICS, as_full_matrix
-from reafference.inference.hierarchical.released_fits import ReleasedFit
 
 SAMPLING = 0.1  # in the median person's marginal likelihood
 MOST_SAMPLED = 9

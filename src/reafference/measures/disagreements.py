@@ -41,7 +41,7 @@ def disagreements(
     fit: Fit, contrasts: pd.DataFrame, measures: Measures, predictions: Predictions
 ) -> list[Disagreement]:
     tested = contrasts.dropna(subset="p")
-    within = tested["by"].isin(fit.model.vary.values())
+    within = tested["by"].isin([v.column for v in fit.model.varying])
     return [
         *_within_people(tested[within], measures, predictions),
         *_between_groups(tested[~within], measures),

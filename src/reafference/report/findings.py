@@ -1,9 +1,11 @@
 """What a report says beyond the estimates. Each part is worked out when it is first needed."""
 
 import time
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
+from operator import attrgetter
 from typing import get_args
 
 import numpy as np
@@ -11,10 +13,14 @@ import pandas as pd
 
 from reafference.errors import InputError, check_names
 from reafference.inference.analysis import Analysis
-from reafference.inference.comparison.criteria import labelled
+from reafference.inference.comparison.criteria import criterion_of, labelled
 from reafference.inference.dataset import evenly
 from reafference.inference.formulas.factor_levels import factors
+from reafference.inference.hierarchical import convergence, prior_predictive
+from reafference.inference.hierarchical.prior_predictive import STUDIES, predicted
 from reafference.inference.parallel import Jobs
+from reafference.inference.population import regression_effects
+from reafference.inference.population.regression_effects import link_of
 from reafference.inference.results import Fit
 from reafference.inference.uncertainty import intervals, predictive_checks
 from reafference.inference.uncertainty.intervals import IntervalMethod
@@ -28,6 +34,13 @@ from reafference.trials.reading.window_settings import MEASURING
 
 # Unless they are asked for, people's own intervals get this many seconds of one core for a model.
 BUDGET, LIKELIHOODS_PER_PARAMETER = 180, 200
+
+COLUMNS = {
+    "effects": regression_effects.COLUMNS,
+    "correlations": ["first", "second", "mean", "low", "high"],
+    "priors": ["parameter", "link", "low", "high", "spread", "effect", "given"],
+    "diagnostics": ["quantity", "name", *convergence.COLUMNS],
+}
 
 
 def check_interval_method(method: str | None, fit_method: str | None) -> None:
@@ -68,10 +81,10 @@ class Findings:
 
     @cached_property
     def study(self) -> MeasuredStudy:
-        """With the models in the order of the verdict, and then of BIC."""
+        """With the models in the order of the verdict, and then of its ranking."""
         order = [
             *self.analysis.standing,
-            *self.comparisons[self.analysis.primary].index,
+            *criterion_of(self.comparisons[self.analysis.primary]).sort_values(kind="stable").index,
             *self.fits,
         ]
         fits = {name: self.fits[name] for name in order if name in self.fits}
@@ -107,6 +120,56 @@ class Findings:
         return self._by_model(partial(_with_derived, Fit.contrasts))
 
     @cached_property
+    def effects(self) -> pd.DataFrame:
+        """Of hierarchical fits, and of others that were given a formula."""
+        return self._of_those(
+            lambda fit: fit.posterior or fit.settings.formula, Fit.effects, COLUMNS["effects"]
+        )
+
+    @cached_property
+    def links(self) -> dict[str, dict[str, str]]:
+        """For each model and each parameter that has effects, its link in a word, or ""."""
+        return {
+            name: {
+                key: link_of(self.fits[name], key).replace("identity", "")
+                for key in own["parameter"]
+            }
+            for name, own in self.effects.groupby("model")
+        }
+
+    @cached_property
+    def correlations(self) -> pd.DataFrame:
+        return self._of_those(attrgetter("posterior"), Fit.correlations, COLUMNS["correlations"])
+
+    @cached_property
+    def priors(self) -> pd.DataFrame:
+        return _of_each(self._sampled, Fit.priors, COLUMNS["priors"])
+
+    @cached_property
+    def diagnostics(self) -> pd.DataFrame:
+        return _of_each(self._sampled, Fit.diagnostics, COLUMNS["diagnostics"])
+
+    @cached_property
+    def prior_predictive(self) -> pd.DataFrame:
+        def check(fit: Fit) -> pd.DataFrame:
+            return predicted(fit.dataset, fit.settings, STUDIES, 0.95)
+
+        return self._of_those(attrgetter("posterior"), check, prior_predictive.COLUMNS)
+
+    @property
+    def _sampled(self) -> dict[str, Fit]:
+        """The fits that have a posterior, or else those by which the models were compared."""
+        fits = self.analysis.populations or [fit for fit in self.fits.values() if fit.posterior]
+        return labelled(Analysis(fits).fullest)
+
+    def _of_those(
+        self, test: Callable[[Fit], object], find: Callable[[Fit], pd.DataFrame], columns: list[str]
+    ) -> pd.DataFrame:
+        return _of_each(
+            {k: fit for k, fit in self.fits.items() if test(fit) and len(fit.usable)}, find, columns
+        )
+
+    @cached_property
     def identifiability(self) -> pd.DataFrame:
         return self._by_model(lambda fit: fit.identifiability(self.jobs))
 
@@ -134,9 +197,20 @@ class Findings:
         return fit.of(people).intervals(jobs=self.jobs, method=method)
 
     def _by_model(self, find: Callable[[Fit], pd.DataFrame]) -> pd.DataFrame:
-        tables = {name: find(fit) for name, fit in self.fits.items()}
-        tables = {name: table for name, table in tables.items() if len(table)} or tables
-        return pd.concat(tables, names=["model"]).reset_index("model").reset_index(drop=True)
+        return _of_each(self.fits, find, [])
+
+
+def _of_each(
+    fits: dict[str, Fit], find: Callable[[Fit], pd.DataFrame], columns: list[str]
+) -> pd.DataFrame:
+    """With a `model` column. With no fits it is empty, and has these columns."""
+    with warnings.catch_warnings():  # the report itself says which did not converge
+        warnings.filterwarnings("ignore", "The hierarchical fit")
+        tables = {name: find(fit) for name, fit in fits.items()} or {
+            "": pd.DataFrame(columns=columns)
+        }
+    tables = {name: table for name, table in tables.items() if len(table)} or tables
+    return pd.concat(tables, names=["model"]).reset_index("model").reset_index(drop=True)
 
 
 def _with_derived(summarise: Callable[..., pd.DataFrame], fit: Fit) -> pd.DataFrame:

@@ -15,7 +15,7 @@ from reafference.report.folder import write_folder
 from reafference.report.page import render
 from reafference.report.text.wording import listed, short, spoken
 
-FILES = "report.html", "parameters.csv", "confusion.csv", "estimates.csv"
+FILES = "report.html", "parameters.csv", "confusion.csv", "estimates.csv", "effects.csv"
 FIGURES = "confusion", "parameters"
 ABREAST = 3  # parameters in a row of the figure
 RELIABLE = 0.8  # the share of people for whom the true model should win
@@ -52,8 +52,14 @@ def write_recovery(recovery: Recovery, out: PathLike, figures: str | None) -> No
         people=people,
         sections=shown,
         table=recovery.parameters,
+        effects=recovery.effects,
     )
-    tables = recovery.parameters, recovery.confusion.reset_index(), recovery.estimates
+    tables = (
+        recovery.parameters,
+        recovery.confusion.reset_index(),
+        recovery.estimates,
+        recovery.effects,
+    )
     write_folder(out, dict(zip(FILES, [page, *map(as_csv, tables)], strict=True)), shown, figures)
 
 

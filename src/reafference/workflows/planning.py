@@ -10,12 +10,12 @@ from reafference.errors import InputError, check_names
 from reafference.files import PathLike
 from reafference.inference.analysis import Analysis, Result, as_analysis, fit_models, options_for
 from reafference.inference.dataset import Dataset, admit_for
+from reafference.inference.formulas.varying import by_row
 from reafference.inference.planning import generating_models, model_recovery, schedule_design
 from reafference.inference.planning.generating_models import Truth
 from reafference.inference.results import Fit
 from reafference.inference.storage.journal import resumable
 from reafference.inference.storage.result_files import load
-from reafference.inference.formulas.varying import varied
 from reafference.models.catalogue import get_model, models_for
 from reafference.report import design_report, recovery_report
 from reafference.report.folder import check_folder
@@ -64,8 +64,9 @@ def recover(
         preset: The name of a published parameter set, for each model that has it.
         values: Parameter values for everyone, for each model that has the parameter.
         reading: Settings with which `rf.read` reads the schedule, such as `columns`.
-        **options: Options of `rf.fit`, for the fits to the simulated people. With `vary`, the true
-            parameters may differ by level too, as in `values={"learning[2]": 0.2}`.
+        **options: Options of `rf.fit`, for the fits to the simulated people. With `vary` or
+            `formula`, the true parameters may have levels and slopes too, as in
+            `values={"learning[2]": 0.2, "learning:age": -0.01}`.
 
     Returns:
         A `Recovery`, with the confusion matrix and each parameter's true and fitted values.
@@ -135,8 +136,8 @@ def design(
         preset: The name of a published parameter set, for each model that has it.
         values: Parameter values that override `preset` and `params`.
         reading: Settings with which `rf.read` reads the schedules, such as `columns`.
-        **options: How the data would be fitted: `fix`, `bounds`, `free`, `targets` and `jobs`, as
-            for `rf.fit`.
+        **options: How the data would be fitted: `fix`, `bounds`, `free`, `formula`, `vary`,
+            `targets` and `jobs`, as for `rf.fit`. Predictors must change within the schedule.
 
     Returns:
         A `Plan`, with the ranking, the expected standard errors, the separation of each pair of
@@ -199,14 +200,16 @@ def _generating_models(
     if each:
         check_names("model", params, [model.name for model in models])
     targets, generating, own = options.get("targets"), [], []
-    varying = options_for(models, trials, {"vary": options.get("vary"), "targets": targets})
+    varying = options_for(
+        models, trials, {k: options.get(k) for k in ("vary", "formula", "targets")}
+    )
     for model, asked in zip(models, varying, strict=True):
         published = preset if preset in model.presets else None
         given = params.get(model.name) if each else params
         plain = Dataset(model, trials, (), targets)
-        by_level = varied(plain, asked["vary"])[0].model if asked.get("vary") else plain.model
+        by_level = by_row(plain, asked.get("vary"), asked.get("formula"))
         own.append(layered(by_level, published, given, values))
-        # People are simulated with a value for each level only if such values were given.
+        # People are simulated with a level's or a slope's own value only if such values were given.
         levels = by_level.parameters.keys() - plain.model.parameters.keys()
         generating.append(by_level if levels.intersection(own[-1]) else model)
     return generating_models.given(generating, trials, own, targets or targets_of(own[0]))

@@ -6,10 +6,10 @@ from typing import Any
 
 from reafference.errors import InputError
 from reafference.files import PathLike, as_csv, check_outputs
-from reafference.inference import varying
 from reafference.inference.dataset import Dataset
+from reafference.inference.formulas.parsing import Formulas
+from reafference.inference.formulas.varying import Vary, by_row
 from reafference.inference.simulation import simulate
-from reafference.inference.formulas.varying import Vary, by_parameter
 from reafference.models import catalogue
 from reafference.options import check_options
 from reafference.outputs import Outputs
@@ -27,6 +27,7 @@ def write_simulation(
     values: Mapping[str, Any] | None = None,
     preset: str | None = None,
     params: PathLike | None = None,
+    formula: Formulas | None = None,
     vary: Vary | None = None,
     reading: Mapping[str, Any] | None = None,
     **settings: Any,
@@ -43,6 +44,7 @@ def write_simulation(
         values: Parameter values for everyone, by name.
         preset: The name of one of the model's published parameter sets.
         params: The file of a table with a row for each subject, such as a fits.csv.
+        formula: What parameters depend on, as for `rf.simulate`.
         vary: The columns by which parameters differ, as for `rf.fit`.
         reading: Settings with which `rf.read` reads the schedule, such as `columns`.
         **settings: Options of `rf.simulate`: `subjects`, `seed`, `targets` and `noise`.
@@ -59,8 +61,7 @@ def write_simulation(
     check_outputs([path], map(Path, [*plan.attrs.get("sources", []), *filter(None, [params])]))
 
     spare_real_trials(path)
-    if vary:
-        model = varying.vary(model, **by_parameter(Dataset(model, plan).model, vary))
+    model = by_row(Dataset(model, plan), vary, formula) if vary or formula else model
     given = layered(Dataset(model, plan).model, preset, params, values or {})
     settings["targets"] = settings.get("targets") or targets_of(given)
     # Only the table itself can show that a file already there is the same, and it is quickly made.

@@ -11,8 +11,8 @@ from reafference.engine.equations.notation import Notation
 from reafference.engine.equations.terms import parts
 from reafference.engine.equations.typesetting import folded
 from reafference.errors import InputError, check_names
-from reafference.spec.predictors import Formula
 from reafference.spec.model import Model
+from reafference.spec.predictors import Formula
 from reafference.spec.sequential import Learner
 from reafference.spec.written_equations import Equations, Passage
 
@@ -63,7 +63,9 @@ class Writer:
     def finished(self, vary: Mapping[str, Formula]) -> Equations:
         for name, formula in vary.items():
             if all(each.is_factor for each in formula.predictors) and "+" not in str(formula):
-                self.say(f"The parameter {name} has a value for each level of the column {formula}.")
+                self.say(
+                    f"The parameter {name} has a value for each level of the column {formula}."
+                )
             else:
                 self.say(f"The parameter {name} depends on {formula}, linearly on its link scale.")
         check_names("name in the equations", self._symbols, self.names())

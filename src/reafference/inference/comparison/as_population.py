@@ -12,6 +12,7 @@ from reafference.trials.questions import schedules_differ
 
 FEWEST_PEOPLE = 6  # to estimate a population from
 FEWEST_RESPONSES = 12  # of one person for each parameter
+DRAWS = 100  # effective ones; a comparison rests on means, which need fewer than intervals do
 
 
 def why_pool(fits: Sequence[Fit]) -> str:
@@ -30,4 +31,6 @@ def why_pool(fits: Sequence[Fit]) -> str:
 def as_one_population(fit: Fit, jobs: Jobs) -> Fit:
     """The hierarchical fit in which everyone is drawn from one population, whatever their group."""
     some = fit.of(evenly(fit.table.index, 2 * MOST_PEOPLE))
-    return fit_dataset(some.dataset, replace(fit.settings, method="hierarchical"), jobs)
+    return fit_dataset(
+        some.dataset, replace(fit.settings, method="hierarchical", draws=DRAWS), jobs
+    )

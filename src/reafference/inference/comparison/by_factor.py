@@ -67,7 +67,11 @@ def _factors(fits: Mapping[str, Fit]) -> pd.DataFrame:
     stated = {name: dict(fit.settings.factors) for name, fit in fits.items()}
     found = {
         name: {"model": fit.model.name}
-        | {stem_of(key): _treatment(fit, key) for key in fit.model.parameters}
+        | {
+            stem_of(key): _treatment(fit, key)
+            for key in fit.model.parameters
+            if ":" not in stem_of(key)
+        }
         for name, fit in fits.items()
     }
     return pd.DataFrame.from_dict(stated if any(stated.values()) else found, "index")
@@ -76,8 +80,8 @@ def _factors(fits: Mapping[str, Fit]) -> pd.DataFrame:
 def _treatment(fit: Fit, parameter: str) -> str | None:
     if parameter in fit.settings.fix:
         return f"fixed at {fit.settings.fix[parameter]:g}"
-    if column := fit.model.vary.get(stem_of(parameter)):
-        return f"by {column}"
+    if formula := fit.depends_on.get(stem_of(parameter)):
+        return f"by {formula}"
     if parameter in fit.table:
         return "free"
     declared = fit.model.parameters[parameter]

@@ -7,6 +7,7 @@ import pandas as pd
 
 from reafference.errors import InputError
 from reafference.inference.comparison.held_out import cross_validate
+from reafference.inference.comparison.left_out import left_out_table
 from reafference.inference.comparison.random_effects import random_effects
 from reafference.inference.comparison.verdict import verdict
 from reafference.inference.parallel import Jobs
@@ -17,7 +18,8 @@ def compare(fits: Sequence[Fit], held_out: bool = False, jobs: Jobs = None) -> p
     """Compare models that were fitted to the same observations.
 
     A model is ruled out if it did worse against some rival than people simulated from its own fit
-    would plausibly do (parametric bootstrap cross-fitting). The other columns support that test.
+    would plausibly do (parametric bootstrap cross-fitting). A hierarchical fit is ruled out if a
+    rival is reliably better at predicting a person left out. The other columns support that test.
     Totals are over the people whom every model could fit.
 
     Args:
@@ -37,6 +39,10 @@ def compare(fits: Sequence[Fit], held_out: bool = False, jobs: Jobs = None) -> p
         `wins_bic` count the people for whom each model is best. `frequency` and `protected` are
         those of `rf.random_effects`, with -BIC / 2 as the log evidence.
 
+        Hierarchical fits add `loo`, the summed log predictive density of each person given the
+        others. `delta_loo` is its distance from the best, with its standard error in `error_loo`.
+        `unreliable_loo` counts the people who sway the fit too much for a good estimate.
+
         Least squares has no likelihood, so its fits are ranked by `mse`, with `delta_mse` and
         `wins_mse`, and none is ruled out.
 
@@ -47,6 +53,8 @@ def compare(fits: Sequence[Fit], held_out: bool = False, jobs: Jobs = None) -> p
     """
     fits = list(fits) if isinstance(fits, Sequence | Iterator | ValuesView) else []
     check_comparable(fits)
+    for fit in fits:
+        fit.warn()
     return comparison_table(fits, 1, held_out, jobs)
 
 
@@ -76,9 +84,11 @@ def comparison_table(
         evidence = -by_person(fits, "bic") / 2
         chosen = random_effects(evidence[np.isfinite(evidence.max(axis=1))])
         table[["frequency", "protected"]] = chosen[["frequency", "protected"]]
-    tests = verdict(
-        labelled(fits), table[criteria[-1]].fillna(np.inf).idxmin(), n_comparisons, jobs
-    )
+    if len(posteriors := {k: f.posterior for k, f in labelled(fits).items() if f.posterior}) == len(
+        fits
+    ):
+        table = table.join(left_out_table(posteriors, people))
+    tests = verdict(labelled(fits), leader_of(table), n_comparisons, jobs)
     table[["ruled_out", "p"]] = tests[["ruled_out", "p"]]
     if held_out:
         each = {k: fit.remembered(cross_validate, jobs=jobs) for k, fit in labelled(fits).items()}
@@ -90,6 +100,15 @@ def comparison_table(
         table["error_held_out"] = behind.sem() * len(behind)
         table["wins_held_out"], table["tenths"] = _wins(scores), len(folds) / max(len(people), 1)
     return table.sort_values(criteria[-1], kind="stable")
+
+
+def criterion_of(table: pd.DataFrame) -> pd.Series:
+    """The column of `compare` by which its models rank, lowest first."""
+    return table[next(name for name in ("delta_loo", "bic", "mse") if name in table)]
+
+
+def leader_of(table: pd.DataFrame) -> str:
+    return criterion_of(table).fillna(np.inf).idxmin()
 
 
 def _parameters(fit: Fit, people: pd.Index) -> float:
@@ -118,7 +137,7 @@ def labelled(fits: Sequence[Fit]) -> dict[str, Fit]:
     ways = [
         (
             fit.targets,
-            ", ".join(f"{name} by {column}" for name, column in fit.model.vary.items()),
+            ", ".join(f"{name} by {formula}" for name, formula in fit.depends_on.items()),
             f"shared {', '.join(fit.settings.share)}" * bool(fit.settings.share),
         )
         for fit in fits

@@ -30,7 +30,9 @@ CORRECTION_ERROR = 0.5  # its standard error, as a share of its size
 
 
 class Test(NamedTuple):
-    """By how much BIC favours the model over the rival, for the average person."""
+    """By how much BIC, or the prediction of people left out, favours the model over the rival, for
+    the average person.
+    """
 
     observed: float
     expected: float  # in people simulated from the model

@@ -3,7 +3,6 @@
 from collections.abc import Hashable
 from copy import copy
 from dataclasses import replace
-from functools import cached_property
 from zlib import crc32
 
 import numpy as np

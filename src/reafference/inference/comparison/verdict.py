@@ -1,4 +1,4 @@
-"""Which models the data rule out: cross-fitting tests, with Bonferroni's correction."""
+"""Which models the data rule out: tests against their rivals, with Bonferroni's correction."""
 
 from collections.abc import Iterable, Mapping
 
@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reafference.inference.comparison.cross_fitting import Test, cross_fit
+from reafference.inference.comparison.left_out import left_out_test
 from reafference.inference.parallel import Jobs
 from reafference.inference.results import Fit
 
@@ -16,12 +17,13 @@ LEVEL = 0.025
 def verdict(fits: Mapping[str, Fit], leader: str, n_comparisons: int, jobs: Jobs) -> pd.DataFrame:
     """A row for each model, from `worst_test`.
 
-    Each is tested against the `leader`, which has the lowest BIC. The leader, and a model that
-    alone remains, are tested against every rival. Where nothing can be simulated, `p` is empty and
+    Each is tested against the `leader`, which has the lowest BIC or, among hierarchical fits,
+    best predicts people left out. The leader, and a model that
+    alone remains, are tested against every rival. Where there is no test, `p` is empty and
     no model is ruled out.
     """
     rows: dict[str, dict[str, object]] = {name: {"ruled_out": False} for name in fits}
-    if len(fits) > 1 and all(fit.method != "lsq" and fit.has_equations for fit in fits.values()):
+    if len(fits) > 1 and all(map(_can_be_tested, fits.values())):
         rows = {
             name: worst_test(name, fits, fits if name == leader else [leader], n_comparisons, jobs)
             for name in fits
@@ -30,6 +32,18 @@ def verdict(fits: Mapping[str, Fit], leader: str, n_comparisons: int, jobs: Jobs
             rows[left[0]] = worst_test(left[0], fits, fits, n_comparisons, jobs)
     columns = ["rival", *Test._fields, "ruled_out"]
     return pd.DataFrame(rows.values(), pd.Index(list(fits), name="model"), columns)
+
+
+def _can_be_tested(fit: Fit) -> bool:
+    if fit.method == "hierarchical":
+        return bool(fit.posterior)
+    return fit.method != "lsq" and fit.has_equations
+
+
+def _test(fit: Fit, rival: Fit, level: float, jobs: Jobs) -> Test:
+    if fit.posterior and rival.posterior:
+        return left_out_test(fit.posterior, rival.posterior)
+    return fit.remembered(cross_fit, rival, level, jobs=jobs)
 
 
 def worst_test(
@@ -42,7 +56,7 @@ def worst_test(
     """
     count = (len(fits) - 1) * n_comparisons
     tests = {
-        rival: fits[name].remembered(cross_fit, fits[rival], LEVEL / count, jobs=jobs)
+        rival: _test(fits[name], fits[rival], LEVEL / count, jobs)
         for rival in rivals
         if rival != name
     }

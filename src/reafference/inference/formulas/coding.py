@@ -70,7 +70,9 @@ def _holds_labels(column: pd.Series) -> bool:
     values = pd.Series(column.dropna().unique())
     if column.name in (*LABELS, *CONDITIONS) or infer_dtype(values.astype(object)) == "boolean":
         return True
-    return bool(getattr(column.dtype, "ordered", False) or np.isnan(as_floats(values)).mean() >= 0.5)
+    return bool(
+        getattr(column.dtype, "ordered", False) or np.isnan(as_floats(values)).mean() >= 0.5
+    )
 
 
 def numbers(table: pd.DataFrame, predictor: Predictor) -> Array:
@@ -142,7 +144,8 @@ class Coder:
                 f"of {MOST_REGRESSORS}. Merge some, or let fewer columns interact."
             )
         for cell in sorted(
-            product(*labels), key=lambda cell: sum(k == own[0] for k, own in zip(cell, labels, strict=True))
+            product(*labels),
+            key=lambda cell: sum(k == own[0] for k, own in zip(cell, labels, strict=True)),
         ):
             yield Regressor(term, cell)
 

@@ -71,7 +71,9 @@ def _parts(
     """The whole family, or each value alone if its levels are not all treated alike."""
     ways = {(settings.between.get(k, ""), k in settings.share) for k in names if k in v.names}
     if len(ways) > 1 or not ways:
-        yield from ((Varying(k), Formula().crossed(settings.between.get(k, "")), [k]) for k in names)
+        yield from (
+            (Varying(k), Formula().crossed(settings.between.get(k, "")), [k]) for k in names
+        )
     elif v.parameter in settings.formula:
         yield v, parsed(settings.formula[v.parameter]), names
     else:
@@ -121,7 +123,9 @@ class _Builder:
         span, found, known = Span(), [], self.informed.to_numpy()
         whole = known.all() and len(self.names) == len(self.gram)
         for term in self.formula.terms:
-            own = [each for each in self.coder.regressors(term) if span.add(self.design(each)[known])]
+            own = [
+                each for each in self.coder.regressors(term) if span.add(self.design(each)[known])
+            ]
             if whole and not own and not all(each.is_factor for each in term):
                 raise confounded(self.v.parameter, term)
             if whole and not own and len(term) == 1:
@@ -136,7 +140,9 @@ class _Builder:
     def family(self) -> Family:
         effects, span = self.effects(), Span()
         inside = self.formula.without(self.apart).terms
-        changes = {each: self.change(each) for term in inside for each in self.coder.regressors(term)}
+        changes = {
+            each: self.change(each) for term in inside for each in self.coder.regressors(term)
+        }
         eigenvalues, axes = np.linalg.eigh(self.gram[np.ix_(self.free, self.free)])
         weights, constant = (axes * np.sqrt(eigenvalues.clip(0))).T, self.change(Regressor((), ()))
         by = ":".join(p.column for p in self.formula.predictors if self.apart(p) and p.is_factor)

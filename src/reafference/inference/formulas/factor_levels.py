@@ -1,6 +1,5 @@
 """The columns by which parameters vary: their levels, and whether they change within a person."""
 
-from collections.abc import Mapping
 from operator import getitem
 
 import numpy as np
@@ -13,7 +12,6 @@ from reafference.spec.parameters import stem_of
 from reafference.trials.cells import as_floats, label
 from reafference.trials.columns import responses_of
 from reafference.trials.validate import is_ranked
-
 
 
 def factors(table: pd.DataFrame, column: str) -> list[str]:

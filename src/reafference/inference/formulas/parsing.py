@@ -23,8 +23,12 @@ OPERATORS = re.compile(r"(?:x\d\b(?!\s*\()|[-+*:/()\s]|\b[01]\b|\^\s*2\b)+")
 
 
 def formulas_by_parameter(given: Formulas | None) -> dict[str, Formula]:
-    """From texts such as "learning ~ group * phase + age", or "learning + retention ~ age"."""
-    found: dict[str, Formula] = {}
+    return {name: parsed(right) for name, right in sides_of(given).items()}
+
+
+def sides_of(given: Formulas | None) -> dict[str, str]:
+    """Each parameter's right-hand side, from texts such as "learning + retention ~ group * age"."""
+    found: dict[str, str] = {}
     for text in [given] if isinstance(given, str) else given or ():
         left, tilde, right = text.partition("~")
         names = [name.strip() for name in left.split("+")]
@@ -36,7 +40,7 @@ def formulas_by_parameter(given: Formulas | None) -> dict[str, Formula]:
         for name in names:
             if name in found:
                 raise InputError(f"Two formulas name {name}. Join their predictors with +.")
-            found[name] = parsed(right.strip())
+            found[name] = right.strip()
     return found
 
 

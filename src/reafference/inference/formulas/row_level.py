@@ -1,6 +1,6 @@
 """A model whose parameters follow their formulas from row to row, as one table needs it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,11 +10,13 @@ from reafference.engine.protocol import Array
 from reafference.errors import InputError
 from reafference.inference.formulas.coding import Coder, Span, confounded, resolved
 from reafference.inference.formulas.factor_levels import levels, named
+from reafference.spec.links import Link, linked, unlinked
 from reafference.spec.model import Model
 from reafference.spec.predictors import Formula, Varying
 from reafference.spec.varying_parameters import with_varying
 
 MOST_LEVELS, MOST_PARAMETERS = 20, 200
+FAR = 40  # on a link scale, stands for the end of its domain
 
 
 def conditioned(
@@ -93,3 +95,26 @@ def with_inputs(table: pd.DataFrame, model: Model) -> pd.DataFrame:
             added[v.codes] = levels(table, v.column)[0].astype(np.float64)
         added |= dict(zip(v.inputs, map(coder.values, v.slopes), strict=True))
     return table.assign(**added)
+
+
+def recoded(
+    values: pd.DataFrame, old: Varying, new: Varying, link: Link, table: pd.DataFrame
+) -> pd.DataFrame:
+    """[subject, level or slope]: the `new` values that give each person's rows what the `old` do.
+
+    A predictor that is constant for a person is thereby taken into their levels.
+    """
+
+    def changed(own: Array, v: Varying, change: Callable[[Link, Array], Array]) -> Array:
+        levels, slopes = np.split(own, [len(v.names)], 1)
+        return np.hstack([change(link, levels), slopes])
+
+    before, after = regressors_of(old, table), regressors_of(new, table)
+    rows_of = table.groupby("subject", observed=True).indices
+    given = np.nan_to_num(changed(values.to_numpy(), old, linked), posinf=FAR, neginf=-FAR)
+    found = [
+        np.linalg.lstsq(after[rows_of[who]], before[rows_of[who]] @ own)[0]
+        for who, own in zip(values.index, given, strict=True)
+    ]
+    columns = [*new.names, *new.slope_names]
+    return pd.DataFrame(changed(np.array(found), new, unlinked), values.index, columns)

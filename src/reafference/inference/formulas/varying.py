@@ -128,7 +128,11 @@ def varied(
         model = _depending(dataset.model, within)
         dataset = Dataset(model, dataset.table, dataset.responses, dataset.targets)
     members = {v.parameter: (*v.names, *v.slope_names) for v in dataset.model.varying}
-    by = {k: between[name] for name in between for k in members.get(name) or named(dataset.model, name)}
+    by = {
+        k: between[name]
+        for name in between
+        for k in members.get(name) or named(dataset.model, name)
+    }
     return Dependence(dataset, by, texts)
 
 

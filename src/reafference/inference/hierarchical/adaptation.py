@@ -1,7 +1,7 @@
 """What the sampler learns between one stretch and the next: sites, tethers, mass and step size.
 
 Once the warm-up is over nothing changes during a stretch, and the stretches grow ever longer. So
-the draws are those of a valid Markov chain (Chimisov et al. 2018).
+the adaptation dies away, and the chains still converge to the posterior.
 """
 
 from collections.abc import Iterable
@@ -96,7 +96,9 @@ def _sites(old: Sites, seen: Experience) -> tuple[Sites, Array]:
     shift = means[:, size:] + information @ means[:, :size]
     left = _turned(root) @ np.dstack([information, np.broadcast_to(np.eye(size), before.shape)])
     tethers = positive_root(STIFFNESS * left @ centred @ _turned(left), np.inf)
-    stacked = [np.ascontiguousarray(np.moveaxis(k, 0, -1)) for k in (information, shift[..., 0], tethers)]
+    stacked = [
+        np.ascontiguousarray(np.moveaxis(k, 0, -1)) for k in (information, shift[..., 0], tethers)
+    ]
     return Sites(*stacked[:2]), stacked[2]
 
 

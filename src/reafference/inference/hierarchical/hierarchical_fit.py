@@ -27,7 +27,9 @@ def fit_hierarchy(
 ) -> tuple[Posterior, dict[Hashable, Row]]:
     """The posterior, and each person's shrunken estimates and marginal likelihood."""
     fitted = {who: row for who, row in separate.items() if "ranges" in row}
-    specification = Specification(dataset, settings, {k: row["ranges"] for k, row in fitted.items()})
+    specification = Specification(
+        dataset, settings, {k: row["ranges"] for k, row in fitted.items()}
+    )
     scoring = Scoring(dataset.model, settings.responses, specification.coordinates)
     people = [(dataset.people[who], who in dataset.separated) for who in fitted]
     target = Target(scoring, people, specification.hierarchy)
@@ -84,7 +86,9 @@ def _statuses(
     found = {}
     for (who, row), rhat in zip(rows.items(), posterior.people["rhat"], strict=True):
         own = {name: states.get((name, levels[name][who])) for name in levels if name in row}
-        unidentified, bounded = ([k for k in own if own[k] == it] for it in (NOT_IDENTIFIED, AT_BOUND))
+        unidentified, bounded = (
+            [k for k in own if own[k] == it] for it in (NOT_IDENTIFIED, AT_BOUND)
+        )
         settled = posterior.converged and rhat <= PERSONS_RHAT
         found[who] = Status().amended(settled, unidentified, bounded)
     return found

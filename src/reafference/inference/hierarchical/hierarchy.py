@@ -92,7 +92,9 @@ class Hierarchy:
 
     def of(self, people: Array) -> "Hierarchy":
         """The same population, for some of the people."""
-        some = replace(self, design=self.design[:, people], deviation_of=self.deviation_of[:, people])
+        some = replace(
+            self, design=self.design[:, people], deviation_of=self.deviation_of[:, people]
+        )
         vars(some)["parts"] = self.parts
         return some
 
@@ -108,7 +110,9 @@ class Hierarchy:
         root[self.pairs], root[later, later] = tilts, np.sqrt(self._freedom) * np.exp(diagonal)
         lengths = np.sqrt((root**2).sum(1))
         means = effects.T @ self.design.swapaxes(1, 2)
-        return Gaussians(means, common * self._factors(deviations), root / lengths[:, None], lengths)
+        return Gaussians(
+            means, common * self._factors(deviations), root / lengths[:, None], lengths
+        )
 
     def _factors(self, deviations: Array) -> Array:
         """[coordinate, chain, person]"""

@@ -78,7 +78,10 @@ class Chains:
         scale = np.sqrt((DF + squares) / random.chisquare(DF + size, people))
         if np.all(step == 1):
             scale = np.sqrt(DF / random.chisquare(DF, (count, people)))
-        noise, kept = random.standard_normal((size, count, people)) * scale * step, np.sqrt(1 - step**2)
+        noise, kept = (
+            random.standard_normal((size, count, people)) * scale * step,
+            np.sqrt(1 - step**2),
+        )
         proposals = kept * (kept * z + noise[:, 0])[:, None] + noise
         proposals[:, 0] = z
 
@@ -112,7 +115,9 @@ class Chains:
         scores = self.hierarchy.scores(vectors, gaussians, *by_population)
         prior, by_prior = self.hierarchy.log_prior(vectors)
         density = prior + self._by_chain(each + transport.log_jacobian).sum(1)
-        return Point(vectors, u, coordinates, density, by_prior + scores.sum(2), scores, by_coordinate)
+        return Point(
+            vectors, u, coordinates, density, by_prior + scores.sum(2), scores, by_coordinate
+        )
 
     def move_population(self, root: Array, step: float, duration: float) -> tuple[Point, Array]:
         """One trajectory of Hamiltonian Monte Carlo, with z held. `root` @ `root`.T is the inverse
@@ -141,6 +146,9 @@ class Chains:
         accepted = np.log(self.random.random(len(gain))) < gain + correction
         everyone = accepted.repeat(len(errors) // len(accepted))
         self.vectors = np.where(accepted, end.vectors, self.vectors)
-        self.u, self.errors = np.where(everyone, end.u, self.u), np.where(everyone, errors, self.errors)
+        self.u, self.errors = (
+            np.where(everyone, end.u, self.u),
+            np.where(everyone, errors, self.errors),
+        )
         self.transport = transport_of(self.hierarchy.gaussians(self.vectors), self.sites)
         return start, np.nan_to_num(np.exp(np.minimum(gain, 0)))

@@ -141,7 +141,10 @@ class Posterior:
         if self.converged:
             return ""
         table = self.diagnostics
-        worst, least = table.loc[table["rhat"].idxmax()], table[["ess_bulk", "ess_tail"]].min(axis=None)
+        worst, least = (
+            table.loc[table["rhat"].idxmax()],
+            table[["ess_bulk", "ess_tail"]].min(axis=None),
+        )
         return (
             f"did not converge in {self.iterations:,} iterations, so do not rely on its results. "
             f"The highest R-hat is {worst['rhat']:.3f}, for the {worst['quantity']} of "

@@ -37,7 +37,9 @@ class LinkedPrior(NamedTuple):
 def link_within(p: Parameter, bounds: tuple[float, float] | None) -> Link:
     """Its own link, unless the user's bounds reach beyond that one's domain."""
     least, most = DOMAINS[p.link_function]
-    return narrowest_link(min(least, bounds[0]), max(most, bounds[1])) if bounds else p.link_function
+    return (
+        narrowest_link(min(least, bounds[0]), max(most, bounds[1])) if bounds else p.link_function
+    )
 
 
 def checked_priors(
@@ -48,7 +50,13 @@ def checked_priors(
     for name, given in by_level(model, priors).items():
         check_names(f"parameter of {model.name}", [name], model.parameters)
         try:
-            parts = astuple(given) if isinstance(given, Prior) else () if isinstance(given, str) else given
+            parts = (
+                astuple(given)
+                if isinstance(given, Prior)
+                else ()
+                if isinstance(given, str)
+                else given
+            )
             prior = Prior(*(None if part in (None, "") else float(part) for part in parts))  # type: ignore[arg-type]
             least, most = DOMAINS[link_within(model.parameters[name], bounds.get(name))]
             within = least < prior.low < prior.high < most
@@ -76,14 +84,20 @@ def default_prior(p: Parameter, size: float, bounds: tuple[float, float] | None)
     link, (low, high) = link_within(p, bounds), np.multiply(p.typical or p.bounds, size)
     if bounds:
         overlap = max(low, bounds[0]), min(high, bounds[1])
-        beside = (bounds[0], bounds[0] + high - low) if high <= bounds[0] else (bounds[1] - high + low, bounds[1])
+        beside = (
+            (bounds[0], bounds[0] + high - low)
+            if high <= bounds[0]
+            else (bounds[1] - high + low, bounds[1])
+        )
         low, high = overlap if overlap[0] < overlap[1] else np.clip(beside, *bounds)
     if link == "identity":
         weak = LinkedPrior(link, (low + high) / 2, high - low, (high - low) / 2, (high - low) / 4)
     else:  # a range that reaches an end of the domain is taken a hundredth of the way in
         ends = np.clip([low, high], *np.add(DOMAINS[link], np.array([1, -1]) * (high - low) / 100))
         low, high = linked(link, np.where(np.isin([low, high], DOMAINS[link]), ends, [low, high]))
-        weak = LinkedPrior(link, (low + high) / 2, np.clip((high - low) / 3, NARROWEST, WIDEST), 1, 0.5)
+        weak = LinkedPrior(
+            link, (low + high) / 2, np.clip((high - low) / 3, NARROWEST, WIDEST), 1, 0.5
+        )
     if p.prior is None:
         return weak
     on_link = size if link == "identity" else 1

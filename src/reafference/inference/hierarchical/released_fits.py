@@ -44,7 +44,10 @@ class ReleasedFit:
         for places in varies.groupby(varies.index.map(stem_of)).indices.values():
             root[np.ix_(places, places)] = linalg.helmert(len(places), full=True).T
         root *= varies["sd"].to_numpy(float)
-        complete, bound = Completion.of(self._dataset.model, fit.settings, own.index), self._dataset.bind(who)
+        complete, bound = (
+            Completion.of(self._dataset.model, fit.settings, own.index),
+            self._dataset.bind(who),
+        )
 
         def values(u: Array) -> Array:
             return complete((lowest + (highest - lowest) * expit(centre + u @ root.T)).T)
@@ -53,5 +56,7 @@ class ReleasedFit:
         start = np.linalg.lstsq(root, np.nan_to_num(logit(shares.clip(1e-4, 1 - 1e-4)) - centre))[0]
         found = importance_sample(lambda u: bound.loglik(values(u)), start, (512, 512, 4096))
         chosen = np.searchsorted(found.weights.cumsum(), (np.arange(4096) + 0.5) / 4096)
-        draws = pd.DataFrame(values(found.points[chosen]), columns=list(self._dataset.model.parameters))
+        draws = pd.DataFrame(
+            values(found.points[chosen]), columns=list(self._dataset.model.parameters)
+        )
         return draws[own.index], found.evidence

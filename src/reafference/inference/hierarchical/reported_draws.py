@@ -9,11 +9,11 @@ from scipy.special import logsumexp, ndtri, stdtrit
 
 from reafference.engine.protocol import Array
 from reafference.inference.formulas.design_matrices import labels_of
-from reafference.inference.hierarchical.stretches import Draws
 from reafference.inference.hierarchical.convergence import arviz, diagnose, passes, split_rhat
 from reafference.inference.hierarchical.hierarchy import spread_of
 from reafference.inference.hierarchical.posterior import Posterior, spelled
 from reafference.inference.hierarchical.specification import Specification
+from reafference.inference.hierarchical.stretches import Draws
 
 Quantities = dict[str, tuple[pd.DataFrame, Array]]  # labels, and draws [chain, draw, row]
 
@@ -50,8 +50,14 @@ def of_population(specification: Specification, vectors: Array) -> Quantities:
     found = {
         "effect": (labels_of(specification.families), effects.T),
         "sd": (pd.DataFrame({"parameter": names[hierarchy.random]}), sds),
-        "group_sd": (pd.DataFrame(list(groups), columns=["parameter", "level"]), [*groups.values()]),
-        "correlation": (pd.DataFrame({"first": names[earlier], "second": names[later]}), correlations),
+        "group_sd": (
+            pd.DataFrame(list(groups), columns=["parameter", "level"]),
+            [*groups.values()],
+        ),
+        "correlation": (
+            pd.DataFrame({"first": names[earlier], "second": names[later]}),
+            correlations,
+        ),
         "centre": (described, np.array(centres)[order]),
         "spread": (described, np.array(spreads)[order]),
     }
@@ -62,7 +68,9 @@ def of_population(specification: Specification, vectors: Array) -> Quantities:
     }
 
 
-def _described(specification: Specification, cells: list[tuple[int, str, str, str, int]]) -> pd.DataFrame:
+def _described(
+    specification: Specification, cells: list[tuple[int, str, str, str, int]]
+) -> pd.DataFrame:
     table = pd.DataFrame(cells, columns=["place", "parameter", "by", "level", "people"])
     places, coordinates = table.pop("place"), specification.coordinates
     return table.assign(
@@ -77,7 +85,9 @@ def monitored(quantities: Quantities) -> Array:
     return np.concatenate([quantities[name][1] for name in MONITORED], -1)
 
 
-def posterior_of(specification: Specification, draws: Draws, scores: Array, iterations: int) -> Posterior:
+def posterior_of(
+    specification: Specification, draws: Draws, scores: Array, iterations: int
+) -> Posterior:
     effective = specification.settings.draws
     diagnostics = diagnose(monitored(quantities := of_population(specification, draws.vectors)))
     rows = [(word, k) for name, word in MONITORED.items() for k in spelled(quantities[name][0])]
@@ -90,7 +100,9 @@ def posterior_of(specification: Specification, draws: Draws, scores: Array, iter
     people = np.empty(np.take(draws.coordinates.shape, [0, 1, 3, 2]), np.float32)
     for chain, draw in np.ndindex(len(people), -(-people.shape[1] // 50)):
         some = slice(50 * draw, 50 * draw + 50)  # at a time, since models may hold many parameters
-        people[chain, some] = coordinates.values(draws.coordinates[chain, some].swapaxes(0, 1))[..., places]
+        people[chain, some] = coordinates.values(draws.coordinates[chain, some].swapaxes(0, 1))[
+            ..., places
+        ]
     loo, pareto_k = _left_out(draws.evidence)
     each = {"loo": loo, "pareto_k": pareto_k, "rhat": split_rhat(draws.coordinates).max(0)}
     subjects = pd.DataFrame({"subject": specification.informed.index, **each})

@@ -24,7 +24,12 @@ FORGOTTEN = 0.2  # the share of a long run, at its start, that serves as further
 
 class Sampler:
     def __init__(
-        self, specification: Specification, target: Target, teams: list[Team], tuning: Tuning, jobs: Jobs
+        self,
+        specification: Specification,
+        target: Target,
+        teams: list[Team],
+        tuning: Tuning,
+        jobs: Jobs,
     ) -> None:
         self._specification, self._target, self._jobs = specification, target, jobs
         self._teams, self._tuning = teams, tuning
@@ -47,7 +52,11 @@ class Sampler:
             if spent >= 1 or hopeless or has_converged(quantities, settings.draws):
                 seen = Experience.pooled(own for *_, own in self._stretches)
                 return draws, seen.scores / seen.points
-            LOG.info("%s: not converged after %d iterations", self._target.scoring.model.name, self.iterations)
+            LOG.info(
+                "%s: not converged after %d iterations",
+                self._target.scoring.model.name,
+                self.iterations,
+            )
             length = min(int(GROWTH * self.iterations), most - self.iterations)
 
     def _advance(self, stretch: Stretch) -> None:
@@ -74,7 +83,9 @@ class Sampler:
 
     def _kept(self, count: int) -> Draws:
         """Up to so many draws of each chain, evenly spaced in time."""
-        times = np.concatenate([k + np.arange(0, s.length, s.every) for k, s, *_ in self._stretches])
+        times = np.concatenate(
+            [k + np.arange(0, s.length, s.every) for k, s, *_ in self._stretches]
+        )
         wanted = np.linspace(times[0], times[-1], min(count, len(times)))
         chosen = np.searchsorted(times, wanted.round())
         series = zip(*(draws for _, _, draws, _ in self._stretches), strict=True)

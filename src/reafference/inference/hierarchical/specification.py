@@ -65,7 +65,13 @@ class Specification:
                 "or a sample of them."
             )
         table, informed = self.dataset.table, self.informed
-        by = {(k, column) for f in self.families if f.by for k in f.names for column in factors(table, f.by)}
+        by = {
+            (k, column)
+            for f in self.families
+            if f.by
+            for k in f.names
+            for column in factors(table, f.by)
+        }
         levels = {column: level_of(table, column)[informed.index] for _, column in by}
         for name, column in sorted(by, key=lambda pair: (self.names.index(pair[0]), pair[1])):
             counts = informed[name].groupby(levels[column], observed=True).sum()
@@ -106,7 +112,12 @@ class Specification:
     @property
     def prior_table(self) -> pd.DataFrame:
         rows = [
-            (family.parameter, prior.link, *astuple(prior.natural), family.names[0] in self.settings.priors)
+            (
+                family.parameter,
+                prior.link,
+                *astuple(prior.natural),
+                family.names[0] in self.settings.priors,
+            )
             for family, prior in zip(self.families, self.priors, strict=True)
         ]
         columns = ["parameter", "link", "low", "high", "spread", "effect", "given"]
@@ -190,7 +201,9 @@ def _prior_on_effects(family: Family, prior: LinkedPrior) -> tuple[Array, Array]
     columns = (family.weights @ family.design).reshape(-1, len(family.effects)) / np.sqrt(people)
     span = Span()
     span.add(np.tile(family.weights @ family.constant, people))
-    terms = [e.term for e, column in zip(family.effects, columns.T, strict=True) if span.add(column)]
+    terms = [
+        e.term for e, column in zip(family.effects, columns.T, strict=True) if span.add(column)
+    ]
     sizes = [prior.width, *(prior.effect / np.sqrt(terms.count(term)) for term in terms)]
     directions = np.linalg.lstsq(columns, np.transpose(span.basis))[0]
     return prior.centre * directions[:, 0], directions * sizes

@@ -67,7 +67,15 @@ def advance(
     root, step = np.linalg.inv(np.linalg.cholesky(tuning.mass)).T, tuning.step
     seen, kept = Experience.none(target.hierarchy), []
     with np.errstate(all="ignore"):  # a trajectory that diverges is rejected
-        chains = Chains(target.hierarchy, likelihoods, tuning.sites, tuning.tethers, team.vectors, team.u, random)
+        chains = Chains(
+            target.hierarchy,
+            likelihoods,
+            tuning.sites,
+            tuning.tethers,
+            team.vectors,
+            team.u,
+            random,
+        )
         for iteration in range(stretch.length):
             chains.move_people(8, np.exp(random.uniform(-2, -0.2, chains.u.shape[1])))
             evidence = chains.move_people(16)

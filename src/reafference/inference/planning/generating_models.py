@@ -10,7 +10,8 @@ from reafference.errors import InputError, check_names
 from reafference.inference.analysis import Analysis, known_names
 from reafference.inference.comparison.criteria import labelled
 from reafference.inference.dataset import Dataset
-from reafference.inference.formulas.factor_levels import level_of
+from reafference.inference.formulas.factor_levels import factors
+from reafference.inference.formulas.parsing import parsed
 from reafference.inference.freeing import departing
 from reafference.inference.parameter_values import as_table, by_level, check_value
 from reafference.spec.model import Model
@@ -21,8 +22,8 @@ from reafference.spec.parameters import stem_of
 class Truth:
     """A generating model, with a row of true parameters for each of its `people`.
 
-    `options` are how to fit the model, and `levels` has each person's label in the columns that
-    those name.
+    `options` are how to fit the model, and `levels` has each person's value in the columns between
+    people that those name.
     """
 
     model: Model
@@ -62,9 +63,11 @@ def fitted(analysis: Analysis, values: Mapping[str, Any]) -> dict[str, Truth]:
         usable = fit.estimates.loc[fit.usable]
         if usable.empty:
             raise InputError(f"Nobody could be fitted by {name}, so there is nobody to simulate.")
-        levels = {
-            column: level_of(fit.trials, column) for column in {*fit.settings.between.values()}
-        }
+        predictors = (p for text in fit.settings.formula.values() for p in parsed(text).predictors)
+        crossed = [*fit.settings.between.values(), *(each.column for each in predictors)]
+        columns = {column for by in crossed for column in factors(fit.trials, by)}
+        each = fit.trials.groupby("subject", observed=True)
+        levels = {k: each[k].first() for k in sorted(columns) if each[k].nunique().max() == 1}
         own = by_level(fit.model, values)
         own = {k: check_value(fit.model, k, own[k]) for k in own.keys() & fit.model.parameters}
         truths[name] = Truth(
@@ -84,7 +87,7 @@ def given(
     check_names("parameter", [k for table in tables for k in table], sorted(set().union(*names)))
     truths = {}
     for model, table, own in zip(models, tables, names, strict=True):
-        varied = ", ".join(f"{name} by {column}" for name, column in model.vary.items())
+        varied = ", ".join(f"{name} by {formula}" for name, formula in model.vary.items())
         label = f"{model.name} ({varied})" if varied else model.name
         if label in truths:
             raise InputError(

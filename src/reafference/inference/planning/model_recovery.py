@@ -10,15 +10,22 @@ import pandas as pd
 
 from reafference.errors import InputError, check_whole
 from reafference.inference.analysis import options_for, response_sets
+from reafference.inference.dataset import Dataset
 from reafference.inference.fitting import fit
-from reafference.inference.parameter_values import by_level
+from reafference.inference.formulas.row_level import recoded
+from reafference.inference.parameter_values import as_matrix, by_level
 from reafference.inference.planning.generating_models import Truth
+from reafference.inference.population.regression_effects import regressed
 from reafference.inference.results import Fit
 from reafference.inference.simulation import simulate
+from reafference.spec.model import Model
+from reafference.spec.predictors import Varying
 from reafference.trials.columns import responses_of
 from reafference.trials.person_arrays import counted
 from reafference.trials.reading.admission import vouch_for
 from reafference.trials.validate import validate
+
+EFFECTS = ["model", "parameter", "term", "true", "estimate", "low", "high", "p"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,6 +42,8 @@ class Recovery:
             status `flagged` it.
         estimates: A row for each `model`, simulated `subject` and `parameter`, with its `true` and
             `fitted` values and whether it was `flagged`.
+        effects: Where the fits have formulas or `vary`, `Fit.effects` for each `model`, with the
+            `true` effect among the people who were simulated.
         choices: A row for each set of `responses`, `true` model and simulated `subject`, with the
             model that was `chosen`.
         candidates: For each set of responses, the names of the models that were fitted to it.
@@ -43,6 +52,7 @@ class Recovery:
     estimates: pd.DataFrame
     choices: pd.DataFrame
     candidates: Mapping[str, list[str]]
+    effects: pd.DataFrame
 
     @property
     def parameters(self) -> pd.DataFrame:
@@ -75,7 +85,8 @@ class Recovery:
 
     def __repr__(self) -> str:
         parameters = self.parameters.round(4).to_string(index=False)
-        return f"{self.confusion.to_string(na_rep='')}\n\n{parameters}"
+        effects = self.effects.round(4).to_string(index=False) if len(self.effects) else ""
+        return f"{self.confusion.to_string(na_rep='')}\n\n{parameters}\n\n{effects}".rstrip()
 
 
 def recover(
@@ -87,7 +98,7 @@ def recover(
     if options.get("average") == "group":
         raise InputError("Recovery is of individuals. Leave out average='group'.")
     own_options = dict(zip(truths, options_for(models, trials, options), strict=True))
-    estimates, choices, candidates = [], [], {}
+    estimates, effects, choices, candidates = [], [], [], {}
     for place, (name, truth) in enumerate(truths.items()):
         targets = options.get("targets") or truth.options.get("targets")
         people, table = _simulated(truth, trials, subjects, len(truths) * seed + place, targets)
@@ -112,12 +123,19 @@ def recover(
                 f"At these values {name} responds without noise, so it would be recovered far too "
                 "well. Give each noise its size, as in --set motor_sd=3."
             )
-        estimates.append(_beside(people, fullest).assign(model=name))
+        true = _as_fitted(Dataset(truth.model, table, (), targets).model, people, fullest)
+        estimates.append(_beside(true, fullest).assign(model=name))
+        if fullest.depends_on or fullest.settings.between:
+            found = fullest.effects().assign(model=name, true=regressed(fullest, true))
+            effects.append(found[found["term"] != "Intercept"])
     columns = ["model", "subject", "parameter", "true", "fitted", "flagged"]
     return Recovery(
         pd.concat(estimates, ignore_index=True)[columns],
         pd.concat(choices, ignore_index=True)[["responses", "true", "subject", "chosen"]],
         candidates,
+        pd.concat(effects, ignore_index=True)[EFFECTS]
+        if effects
+        else pd.DataFrame(columns=EFFECTS),
     )
 
 
@@ -147,19 +165,28 @@ def _simulated(
     return people.set_axis(names), table
 
 
-def _beside(people: pd.DataFrame, result: Fit) -> pd.DataFrame:
-    true: dict[Any, Any] = by_level(result.model, dict(people.items()))
+def _as_fitted(model: Model, people: pd.DataFrame, result: Fit) -> pd.DataFrame:
+    """[subject, parameter]: the true values of what the fit estimates for each person."""
+    true = pd.DataFrame(
+        as_matrix(model, people, list(people.index)), people.index, list(model.parameters)
+    )
+    fitted, found = {v.parameter: v for v in result.model.varying}, {}
+    for v in set(model.varying).difference(result.model.varying):
+        link = model.parameters[v.names[0]].link_function
+        own = pd.DataFrame({name: true.pop(name) for name in (*v.names, *v.slope_names)})
+        wanted = fitted.get(v.parameter, Varying(v.parameter))
+        found |= dict(recoded(own, v, wanted, link, result.trials).items())
+    given = by_level(result.model, dict(true.items()))
+    slopes = {name: 0.0 for v in result.model.varying for name in v.slope_names}
+    return pd.DataFrame(slopes | given | found).reindex(columns=result.estimates.columns)
+
+
+def _beside(true: pd.DataFrame, result: Fit) -> pd.DataFrame:
     parts = [
         pd.DataFrame(
-            {
-                "parameter": name,
-                "true": true.get(name, true.get(default, default)),
-                "fitted": fitted,
-                "flagged": result.flagged(name),
-            }
+            {"parameter": k, "true": true[k], "fitted": fitted, "flagged": result.flagged(k)}
         )
-        for name, fitted in result.estimates.items()
-        for default in [result.model.parameters[name].default]
+        for k, fitted in result.estimates.items()
     ]
     if not parts:
         raise InputError(

@@ -1,7 +1,7 @@
 """Experimental design: expected standard errors, Kullback-Leibler divergences and power."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import permutations, product
 from typing import Any
@@ -15,11 +15,12 @@ from reafference.engine.protocol import Array
 from reafference.errors import InputError, check_names, check_share, check_whole
 from reafference.inference.analysis import options_for, response_sets
 from reafference.inference.dataset import Dataset
+from reafference.inference.formulas.varying import varied
 from reafference.inference.freeing import freed
 from reafference.inference.optimise.multistart import search
 from reafference.inference.optimise.objective import Problem
 from reafference.inference.parallel import Jobs, for_each
-from reafference.inference.parameter_values import as_full_matrix, constraints
+from reafference.inference.parameter_values import as_full_matrix, by_level, constraints
 from reafference.inference.planning.generating_models import Truth
 from reafference.inference.settings import Settings
 from reafference.inference.simulation import simulate
@@ -101,12 +102,16 @@ def design(
 ) -> Plan:
     check_share("power", power)
     check_whole("seed", seed, 0, 2**32)
-    check_names("option", options, ["fix", "bounds", "free", "targets"])
+    check_names("option", options, ["fix", "bounds", "free", "formula", "vary", "targets"])
     plans = {name: _first_person(table, name) for name, table in schedules.items()}
     models, targets = [truth.model for truth in truths.values()], options.get("targets")
     every_trial = pd.concat(plans.values(), ignore_index=True).drop(columns="trial")
     asked = options_for(models, every_trial, options)
     fitting = {k: t.refitting(own) for (k, t), own in zip(truths.items(), asked, strict=True)}
+    truths = {
+        k: _as_fitted(t, own, next(iter(plans.values())))
+        for (k, t), own in zip(truths.items(), asked, strict=True)
+    }
     effects = _effects(truths, difference, spread)
 
     cases = list(product(plans, truths))
@@ -143,6 +148,17 @@ def design(
             people, columns=["schedule", "model", "parameter", "difference", "spread", "people"]
         ),
     )
+
+
+def _as_fitted(truth: Truth, options: Mapping[str, Any], schedule: pd.DataFrame) -> Truth:
+    """With every level and slope that the fit will have. Those without a true value have no effect."""
+    if not (options.get("vary") or options.get("formula")):
+        return truth
+    alone = Dataset(truth.model, schedule, (), options.get("targets"))
+    model = varied(alone, options.get("vary"), options.get("formula")).dataset.model
+    slopes = {name: 0.0 for v in model.varying for name in v.slope_names}
+    people = pd.DataFrame(slopes | by_level(model, dict(truth.people.items())))
+    return replace(truth, model=model, people=people)
 
 
 def people_needed(effect: float, power: float) -> float:

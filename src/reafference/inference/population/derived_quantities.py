@@ -8,19 +8,18 @@ import numpy as np
 import pandas as pd
 
 from reafference.errors import InputError, check_names
-from reafference.inference.formulas.factor_levels import level_of
 from reafference.inference.fitted_model import FittedModel
+from reafference.inference.formulas.factor_levels import level_of
 from reafference.inference.parameter_values import as_matrix
 from reafference.inference.population.population_estimates import EVERYONE
 from reafference.inference.population.resampling import Draws, GroupBootstrap
 from reafference.spec.model import Model
-from reafference.spec.predictors import Varying
 from reafference.spec.parameters import stem_of
+from reafference.spec.predictors import Varying
 from reafference.spec.values import Number, Values
 
 Function = Callable[[Values], Number]
 Derived = str | Sequence[str] | Mapping[str, Function]
-
 
 
 class Reading:

@@ -10,8 +10,8 @@ from scipy import stats
 
 from reafference.engine.protocol import Array, Columns
 from reafference.errors import InputError
-from reafference.inference.formulas.factor_levels import level_of
 from reafference.inference.fitted_model import FittedModel
+from reafference.inference.formulas.factor_levels import level_of
 from reafference.inference.hierarchical.posterior import central, difference_of
 from reafference.inference.optimise.objective import Problem
 from reafference.inference.parallel import Jobs

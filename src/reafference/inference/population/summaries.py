@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from reafference.errors import InputError
-from reafference.inference.formulas.factor_levels import between_people, factors
 from reafference.inference.fitted_model import FittedModel
+from reafference.inference.formulas.factor_levels import between_people, factors
 from reafference.inference.population.derived_quantities import (
     Derived,
     Quantity,
@@ -27,7 +27,12 @@ from reafference.inference.population.population_estimates import (
     Difference,
     Estimate,
 )
-from reafference.inference.population.resampling import Draws, GroupBootstrap, PosteriorDraws, SeparateEstimates
+from reafference.inference.population.resampling import (
+    Draws,
+    GroupBootstrap,
+    PosteriorDraws,
+    SeparateEstimates,
+)
 from reafference.inference.status import AT_BOUND, NOT_CONVERGED, NOT_IDENTIFIED, OK
 from reafference.spec.predictors import Varying
 

@@ -17,18 +17,25 @@ from reafference.files import PathLike, check_outputs, write_files
 from reafference.inference.analysis import Analysis, Result, as_analysis
 from reafference.inference.formulas.row_level import conditioned
 from reafference.inference.freeing import estimated
+from reafference.inference.hierarchical.posterior import Posterior
 from reafference.inference.population.population_estimates import Population
 from reafference.inference.results import Fit
 from reafference.inference.settings import Method, Settings
 from reafference.inference.shaping import shaped
 from reafference.inference.status import Outcome, Status
-from reafference.inference.storage.json_tables import decoded, encoded, packed, pieces, read_table, unpacked
+from reafference.inference.storage.json_tables import (
+    decoded,
+    encoded,
+    packed,
+    pieces,
+    read_table,
+    unpacked,
+)
 from reafference.models.catalogue import MODELS
 from reafference.spec.links import DOMAINS
 from reafference.spec.model import Model
-from reafference.spec.predictors import Predictor, Regressor, Varying
-from reafference.inference.hierarchical.posterior import Posterior
 from reafference.spec.parameters import Parameter, Prior
+from reafference.spec.predictors import Predictor, Regressor, Varying
 
 FORMAT, VERSION = "reafference result", 3
 OPENING = re.compile(rb'\s*\{\s*"format"\s*:\s*"%b"' % FORMAT.encode())
@@ -133,7 +140,9 @@ def to_json(result: Result) -> Iterator[str]:
                 "statuses": [_written_status(one.statuses[who]) for who in one.table.index],
                 "trials": place(one.trials),
                 "varying": list(map(_plain, one.model.varying)),
-                "joint": _written_population(one.joint) if isinstance(one.joint, Population) else None,
+                "joint": _written_population(one.joint)
+                if isinstance(one.joint, Population)
+                else None,
                 "posterior": one.posterior and _written_posterior(one.posterior),
                 "individuals": None if one.individuals is None else place(one.individuals),
                 "optima": _written_optima(one),
@@ -244,7 +253,9 @@ def _read_fit(stored: dict[str, Any], tables: list[pd.DataFrame], models: Sequen
         bounds={key: (low, high) for key, (low, high) in settings.bounds.items()},
         effort=int(settings.effort),
         share=tuple(settings.share),
-        priors={name: Prior(**each) for name, each in dict(stored["settings"].get("priors", {})).items()},
+        priors={
+            name: Prior(**each) for name, each in dict(stored["settings"].get("priors", {})).items()
+        },
     )
     table, trials = read_table(stored["table"]).set_index("subject"), tables[stored["trials"]]
     model, optima = _read_model(stored, settings, trials, models), stored["optima"]
@@ -281,7 +292,9 @@ def _read_model(
         limits = {key: (low, high) for key, (low, high) in stored["limits"].items()}
         links = {key: stored["links"].get(key, "identity") for key in limits}
         parameters = {
-            key: Parameter("", tuple(np.clip(ends, *DOMAINS[links[key]])), limits=ends, link=links[key])
+            key: Parameter(
+                "", tuple(np.clip(ends, *DOMAINS[links[key]])), limits=ends, link=links[key]
+            )
             for key, ends in limits.items()
         }
         return Model(**stored["model"], parameters=parameters, vary=vary, varying=varying)

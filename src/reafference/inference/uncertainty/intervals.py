@@ -15,14 +15,14 @@ from scipy.special import ndtri
 from reafference.engine.protocol import Array
 from reafference.errors import InputError
 from reafference.inference.fitted_model import FittedModel
+from reafference.inference.hierarchical.posterior import central
+from reafference.inference.hierarchical.released_fits import ReleasedFit
 from reafference.inference.optimise.local_optimisation import Optimum
 from reafference.inference.optimise.objective import Problem
 from reafference.inference.optimise.person_fit import near_best
 from reafference.inference.optimise.ridges import standard_errors, unidentified
 from reafference.inference.optimise.unit_cube import Range
 from reafference.inference.parallel import Jobs
-from reafference.inference.hierarchical.posterior import central
-from reafference.inference.hierarchical.released_fits import ReleasedFit
 from reafference.inference.population.resampling import GroupBootstrap
 from reafference.inference.status import AT_BOUND, FRAGILE, NOT_CONVERGED, NOT_IDENTIFIED, OK
 from reafference.inference.uncertainty.posterior_sampling import posterior
@@ -94,7 +94,9 @@ def _draws_of_people(fit: FittedModel) -> Iterator[tuple[Hashable, pd.DataFrame]
 def _credible(fit: FittedModel, who: Hashable, draws: pd.DataFrame, level: float) -> list[Interval]:
     """Central intervals, for the parameters that are their own and that their trials inform."""
     status, own = fit.statuses[who], fit.table.loc[who].dropna()
-    flags = dict.fromkeys(status.at_bound, AT_BOUND) | dict.fromkeys(status.undetermined, NOT_IDENTIFIED)
+    flags = dict.fromkeys(status.at_bound, AT_BOUND) | dict.fromkeys(
+        status.undetermined, NOT_IDENTIFIED
+    )
     _, lows, highs = central(draws.to_numpy(), level)
     return [
         Interval(name, low, high, NOT_CONVERGED if status.not_converged else flags.get(name, OK))

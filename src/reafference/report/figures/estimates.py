@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import FigureBase
 from matplotlib.ticker import MaxNLocator
 
-from reafference.inference.comparison.criteria import by_person
+from reafference.inference.comparison.criteria import by_person, criterion_of, labelled
 from reafference.inference.formulas.factor_levels import level_of
 from reafference.inference.population.summaries import column_between
 from reafference.inference.results import Fit
@@ -19,27 +19,39 @@ from reafference.report.findings import Findings, of_model
 from reafference.report.text.wording import colours, short, spoken
 
 MOST_STRIPS = 12
+CRITERIA = {"mse": "MSE", "bic": "BIC", "delta_loo": "left-out log loss"}
 
 
 def comparison(findings: Findings) -> Section:
     analysis = findings.analysis
     palette, panels = colours(analysis.fullest), []
-    criterion = "mse" if analysis.fits[0].method == "lsq" else "bic"
     comparisons = list(zip(analysis.compared, findings.comparisons, strict=True))
     comparisons.insert(0, comparisons.pop(analysis.primary))
-    for fits, ranking in comparisons:
-        scores = by_person(fits, criterion)[ranking.index]
+    criterion = CRITERIA[str(criterion_of(comparisons[0][1]).name)]
+    for fits, table in comparisons:
+        ranking = criterion_of(table).sort_values(kind="stable")
+        scores = _scores(fits, str(ranking.name))[ranking.index]
         if len(fits) > 1 and len(scores):
             title = f"On {spoken(fits[0].responses)}"
-            draw = partial(_differences, scores, criterion.upper(), title, palette)
+            draw = partial(_differences, scores, CRITERIA[str(ranking.name)], title, palette)
             panels.append(Panel(title, draw, height=1.1 + 0.45 * (len(fits) - 1)))
     each = "group" if analysis.fits[0].settings.average == "group" else "person"
     return Section(
         f"{each.capitalize()} by {each}",
-        f"Each dot is one {each}'s {criterion.upper()} under a rival, less that under the best "
+        f"Each dot is one {each}'s {criterion} under a rival, less that under the best "
         "model overall. Dots left of the line favour the rival. The bar is the median.",
         panels,
     )
+
+
+def _scores(fits: list[Fit], criterion: str) -> pd.DataFrame:
+    """[subject, model], lower for the better."""
+    if criterion != "delta_loo":
+        return by_person(fits, criterion)
+    each = {
+        name: fit.posterior.people["loo"] for name, fit in labelled(fits).items() if fit.posterior
+    }
+    return -pd.DataFrame(each).dropna()
 
 
 def _differences(

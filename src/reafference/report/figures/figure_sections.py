@@ -16,6 +16,7 @@ from reafference.report.figures import (
     hidden_states,
     localisation_curves,
     measure_plots,
+    population_plots,
 )
 from reafference.report.figures.individuals import individuals
 from reafference.report.figures.panels import Section, as_figure
@@ -27,7 +28,8 @@ from reafference.trials.columns import Kind, kind_of
 OF_MEASURES = "curves", "single_trial", "relearning", "measures", "error_size", "generalisation"
 ORDER = (
     *OF_MEASURES, "comparison", "reaches", "probes", "accuracy", "bias", "variance", "capture",
-    "disparity", "unity", "optimality", "adaptation", "states", "parameters", "residuals", "people",
+    "disparity", "unity", "optimality", "adaptation", "states", "parameters", "effects",
+    "correlations", "priors", "residuals", "people",
 )  # fmt: skip
 
 
@@ -101,6 +103,9 @@ def sections(findings: Findings) -> dict[str, Section]:
     found = FAMILIES[kind_of(first.trials)][0](findings, drawn) | of_measures(findings.study)
     found["comparison"] = estimates.comparison(findings)
     found["parameters"] = estimates.parameters(findings)
+    found["effects"] = population_plots.effects(findings)
+    found["correlations"] = population_plots.correlations(findings)
+    found["priors"] = population_plots.priors(findings)
     return {name: found[name] for name in ORDER if name in found and found[name].panels}
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from reafference.inference.analysis import Analysis
-from reafference.inference.comparison.criteria import labelled
+from reafference.inference.comparison.criteria import criterion_of, labelled
 from reafference.inference.comparison.separating import separations
 from reafference.inference.comparison.verdict import verdict
 from reafference.inference.parallel import Jobs
@@ -39,6 +39,7 @@ def answers(findings: Findings) -> list[Answer]:
     analysis, tables, jobs = findings.analysis, findings.comparisons, findings.jobs
     found = []
     for place, (fits, table) in enumerate(zip(analysis.compared, tables, strict=True)):
+        table = table.loc[criterion_of(table).sort_values(kind="stable").index]
         is_primary = place == analysis.primary
         standing = analysis.standing if is_primary else list(table.index[~table["ruled_out"]])
         headline, evidence = _ranking(fits, table, standing, analysis.n_comparisons, jobs)
@@ -99,28 +100,53 @@ def _ranking(
     if len(standing) > 1:
         headline = f"The {data} do not clearly separate {standing[0]} from {listed(standing[1:])}"
         evidence.insert(
-            0, f"People who followed any of {listed(standing)} could have given these results."
+            0,
+            f"None of {listed(standing)} is reliably the better at predicting a person left out."
+            if "loo" in table
+            else f"People who followed any of {listed(standing)} could have given these results.",
         )
     elif standing:
         how = "best" if len(fits) > 2 else f"better than {table.index.drop(standing)[0]}"
         headline = f"The {standing[0]} model explains the {data} {how}"
     else:
         headline = f"None of these models accounts for the {data}; {leader} comes closest"
-    by_aic = table["aic"].idxmin()
-    evidence.append(
-        f"Over {scope}, {leader} has a BIC {rival['delta_bic']:,.1f} lower than {second}, and the "
-        f"lowest for {best['wins_bic']:,} of the {best['people']:,}"
-        + ("." if by_aic == leader else f"; AIC prefers {by_aic}.")
-    )
+    evidence.append(f"Over {scope}, {_left_out(table) if 'loo' in table else _criteria(table)}")
     return headline, evidence
 
 
+def _criteria(table: pd.DataFrame) -> str:
+    (leader, best), (second, rival) = table.head(2).iterrows()
+    by_aic = table["aic"].idxmin()
+    return (
+        f"{leader} has a BIC {rival['delta_bic']:,.1f} lower than {second}, and the lowest for "
+        f"{best['wins_bic']:,} of the {best['people']:,}"
+        + ("." if by_aic == leader else f"; AIC prefers {by_aic}.")
+    )
+
+
+def _left_out(table: pd.DataFrame) -> str:
+    (leader, _), (second, rival) = table.head(2).iterrows()
+    swaying = table["unreliable_loo"].head(2).max()
+    return (
+        f"{leader} predicts each person from the others better than {second} does, by "
+        f"{rival['delta_loo']:,.1f} in log density, with a standard error of "
+        f"{rival['error_loo']:,.1f}."
+        + f" That estimate is rough for {count(swaying, 'person', 'people')} on whom a fit leans "
+        "heavily." * bool(swaying)
+    )
+
+
 def _ruled_out(name: object, test: pd.Series) -> str:
+    p = "p < 0.001" if test["p"] < 0.001 else f"p = {test['p']:.3f}"
+    if pd.isna(test["expected"]):
+        return (
+            f"{name} is ruled out: {test['rival']} predicts a person left out better, by "
+            f"{-test['observed']:,.1f} in log density ({p})."
+        )
     did, would = (
         f"{'trail' if test[key] < 0 else 'lead'}{ending} by {abs(test[key]):,.1f}"
         for key, ending in (("observed", "s"), ("expected", ""))
     )
-    p = "p < 0.001" if test["p"] < 0.001 else f"p = {test['p']:.3f}"
     return (
         f"{name} is ruled out: against {test['rival']} it {did} in BIC a person, but if it were "
         f"true it would {would} ({p})."

@@ -30,6 +30,9 @@ WORKS = {
     "Nature Neuroscience, 10(6), 779–786.",
     "Kraft 1988": "Kraft, D. (1988). A software package for sequential quadratic programming "
     "(Technical Report DFVLR-FB 88-28). DLR German Aerospace Center.",
+    "Lewandowski et al. 2009": "Lewandowski, D., Kurowicka, D., & Joe, H. (2009). Generating "
+    "random correlation matrices based on vines and extended onion method. Journal of Multivariate "
+    "Analysis, 100(9), 1989–2001.",
     "Liu et al. 2026": "Liu, S., Holland, T., Ma, W. J., & Acerbi, L. (2026). Distilling noise "
     "characteristics and prior expectations in multisensory causal inference. PLOS Computational "
     "Biology, 22(5), e1014251.",
@@ -48,6 +51,8 @@ WORKS = {
     "PLoS Computational Biology, 6(3), e1000709.",
     "Rigoux et al. 2014": "Rigoux, L., Stephan, K. E., Friston, K. J., & Daunizeau, J. (2014). "
     "Bayesian model selection for group studies - revisited. NeuroImage, 84, 971–985.",
+    "Shaby 2014": "Shaby, B. A. (2014). The open-faced sandwich adjustment for MCMC using "
+    "estimating functions. Journal of Computational and Graphical Statistics, 23(3), 853–876.",
     "Smith, Ghazizadeh & Shadmehr 2006": "Smith, M. A., Ghazizadeh, A., & Shadmehr, R. (2006). "
     "Interacting adaptive processes with different timescales underlie short-term motor learning. "
     "PLoS Biology, 4(6), e179.",
@@ -59,6 +64,12 @@ WORKS = {
     "Tsay, Kim, Haith & Ivry 2022": "Tsay, J. S., Kim, H., Haith, A. M., & Ivry, R. B. (2022). "
     "Understanding implicit sensorimotor adaptation as a process of proprioceptive re-alignment. "
     "eLife, 11, e76639.",
+    "Vehtari et al. 2017": "Vehtari, A., Gelman, A., & Gabry, J. (2017). Practical Bayesian model "
+    "evaluation using leave-one-out cross-validation and WAIC. Statistics and Computing, 27(5), "
+    "1413–1432.",
+    "Vehtari et al. 2021": "Vehtari, A., Gelman, A., Simpson, D., Carpenter, B., & Bürkner, P.-C. "
+    "(2021). Rank-normalization, folding, and localization: An improved R-hat for assessing "
+    "convergence of MCMC. Bayesian Analysis, 16(2), 667–718.",
     "Wagenmakers et al. 2004": "Wagenmakers, E.-J., Ratcliff, R., Gomez, P., & Iverson, G. J. "
     "(2004). Assessing model mimicry using the parametric bootstrap. Journal of Mathematical "
     "Psychology, 48(1), 28–50.",

@@ -7,9 +7,10 @@ from importlib.metadata import version
 from typing import NamedTuple, TypeVar
 
 from reafference.engine.protocol import engine_for
+from reafference.inference.comparison.criteria import labelled
 from reafference.inference.comparison.verdict import LEVEL
 from reafference.inference.extensions import extensions_of
-MEAN_SD=SPREAD_RATE=1
+from reafference.inference.formulas.factor_levels import with_slopes
 from reafference.inference.results import Fit
 from reafference.inference.uncertainty.predictive_checks import REPLICATES
 from reafference.measures.cluster_permutation import PERMUTATIONS, THRESHOLD
@@ -18,6 +19,7 @@ from reafference.models.catalogue import MODELS
 from reafference.report.findings import Findings
 from reafference.report.text.bibliography import as_citation, cited_in
 from reafference.report.text.measure_sentences import definitions
+from reafference.report.text.posterior_methods import hierarchy, left_out, regression
 from reafference.report.text.wording import listed, spoken_measure
 from reafference.spec.parameters import stem_of
 
@@ -44,14 +46,6 @@ TESTS |= {name: f"{name} tests" for name in ("one-sample t", "paired t", "Welch'
 SCATTER = (
     "a robust estimate of the participant's reach-to-reach SD (1.4826/√2 times the median "
     "absolute difference between successive hand angles)"
-)
-HIERARCHY = (
-    "Each parameter was rescaled to its allowed range and logit-transformed, and was modelled as "
-    "Gaussian across participants. The population means and SDs were estimated by Monte Carlo "
-    "expectation-maximisation, in which each participant's parameters were integrated out by "
-    "adaptive importance sampling. The means had weakly informative Gaussian priors, centred on "
-    f"typical values with an SD of {MEAN_SD:g} logits, and the SDs had gamma priors with shape 2 "
-    f"and rate {SPREAD_RATE:g} (Chung et al. 2013)."
 )
 
 
@@ -190,9 +184,13 @@ def _constraints(fit: Fit) -> str:
     said += [
         f"{k} was bounded to [{low:g}, {high:g}]" for k, (low, high) in settings.bounds.items()
     ]
-    said += [f"{key} varied by {column}" for key, column in fit.model.vary.items()]
+    written = {k for key in settings.formula for k in with_slopes(fit.model, key)}
+    said += [f"{key} followed the formula {key} ~ {text}" for key, text in settings.formula.items()]
+    said += [f"{k} varied by {by}" for k, by in fit.model.vary.items() if k not in settings.formula]
     for column in dict.fromkeys(settings.between.values()) if fit.joint else ():
-        if by := [key for key in fit.estimates if settings.between.get(key) == column]:
+        if by := [
+            k for k in fit.estimates if settings.between.get(k) == column and k not in written
+        ]:
             every = len(by) == fit.estimates.shape[1]
             said.append(f"{'every parameter' if every else listed(by)} varied by {column}")
     if settings.share:
@@ -213,8 +211,9 @@ def _estimation(fits: Fits) -> Iterator[str]:
         yield f"The noise-free predictions were fitted by least squares to {data}."
     else:
         if first.method == "hierarchical":
-            yield f"All participants were fitted together in a hierarchical model. {HIERARCHY}"
-            yield "Individual estimates were posterior means on the logit scale."
+            yield "All participants were fitted together in a hierarchical model."
+            yield from hierarchy(fits)
+            yield "Individual estimates were posterior means on the link scale."
         else:
             yield "Parameters were estimated by maximum likelihood from each participant's trials."
         clauses = _grouped(fits, lambda fit: engine_for(fit.model).methods(fit.exact))
@@ -270,29 +269,27 @@ def _comparison(findings: Findings) -> Iterator[str]:
         if analysis.populations:
             yield (
                 "For model comparison, each model was refitted hierarchically, with all "
-                f"participants drawn from one population. {HIERARCHY}"
+                "participants drawn from one population."
             )
+            yield from hierarchy(labelled(analysis.compared[analysis.primary]))
         if analysis.populations or method == "hierarchical":
-            yield (
-                "The Akaike and Bayesian information criteria (AIC and BIC) were computed from the "
-                "marginal likelihood, with the number of participants as BIC's sample size for "
-                "the population means and SDs (Delattre et al. 2014)."
-            )
+            yield from left_out(analysis.compared[analysis.primary])
         else:
             yield (
                 "The Akaike and Bayesian information criteria (AIC and BIC) were summed over "
-                "participants, counting only parameters that affected a participant's likelihood."
+                "participants, counting only parameters that affected a participant's likelihood. "
+                "Models were compared on the same observations by parametric bootstrap "
+                "cross-fitting (Wagenmakers et al. 2004): data were simulated from each model's "
+                "fit, and refitted with that model and with the one that had the lowest BIC, which "
+                "was itself tested against every rival. A model was rejected if its signed root "
+                "log-likelihood ratio was lower in the observed than in the simulated data "
+                f"(one-sided paired t test, α = {LEVEL}, Bonferroni-corrected for the number of "
+                "tests, with a double-bootstrap bias correction)."
             )
         yield (
-            "Models were compared on the same observations by parametric bootstrap cross-fitting "
-            "(Wagenmakers et al. 2004): data were simulated from each model's fit, and refitted "
-            "with that model and with the one that had the lowest BIC, which was itself tested "
-            "against every rival. A model was rejected if its signed root log-likelihood ratio "
-            "was lower in the observed than in the simulated data (one-sided paired t test, "
-            f"α = {LEVEL}, Bonferroni-corrected for the number of tests, with a double-bootstrap "
-            "bias correction). Model frequencies and protected exceedance probabilities were "
-            "estimated by random-effects Bayesian model selection (Stephan et al. 2009; Rigoux et "
-            "al. 2014), with −BIC/2 as the log evidence."
+            "Model frequencies and protected exceedance probabilities were estimated by "
+            "random-effects Bayesian model selection (Stephan et al. 2009; Rigoux et al. 2014), "
+            "with −BIC/2 as the log evidence."
         )
     if len(findings.factors):
         yield (
@@ -322,6 +319,9 @@ def _uncertainty(findings: Findings) -> Iterator[str]:
             "The 95% confidence intervals came from a bootstrap, in which participants were "
             "resampled and their means refitted 200 times."
         )
+    elif first.posterior:
+        tests = "twice the posterior probability of the opposite sign"
+        yield "Intervals for the population were central 95% credible intervals."
     elif first.method == "hierarchical":
         tests = "t tests with the same standard errors"
         yield (
@@ -339,6 +339,8 @@ def _uncertainty(findings: Findings) -> Iterator[str]:
                 "Intervals and t tests of shared parameters used jackknife standard errors across "
                 "participants."
             )
+    if len(findings.effects) and not first.posterior:
+        yield regression(first)
     if len(findings.contrasts):
         yield f"Differences were tested by {tests}, corrected for multiple tests (Holm 1979)."
     if len(findings.intervals) and first.settings.average != "group":
