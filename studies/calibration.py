@@ -91,7 +91,7 @@ def lkj(size, random, eta=2):
 
 
 def ranks(model, seed, draws=100):
-    """The share of the posterior below each true mean, SD and correlation, and one person's values."""
+    """The share of the posterior below each true mean, SD, correlation and value of one person."""
     schedule, ranges, fix = CASES[model]
     random = np.random.default_rng([seed, len(ranges)])
     ends = pd.DataFrame({name: links(name)[0](np.array(pair)) for name, pair in ranges.items()})
@@ -173,11 +173,12 @@ def main(what="ranks", studies="200", *models):
     for model in models or CASES:
         shares, converged = zip(*Parallel(-1)(delayed(ranks)(model, k) for k in seeds), strict=True)
         table = uniformity(pd.DataFrame(shares))
+        least, held = table["p"].min(), 100 * table["held"].groupby(level=0).mean()
         print(
             f"{model}: {sum(converged)} of {studies} converged. Of {len(table)} quantities, "
-            f"{(table['p'] < 0.05).sum()} have p < 0.05, and the least p is {table['p'].min():.4f}, "
-            f"or {min(1, len(table) * table['p'].min()):.2f} after Bonferroni's correction. "
-            f"90% intervals held {(100 * table['held'].groupby(level=0).mean()).round(1).to_dict()}",
+            f"{(table['p'] < 0.05).sum()} have p < 0.05. The least p is {least:.4f}, or "
+            f"{min(1, len(table) * least):.2f} after Bonferroni's correction. "
+            f"90% intervals held {held.round(1).to_dict()}",
             flush=True,
         )
 

@@ -42,8 +42,9 @@ def main(models=MODELS, *names):
             worst = table.loc[table["ess_bulk"].idxmin()]
             print(
                 f"{model:10}{name:26}{seconds:5.0f} s {fit.posterior.iterations:6} iterations  "
-                f"{'NOT converged' if fit.warning else 'converged':14}R-hat {table['rhat'].max():.3f}  "
-                f"ESS {worst['ess_bulk']:.0f} ({worst['quantity']} of {worst['name']})",
+                f"{'NOT converged' if fit.warning else 'converged':14}"
+                f"R-hat {table['rhat'].max():.3f}  ESS {worst['ess_bulk']:.0f} "
+                f"({worst['quantity']} of {worst['name']})",
                 flush=True,
             )
 

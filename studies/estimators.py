@@ -14,10 +14,10 @@ import reafference as rf
 RATES = ["fast_retention", "fast_learning", "slow_retention", "slow_learning"]
 
 
-def errors(schedule, people, methods, seed=0, jobs=None):
+def errors(schedule, people, methods, seed=0, **options):
     """The root mean square error of each two-state rate under each method, and their ratio."""
     trials = rf.simulate("two-state", schedule, people, seed=seed)
-    fits = {method: rf.fit("two-state", trials, method=method, jobs=jobs) for method in methods}
+    fits = {method: rf.fit("two-state", trials, method=method, **options) for method in methods}
     table = pd.DataFrame(
         {k: np.sqrt(((fit.estimates - people)[RATES] ** 2).mean()) for k, fit in fits.items()}
     )

@@ -1,6 +1,5 @@
 """A fit computes nothing with a model that is no longer the one fitted."""
 
-import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -45,7 +44,7 @@ def reopen(tmp_path):
         {"method": "lsq"},
         {"method": "lsq", "average": "cycle"},
         {"method": "lsq", "average": "group"},
-        {"method": "hierarchical"},
+        {"method": "hierarchical", "draws": 50},
         {"share": "learning"},
         {"vary": {"learning": "half"}},
         {"fix": {"learning": 0.2}, "targets": "separate"},
@@ -161,12 +160,15 @@ def test_results_of_earlier_releases_are_checked_too(version):
             fit.predict()
 
 
-def test_an_earlier_hierarchical_result_notices_a_change_in_noise_alone(tmp_path):
-    trials = simulated("one-state", subjects=5, state_sd=2)
-    rf.save(rf.fit(own(), trials, method="hierarchical"), path := tmp_path / "fit.json")
-    stored = json.loads(path.read_text())
-    del stored["fits"][0]["conditional"]
-    path.write_text(json.dumps(stored))
-    assert len(rf.load(path, [own()]).predict()) == len(trials)
+def test_an_earlier_hierarchical_result_notices_a_change_in_noise_alone():
+    def noisier(intended, p, trial, noise):
+        return intended + noise(1.5 * p.motor_sd)
+
+    plain = rf.MODELS["one-state"]
+    noise = rf.ResponseNoise(noisier)
+    declared = {"states": plain.states, "parameters": plain.parameters, "noise": noise}
+    changed = rf.learner("one-state", **declared)(plain.task.step)
+    path = Path(__file__).parent / "storage/simulated_result_v2.json"
+    assert len(rf.load(path).fits[0].predict())
     with pytest.raises(rf.InputError, match="typical person's log-likelihood"):
-        rf.load(path, [own(scatter=1.5)]).predict()
+        rf.load(path, [changed]).fits[0].predict()

@@ -195,8 +195,8 @@ def fit_models(
 ) -> Analysis:
     """Fit every model to the responses that all predict, then some to the fuller sets they can.
 
-    A name in `fix`, `bounds`, `free`, `formula`, `vary`, `share` or `priors` applies to each model that has it. Unless
-    `free` is given, every model gets the extensions that the study demands.
+    A name in `fix`, `bounds`, `free`, `formula`, `vary`, `share` or `priors` applies to each model
+    that has it. Unless `free` is given, every model gets the extensions that the study demands.
     """
     check_settings(options | {"responses": responses})
     chosen = list(dict.fromkeys(m if isinstance(m, Variant) else get_model(m) for m in models))

@@ -81,7 +81,7 @@ class FitRecord:
 
     @property
     def depends_on(self) -> dict[str, str]:
-        """For a label: each parameter's written formula, or else what it varies by within people."""
+        """For a label: each parameter's formula, or else what it varies by within people."""
         written = {name: parsed(text) for name, text in self.settings.formula.items()}
         return {k: str(formula) or "1" for k, formula in {**self.model.vary, **written}.items()}
 

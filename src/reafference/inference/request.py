@@ -10,6 +10,7 @@ import pandas as pd
 
 from reafference.errors import InputError, check_names, check_whole
 from reafference.inference.dataset import Dataset, Targets
+from reafference.inference.formulas.design_matrices import families
 from reafference.inference.formulas.factor_levels import with_slopes
 from reafference.inference.formulas.parsing import Formulas, formulas_by_parameter
 from reafference.inference.formulas.varying import Vary, columns_named, varied
@@ -85,7 +86,7 @@ def _requested(
         raise InputError("EM cannot take a parameter that varies within a person. Use method ml.")
     if shared and method == "em":
         raise InputError("Shared parameters need method ml, lsq or hierarchical.")
-    return dataset, Settings(
+    settings = Settings(
         method=method,
         responses=dataset.responses,
         fix=fix,
@@ -101,6 +102,10 @@ def _requested(
         seed=seed,
         draws=draws,
     )
+    if texts:  # a term that cannot be estimated is refused now, rather than after the fit
+        subjects = pd.Index(list(dataset.people), tupleize_cols=False)
+        families(model, settings, dataset.table, pd.DataFrame(True, subjects, written))
+    return dataset, settings
 
 
 def _without_spread(formula: Formulas | None, method: Method) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any, get_args
 import numpy as np
 import pandas as pd
 
-from reafference.errors import check_names, check_share, check_whole
+from reafference.errors import InputError, check_names, check_share, check_whole
 from reafference.inference.evaluate import Given, hidden_states, predictions
 from reafference.inference.fitted_model import FittedModel
 from reafference.inference.hierarchical.posterior import Posterior

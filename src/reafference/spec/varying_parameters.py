@@ -33,7 +33,7 @@ def with_varying(model: Model, varying: tuple[Varying, ...]) -> Model:
             spike=p.spike and (partner(p.spike[0], column, place), p.spike[1]),
         )
 
-    parameters = {}
+    parameters: dict[str, Parameter] = {}
     for name, p in model.parameters.items():
         v = of[name]
         parameters |= {each: at_level(p, v.column, place) for place, each in enumerate(v.names)}

@@ -61,7 +61,7 @@ def test_a_user_s_model_is_named_and_never_run_from_the_file(tmp_path):
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"method": "em"}, {"method": "hierarchical"}, {"share": "retention"}],
+    [{}, {"method": "em"}, {"method": "hierarchical", "draws": 50}, {"share": "retention"}],
     ids=str,
 )
 def test_intervals_are_the_same_after_loading(options, tmp_path):
@@ -112,7 +112,7 @@ def test_a_stored_version_1_result_opens_and_still_means_the_same():
 def test_a_result_of_version_2_opens_whole():
     """Its people are simulated. The numbers here are from the release that wrote it."""
     pooled, shared, means = rf.load(Path(__file__).with_name("simulated_result_v2.json")).fits
-    assert pooled.model.vary == {"learning": "half"}
+    assert pooled.depends_on == {"learning": "half"}
     contrasts = pooled.contrasts().query("parameter == 'learning'")
     assert list(contrasts["p"]) == pytest.approx([0.61329713, 0.78906758])
     assert len(pooled.intervals()) == pooled.estimates.size

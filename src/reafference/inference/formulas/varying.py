@@ -56,7 +56,7 @@ def _listed(parameter: str, columns: object) -> Sequence[str]:
         raise InputError(
             f"Name the column by which {parameter} varies, as in {parameter}='session'."
         )
-    return listed
+    return list(map(str, listed))
 
 
 def columns_named(wanted: Vary | None, formula: Formulas | None) -> list[str]:

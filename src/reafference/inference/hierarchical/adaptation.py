@@ -5,7 +5,7 @@ the adaptation dies away, and the chains still converge to the posterior.
 """
 
 from collections.abc import Iterable
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -39,24 +39,35 @@ class Experience(NamedTuple):
     log_step: float
     fisher: Array
     scores: Array  # [entry, person]
+    squares: Array  # [entry], of the whole gradient
     moments: Array
 
     @classmethod
     def none(cls, hierarchy: Hierarchy) -> Self:
         (size, people, _), entries = hierarchy.design.shape, hierarchy.size
-        shapes = (entries, entries), (entries, people), (people, 2 * size + 1, 2 * size + 1)
+        shapes = (
+            (entries, entries),
+            (entries, people),
+            entries,
+            (people, 2 * size + 1, 2 * size + 1),
+        )
         return cls(0, 0, 0, *map(np.zeros, shapes))
 
     @classmethod
-    def pooled(cls, several: Iterable[Iterable[Array]]) -> Self:
-        return cls(*map(sum, zip(*several, strict=True)))  # type: ignore[arg-type]
+    def pooled(cls, several: Iterable[Iterable[Any]]) -> Self:
+        return cls(*map(sum, zip(*several, strict=True)))
 
     def with_point(self, point: Point, step: float, acceptance: Array) -> Self:
         entries, chains, people = point.scores.shape
         scores = point.scores.reshape(entries, -1)
         both = np.vstack([np.ones(chains * people), point.coordinates, point.by_coordinate])
         both = both.reshape(-1, chains, people).transpose(2, 0, 1)
-        sums = scores @ scores.T, point.scores.sum(1), both @ both.swapaxes(1, 2)
+        sums = (
+            scores @ scores.T,
+            point.scores.sum(1),
+            (point.gradient**2).sum(1),
+            both @ both.swapaxes(1, 2),
+        )
         return self.pooled([self, (chains, acceptance.sum(), chains * np.log(step), *sums)])
 
 
@@ -66,8 +77,13 @@ def retuned(old: Tuning, hierarchy: Hierarchy, latest: Experience, seen: Experie
     The mass matrix is the posterior's mean curvature with z held, as people's Fisher information.
     """
     mass = latest.fisher / latest.points + np.diag(hierarchy.prior_precision)
+    # If people differ in what they are said to share, their scores overstate that curvature.
+    scaling, shared = np.ones(len(mass)), hierarchy.shared
+    scaling[shared] = np.sqrt(latest.squares / latest.points / np.diag(mass))[shared].clip(0.01, 1)
     step = np.exp((latest.log_step + latest.acceptance) / latest.points - ACCEPTANCE)
-    return Tuning(*_sites(old.sites, seen), mass, min(float(step), LONGEST_STEP))
+    sites, tethers = _sites(old.sites, seen)
+    tethers[np.delete(np.arange(len(tethers)), hierarchy.random)] = 0  # nobody can stay behind
+    return Tuning(sites, tethers, mass * np.outer(scaling, scaling), min(float(step), LONGEST_STEP))
 
 
 def _sites(old: Sites, seen: Experience) -> tuple[Sites, Array]:

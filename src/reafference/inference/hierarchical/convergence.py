@@ -12,7 +12,7 @@ PERSONS_RHAT = 1.05
 
 
 def arviz() -> Any:
-    from arviz_stats.base import array_stats  # half a second, which other fits need not pay
+    from arviz_stats.base.array import array_stats  # takes a time that other fits need not pay
 
     return array_stats
 

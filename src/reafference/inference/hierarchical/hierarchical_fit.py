@@ -48,7 +48,7 @@ def _rows(target: Target, settings: Settings, draws: Draws, jobs: Jobs) -> list[
     tasks = list(zip(target.people, means.T, np.moveaxis(roots, -1, 0), own.T, strict=True))
     rows = for_each(partial(_row, target.scoring, settings), tasks, jobs, keep=True)
     # People, not trials, are what inform a population (Delattre et al. 2014). Each bears a part.
-    shared = int((np.abs(hierarchy.design[hierarchy.random]).max((0, 1)) < 1e-9).sum())
+    shared = len(hierarchy.shared)
     penalty = (hierarchy.parameters - shared) * np.log(len(rows))
     penalty += shared * np.log(sum(row["n"] for row in rows))
     borne = hierarchy.parameters / len(rows), penalty / len(rows)

@@ -14,7 +14,7 @@ decomposition).
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -37,8 +37,8 @@ def scale_of(spreads: Array) -> Array:
 class Gaussians(NamedTuple):
     """For each chain, the population that each person comes from.
 
-    `means` and `spreads` are [coordinate, chain, person]. `root` is [coordinate, coordinate, chain],
-    the Cholesky factor of the correlations.
+    `means` and `spreads` are [coordinate, chain, person]. `root` is the Cholesky factor of the
+    correlations, as [coordinate, coordinate, chain].
     """
 
     means: Array
@@ -63,6 +63,16 @@ class Hierarchy:
     random: Array
     correlated: Array
     deviation_of: Array
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without what it has cached, which would change the digest by which work is kept."""
+        return Hierarchy, (self.design, self.random, self.correlated, self.deviation_of)
+
+    @property
+    def shared(self) -> Array:
+        """The effects that move a coordinate in which people do not differ."""
+        constant = np.abs(np.delete(self.design, self.random, 0))
+        return np.flatnonzero(constant.max((0, 1), initial=0) > 1e-9)
 
     @cached_property
     def pairs(self) -> tuple[Array, Array]:

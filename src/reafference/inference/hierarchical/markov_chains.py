@@ -101,7 +101,7 @@ class Chains:
         constant = gammaln(DF / 2) - gammaln((DF + size) / 2) + size / 2 * np.log(DF / 2)
         return self._by_chain(evidence + constant)
 
-    def _point(self, vectors: Array, z: Array, tether: Sites, sites: Sites) -> Point:
+    def point(self, vectors: Array, z: Array, tether: Sites, sites: Sites) -> Point:
         gaussians = self.hierarchy.gaussians(vectors)
         transport = transport_of(gaussians, sites)
         u = transport.u(z)
@@ -132,12 +132,12 @@ class Chains:
         sites = self.sites + tether
         z = transport_of(self.hierarchy.gaussians(self.vectors), sites).z(self.u)
 
-        start = end = self._point(self.vectors, z, tether, sites)
+        start = end = self.point(self.vectors, z, tether, sites)
         momentum = self.random.standard_normal(self.vectors.shape)
         energy = (momentum**2).sum(0) / 2 - start.density
         for _ in range(min(MOST_LEAPS, int(np.ceil(duration / step)))):
             momentum += step / 2 * root.T @ end.gradient
-            end = self._point(end.vectors + step * root @ momentum, z, tether, sites)
+            end = self.point(end.vectors + step * root @ momentum, z, tether, sites)
             momentum += step / 2 * root.T @ end.gradient
 
         errors = self.likelihoods.error(end.coordinates)

@@ -29,7 +29,7 @@ def tail_probability(draws: Array, people: float) -> float:
     beyond = min((draws <= 0).sum(), (draws >= 0).sum())
     if beyond >= FEW_DRAWS:
         return min(1.0, 2 * beyond / len(draws))
-    student = stdtr(max(people - 1, 2), -abs(draws.mean()) / draws.std())
+    student = stdtr(max(people - 1, 2), -abs(draws.mean()) / (draws.std() + 1e-300))
     return 2 * float(np.clip(student, beyond / len(draws), FEW_DRAWS / len(draws)))
 
 

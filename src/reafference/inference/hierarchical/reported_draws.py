@@ -92,7 +92,7 @@ def posterior_of(
     diagnostics = diagnose(monitored(quantities := of_population(specification, draws.vectors)))
     rows = [(word, k) for name, word in MONITORED.items() for k in spelled(quantities[name][0])]
     diagnostics = pd.DataFrame(rows, columns=["quantity", "name"]).join(diagnostics)
-    if len(specification.hierarchy.random) < len(specification.labels):
+    if len(specification.hierarchy.shared):
         quantities = of_population(specification, _widened(specification, draws.vectors, scores))
     del quantities["group_sd"]
 
@@ -138,8 +138,7 @@ def _widened(specification: Specification, vectors: Array, scores: Array) -> Arr
     direction in which that is the larger (Shaby 2014).
     """
     hierarchy, vectors = specification.hierarchy, vectors.copy()
-    constant = np.delete(hierarchy.design, hierarchy.random, 0)
-    shared = np.flatnonzero(np.abs(constant).max((0, 1)) > 1e-9)
+    shared = hierarchy.shared
     flat = vectors.reshape(-1, hierarchy.size)
     covariance = np.atleast_2d(np.cov(flat[:, hierarchy.parts[0]].T))[:, shared]
     influences = (scores.T - scores.mean(1))[:, hierarchy.parts[0]] @ covariance

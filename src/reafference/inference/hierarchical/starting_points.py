@@ -77,7 +77,7 @@ def _first_mass(hierarchy: Hierarchy, spreads: Array) -> Array:
 def person_under(
     scoring: Scoring, person: Person, mean: Array, root: Array, start: Array, counts: Sequence[int]
 ) -> Weighted:
-    """Their posterior in u, if their coordinates are mean + root @ u. `start` is a likely place."""
+    """Their posterior in u, if their coordinates are mean + root @ u. `start` is near them."""
     bound = scoring.bind(person)
 
     def loglik(u: Array) -> Array:

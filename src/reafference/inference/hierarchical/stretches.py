@@ -36,7 +36,7 @@ class Target(NamedTuple):
 
 
 class Team(NamedTuple):
-    """Where a few chains are. `known` is an emulator's, and empty for a likelihood that is cheap."""
+    """Where a few chains are. `known` is an emulator's, and empty if the likelihood is cheap."""
 
     vectors: Array
     u: Array

@@ -170,7 +170,8 @@ def _as_fitted(model: Model, people: pd.DataFrame, result: Fit) -> pd.DataFrame:
     true = pd.DataFrame(
         as_matrix(model, people, list(people.index)), people.index, list(model.parameters)
     )
-    fitted, found = {v.parameter: v for v in result.model.varying}, {}
+    fitted = {v.parameter: v for v in result.model.varying}
+    found: dict[str, pd.Series] = {}
     for v in set(model.varying).difference(result.model.varying):
         link = model.parameters[v.names[0]].link_function
         own = pd.DataFrame({name: true.pop(name) for name in (*v.names, *v.slope_names)})

@@ -151,7 +151,7 @@ def design(
 
 
 def _as_fitted(truth: Truth, options: Mapping[str, Any], schedule: pd.DataFrame) -> Truth:
-    """With every level and slope that the fit will have. Those without a true value have no effect."""
+    """With every level and slope that the fit will have. A slope with no true value is 0."""
     if not (options.get("vary") or options.get("formula")):
         return truth
     alone = Dataset(truth.model, schedule, (), options.get("targets"))

@@ -215,7 +215,8 @@ def _read_posterior(stored: dict[str, Any]) -> Posterior:
     if any(draws[name].shape[-1] != len(own) for name, own in labels.items()):
         raise ValueError("the draws do not match their labels")
     tables = {name: read_table(stored[name]) for name in ("priors", "diagnostics")}
-    return Posterior(**stored | tables | {"draws": draws, "labels": labels})
+    parts: dict[str, Any] = stored | tables | {"draws": draws, "labels": labels}
+    return Posterior(**parts)
 
 
 def _read_varying(stored: dict[str, Any]) -> Varying:

@@ -82,8 +82,9 @@ def _matrix(name: str, table: pd.DataFrame, figure: FigureBase) -> None:
     axes.pcolormesh(cells, cmap="RdBu_r", vmin=-1, vmax=1, edgecolor="white")
     size = min(6.5, 52 / len(firsts))
     for across, down, row in zip(x, y, table.itertuples(), strict=True):
+        text = f"{round(row.mean, 2) + 0:.2f}".replace("0.", ".").replace("-", "−")
         axes.text(
-            across + 0.5, down + 0.5, f"{round(row.mean, 2) + 0:.2f}".replace("0.", ".").replace("-", "−"),
+            across + 0.5, down + 0.5, text,
             ha="center", va="center", size=size, color="white" if abs(row.mean) > 0.6 else INK,
             weight="bold" if row.low > 0 or row.high < 0 else "normal",
         )  # fmt: skip

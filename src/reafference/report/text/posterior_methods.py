@@ -25,9 +25,9 @@ def hierarchy(fits: Mapping[str, Fit]) -> Iterator[str]:
         return
     yield (
         "On their link scales (logit, log or identity), the parameters were multivariate Gaussian "
-        "across participants. The population means had Gaussian priors, the SDs half-normal priors, "
-        f"and the correlations an LKJ({LKJ}) prior (Lewandowski et al. 2009); the table of priors "
-        "gives their ranges."
+        "across participants. The population means had Gaussian priors, the SDs half-normal "
+        f"priors, and the correlations an LKJ({LKJ}) prior (Lewandowski et al. 2009); the table of "
+        "priors gives their ranges."
     )
     if any((own.labels["effect"]["term"] != "Intercept").any() for own in posteriors.values()):
         yield "The effects of each term had Gaussian priors centred on zero."

@@ -77,7 +77,7 @@ def test_faster_relearning_is_one_call():
     people = population("one-state", 10)
     people["learning[2]"] = 1.5 * people["learning"]
     trials = rf.simulate(SAVINGS, TWO_DAYS, people)
-    row = rf.contrast("one-state", trials, "learning", by="session").squeeze()
+    row = rf.contrast("one-state", trials, "learning", by="session", draws=100).squeeze()
     assert (row["level"], row["versus"]) == ("2", "1")
     assert 0 < row["low"] < people["learning"].mean() / 2 < row["high"] and row["p"] < 0.001
 
@@ -94,11 +94,14 @@ def test_faster_relearning_is_one_call():
 
 
 def test_less_retention_in_patients_is_one_call_and_other_differences_do_not_leak_in():
-    row = rf.contrast("one-state", groups(retention=0.9), "retention").squeeze()
+    row = rf.contrast("one-state", groups(retention=0.9), "retention", draws=50).squeeze()
     assert (row["level"], row["versus"]) == ("patient", "control")
     assert row["low"] < -0.07 < row["high"] < 0
     assert (
-        rf.contrast("one-state", groups(learning=0.3, motor_sd=6), "retention")["p"].item() > 0.05
+        rf.contrast("one-state", groups(learning=0.3, motor_sd=6), "retention", draws=50)[
+            "p"
+        ].item()
+        > 0.05
     )
 
 
@@ -197,7 +200,9 @@ def test_a_column_within_people_needs_a_refit():
         rf.fit("one-state", rf.simulate("one-state", TWO_DAYS, ONE, 2)).contrasts(by="session")
 
 
-@pytest.mark.parametrize("options", [{}, {"share": "bias"}, {"method": "hierarchical"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"share": "bias"}, {"method": "hierarchical", "draws": 50}]
+)
 def test_someone_with_constant_responses_counts_in_no_mean_or_comparison(options):
     trials = groups(4)
     broken = trials.assign(hand_angle=trials["hand_angle"].mask(trials["subject"] == 0, 0))
@@ -222,22 +227,25 @@ def test_levels_keep_their_own_text():
 
 def test_a_contrast_takes_further_conditions_and_says_when_there_is_none():
     trials = groups(3).assign(half=lambda t: t["trial"] > 144)
-    table = rf.contrast("one-state", trials, "learning", vary={"learning": "half"}, share="bias")
+    table = rf.contrast(
+        "one-state", trials, "learning", vary={"learning": "half"}, share="bias", draws=50
+    )
     assert table["parameter"].tolist() == ["learning[False]", "learning[True]"]
     with pytest.raises(rf.InputError, match="not fixed"):
-        rf.contrast("one-state", trials, "bias", fix={"bias": 0})
+        rf.contrast("one-state", trials, "bias", fix={"bias": 0}, draws=50)
 
 
 def test_what_a_hierarchy_shares_is_one_value_and_its_test_allows_for_real_differences():
     trials = groups(6)
     assert (
-        rf.fit("one-state", trials, method="hierarchical", share="motor_sd")
+        rf.fit("one-state", trials, method="hierarchical", share="motor_sd", draws=50)
         .table["motor_sd"]
         .nunique()
         == 1
     )
     shared, free = (
-        rf.contrast("one-state", trials, "motor_sd", share=s).squeeze() for s in ("motor_sd", ())
+        rf.contrast("one-state", trials, "motor_sd", share=s, draws=100).squeeze()
+        for s in ("motor_sd", ())
     )
     assert shared["high"] - shared["low"] > 0.8 * (free["high"] - free["low"])
 
