@@ -1,6 +1,6 @@
 """Every benchmark, as Markdown tables. It needs the `benchmark` extra and a quiet machine.
 
-python benchmarks/run.py [--seed N] [peers causal pointing commands large features models reading]
+python benchmarks/run.py [--seed N] [PART ...]
 """
 
 import argparse
@@ -80,6 +80,7 @@ def causal(seed):
 
 PARTS = {
     "peers": lambda seed: script("peers.py", seed),
+    "posterior": lambda seed: script("posterior.py", seed),
     "causal": causal,
     "pointing": lambda seed: script("../studies/pointing.py"),
     "commands": commands,
@@ -91,7 +92,7 @@ PARTS = {
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help="by default, all of them")
+    parser.add_argument("parts", nargs="*", help=f"by default, all: {' '.join(PARTS)}")
     parser.add_argument(
         "--seed", type=int, default=secrets.randbelow(10_000), help="by default, a new one"
     )

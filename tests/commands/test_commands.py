@@ -152,6 +152,7 @@ def test_conditions_recovery_and_design_from_the_command_line(run, tmp_path):
     trials.to_csv("trials.csv", index=False)
     printed = run(
         "fit trials.csv --model one-state --vary learning=half --method hierarchical --held-out"
+        " --draws 50 --prior learning=0.02:0.5:0.8 --seed 3"
     )
     assert "Differences in one-state" in printed and "delta_held_out" in printed
     contrasts = pd.read_csv("results/contrasts.csv")

@@ -37,7 +37,9 @@ def test_every_work_in_a_built_in_source_has_its_reference(name):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"method": "hierarchical"}, {"method": "lsq", "average": "group"}], ids=str
+    "options",
+    [{}, {"method": "hierarchical", "draws": 50}, {"method": "lsq", "average": "group"}],
+    ids=str,
 )
 def test_the_references_are_the_works_that_are_cited(options):
     paragraph, references = written(**options)

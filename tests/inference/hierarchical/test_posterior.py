@@ -185,7 +185,8 @@ def test_the_prior_predictive_check_passes_weak_priors_and_fails_wrong_ones():
 
 def test_chains_that_do_not_converge_say_so_first(monkeypatch, tmp_path):
     monkeypatch.setattr(sampling, "PATIENCE", 1)
-    monkeypatch.setattr("reafference.inference.hierarchical.markov_chains.MOST_LEAPS", 0)
+    monkeypatch.setattr("reafference.inference.hierarchical.adaptation.LONGEST_STEP", 1e-3)
+    monkeypatch.setattr("reafference.inference.hierarchical.markov_chains.MOST_LEAPS", 1)
     with pytest.warns(UserWarning, match="did not converge in 50 iterations"):
         fit = rf.fit("one-state", FEW, jobs=1, **QUICK)
     assert repr(fit).startswith("The hierarchical fit of one-state did not converge")

@@ -129,7 +129,7 @@ def test_vast_bounds_cost_nothing(model, far):
 def test_infinite_bounds_leave_estimates_and_intervals_as_they_were(tmp_path):
     trials = simulated("one-state", subjects=6, seed=5)
     bounds = dict.fromkeys(["bias", "retention", "motor_sd"], (-np.inf, np.inf))
-    for options in {}, {"method": "hierarchical"}, {"share": "bias"}:
+    for options in {}, {"method": "hierarchical", "draws": 50}, {"share": "bias"}:
         usual, wide = (
             rf.fit("one-state", trials, bounds=b, jobs=1, **options) for b in ({}, bounds)
         )

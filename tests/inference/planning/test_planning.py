@@ -138,7 +138,12 @@ def test_a_hierarchy_of_groups_is_recovered_on_a_new_schedule_with_one_more_valu
     trials = rf.simulate("one-state", rebound(), population("one-state", 12))
     trials = trials.assign(group=trials["subject"] > 6, half=trials["trial"] > 144)
     fit = rf.fit(
-        "one-state", trials, method="hierarchical", fix={"bias": 0.5}, vary={"learning": "half"}
+        "one-state",
+        trials,
+        method="hierarchical",
+        draws=50,
+        fix={"bias": 0.5},
+        vary={"learning": "half"},
     )
     schedule = rebound().assign(half=lambda t: t["trial"] > 100)
     estimates = rf.recover(fit, schedule, subjects=6, fix={"motor_sd": 3}).estimates

@@ -161,7 +161,9 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_numbers(own, tmp_path):
         def everything(jobs, model):
             fit = rf.fit(model, TRIALS, jobs=jobs)
             bootstrap = fit.intervals(method="bootstrap", repeats=20, jobs=jobs)
-            return fit.table, bootstrap, rf.recover(fit, subjects=6, jobs=jobs).estimates
+            sampled = rf.fit(model, TRIALS, method="hierarchical", draws=50, jobs=jobs)
+            recovered = rf.recover(fit, subjects=6, jobs=jobs)
+            return fit.table, bootstrap, recovered.estimates, sampled.table, sampled.effects()
 
         there = everything(cluster.scheduler_address, own(armed=True))
     assert not (tmp_path / "fuse").exists()

@@ -53,7 +53,7 @@ class Sampler:
                 seen = Experience.pooled(own for *_, own in self._stretches)
                 return draws, seen.scores / seen.points
             LOG.info(
-                "%s: not converged after %d iterations",
+                "%s: sampling on, after %d iterations",
                 self._target.scoring.model.name,
                 self.iterations,
             )
