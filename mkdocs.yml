@@ -38,6 +38,8 @@ nav:
       - fitting.md
       - uncertainty.md
       - groups.md
+      - formulas.md
+      - hierarchical.md
       - selection.md
       - planning.md
       - long-runs.md

@@ -149,8 +149,8 @@ class Posterior:
             f"did not converge in {self.iterations:,} iterations, so do not rely on its results. "
             f"The highest R-hat is {worst['rhat']:.3f}, for the {worst['quantity']} of "
             f"{worst['name']}, and the least effective sample size is {least:,.0f}; they should be "
-            f"at most {highest_rhat(self.effective):.2f} and at least {self.effective:,}. Ask for "
-            "more with `effort`, fix or share a weakly determined parameter, or narrow its prior."
+            f"at most {highest_rhat(self.effective):.2f} and at least {self.effective:,}. Raise "
+            "the option effort, fix or share a weakly determined parameter, or narrow its prior."
         )
 
     def to_arviz(self) -> Any:

@@ -1,6 +1,7 @@
 """Figures of a population: the formulas' effects, the correlations, and what the priors expect."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ def effects(findings: Findings) -> Section:
     panels = []
     for name, own in table[table["term"] != "Intercept"].groupby("model", sort=False):
         shown, links = own.head(MOST_EFFECTS), findings.links[name]
-        height = 0.45 + 0.42 * shown["parameter"].nunique() + 0.2 * len(shown)
+        height = 0.45 + 0.42 * _by_axis(shown).ngroups + 0.2 * len(shown)
         draw = partial(_forest, name, shown, links, palette[name])
         panels.append(Panel(f"Effects in {name}", draw, height))
     return Section(
@@ -31,12 +32,18 @@ def effects(findings: Findings) -> Section:
     )
 
 
+def _by_axis(table: pd.DataFrame) -> Any:
+    """Effects share an axis if they are of one parameter, and for a unit of the same numbers."""
+    units = table["term"].str.replace(r"[^:]*\[.*?\](:|$)", "", regex=True).str.strip(":")
+    return table.groupby(["parameter", units], sort=False)
+
+
 def _forest(
     name: str, table: pd.DataFrame, links: dict[str, str], colour: str, figure: FigureBase
 ) -> None:
-    each = table.groupby("parameter", sort=False)
+    each = _by_axis(table)
     rows = figure.subplots(len(each), squeeze=False, height_ratios=each.size() + 0.4)[:, 0]
-    for axes, (parameter, own) in zip(rows, each, strict=True):
+    for axes, ((parameter, _), own) in zip(rows, each, strict=True):
         heights, clear = -np.arange(len(own)), (own["low"] > 0) | (own["high"] < 0)
         axes.axvline(0, color=GREY, linewidth=0.8)
         axes.hlines(heights, own["low"], own["high"], colour)

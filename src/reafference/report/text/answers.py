@@ -101,7 +101,7 @@ def _ranking(
         headline = f"The {data} do not clearly separate {standing[0]} from {listed(standing[1:])}"
         evidence.insert(
             0,
-            f"None of {listed(standing)} is reliably the better at predicting a person left out."
+            f"The difference in how well {listed(standing)} predict a new person is not reliable."
             if "loo" in table
             else f"People who followed any of {listed(standing)} could have given these results.",
         )

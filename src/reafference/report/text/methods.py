@@ -2,6 +2,7 @@
 
 # ruff: noqa: RUF001  (Greek letters are meant)
 
+import re
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from importlib.metadata import version
 from typing import NamedTuple, TypeVar
@@ -26,6 +27,7 @@ from reafference.spec.parameters import stem_of
 Key = TypeVar("Key", bound=Hashable)
 Fits = Mapping[str, Fit]
 
+FACTOR = re.compile(r"\bC\(([^()]*)\)")
 AVERAGES = {
     None: "each participant's trials",
     "cycle": "each participant's cycle means",
@@ -185,7 +187,10 @@ def _constraints(fit: Fit) -> str:
         f"{k} was bounded to [{low:g}, {high:g}]" for k, (low, high) in settings.bounds.items()
     ]
     written = {k for key in settings.formula for k in with_slopes(fit.model, key)}
-    said += [f"{key} followed the formula {key} ~ {text}" for key, text in settings.formula.items()]
+    said += [
+        f"{key} followed the formula {key} ~ {FACTOR.sub(lambda found: found[1], text)}"
+        for key, text in settings.formula.items()
+    ]
     said += [f"{k} varied by {by}" for k, by in fit.model.vary.items() if k not in settings.formula]
     for column in dict.fromkeys(settings.between.values()) if fit.joint else ():
         if by := [
