@@ -31,7 +31,7 @@ def passed_on(name):
     return {
         "analyse": of_a_fit,
         "recover": of_a_fit,
-        "design": {"fix", "bounds", "free", "targets", "jobs"},
+        "design": {"fix", "bounds", "free", "formula", "vary", "targets", "jobs"},
         "write_simulation": defaults(rf.simulate).keys(),
     }.get(name, set())
 

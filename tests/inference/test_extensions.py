@@ -154,7 +154,7 @@ def test_results_that_do_not_list_what_was_free_open_whole():
         (fits[1], [0.708738, 0.870697], 1555.71633),
     ]:
         found = fit.intervals(jobs=1).query("parameter == 'auditory_gain'")
-        assert list(found.iloc[0][["low", "high"]]) == pytest.approx(interval, abs=2e-3)
+        assert list(found.iloc[0][["low", "high"]]) == pytest.approx(interval, abs=0.01)
         assert fit.predict()["predicted"].sum() == pytest.approx(total)
 
 

@@ -165,9 +165,14 @@ class Analysis:
     @property
     def warnings(self) -> list[str]:
         """A sentence for each hierarchical fit whose chains did not converge."""
-        return list(
-            dict.fromkeys(filter(None, (f.warning for f in (*self.fits, *self.populations))))
-        )
+        said = [fit.warning for fit in self.fits if fit.warning]
+        if rough := list(dict.fromkeys(fit.name for fit in self.populations if fit.warning)):
+            said.append(
+                f"The comparison as one population rests on fits that did not converge: "
+                f"{', '.join(rough)}. Their scores are rough, though the verdict allows for the "
+                "disagreement between their chains. Each person's own estimates are not affected."
+            )
+        return list(dict.fromkeys(said))
 
     def __repr__(self) -> str:
         parts = self.comparison.to_string(index=False), describe_extensions(self.fits)
@@ -239,8 +244,6 @@ def pooled(analysis: Analysis, population: bool | None, jobs: Jobs) -> Analysis:
         if population:
             raise
         return analysis
-    for one in fits:
-        one.warn()
     return replace(analysis, populations=fits, why_pooled=why)
 
 

@@ -83,7 +83,7 @@ class FitRecord:
     def depends_on(self) -> dict[str, str]:
         """For a label: each parameter's formula, or else what it varies by within people."""
         written = {name: parsed(text) for name, text in self.settings.formula.items()}
-        return {k: str(formula) or "1" for k, formula in {**self.model.vary, **written}.items()}
+        return {k: str(formula) for k, formula in {**self.model.vary, **written}.items()}
 
     @property
     def posterior(self) -> Posterior | None:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from reafference.errors import InputError, check_names
 from reafference.inference.dataset import Dataset, Targets
+from reafference.inference.fit_request import requested
 from reafference.inference.formulas.factor_levels import level_of
 from reafference.inference.formulas.parsing import Formulas
 from reafference.inference.formulas.varying import Vary
@@ -25,7 +26,6 @@ from reafference.inference.parameter_values import STATISTICS, completed
 from reafference.inference.population.joint_fit import Joint
 from reafference.inference.population.population_estimates import Population
 from reafference.inference.population.shared_parameters import fit_shared
-from reafference.inference.request import requested
 from reafference.inference.results import Fit
 from reafference.inference.settings import EFFECTIVE_DRAWS, Average, Method, Settings
 from reafference.inference.variants import Variant

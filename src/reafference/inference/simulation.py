@@ -10,7 +10,7 @@ from reafference.errors import InputError, check_seed
 from reafference.files import READ_WITH
 from reafference.inference.dataset import Dataset, Targets, admit_for
 from reafference.inference.formulas.parsing import Formulas
-from reafference.inference.formulas.varying import vary
+from reafference.inference.formulas.varying import by_row
 from reafference.inference.parameter_values import (
     Params,
     as_matrix,
@@ -67,12 +67,10 @@ def simulate(
         A trial table, with a `simulated` column that names the model.
     """
     check_seed(seed)
-    model = (
-        vary(model, *[formula] if isinstance(formula, str) else formula)
-        if formula
-        else get_model(model)
-    )
+    model = get_model(model)
     plan = validate(admit_for([model], schedule, "The schedule"))
+    if formula:
+        model = by_row(Dataset(model, plan, (), targets), None, formula)
     dataset = Dataset.admitting(model, vouch_for(without_responses(plan)), targets=targets)
     own = list(dataset.people)
     others = isinstance(params, pd.DataFrame) and own[0] not in as_table(params).index

@@ -64,7 +64,8 @@ class Formula:
     def __str__(self) -> str:
         """Its highest terms, which is enough to tell fits apart."""
         highest = (t for t in self.terms if not any({*t} < {*other} for other in self.terms))
-        return " + ".join(":".join(map(str, term)) for term in highest)
+        text = " + ".join(":".join(map(str, term)) or "1" for term in highest) or "0"
+        return text if self.random is None else f"{text} + ({Formula(self.random)} | subject)"
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 from typing import Any
 
 from reafference.errors import InputError
-from reafference.spec.links import shifted
+from reafference.spec.links import DOMAINS, shifted
 from reafference.spec.model import Columns, Model, Nested
 from reafference.spec.parameters import Parameter, Regime
 from reafference.spec.predictors import Regressor, Varying
@@ -35,7 +35,9 @@ def with_varying(model: Model, varying: tuple[Varying, ...]) -> Model:
 
     parameters: dict[str, Parameter] = {}
     for name, p in model.parameters.items():
-        v = of[name]
+        v, (least, most) = of[name], DOMAINS[p.link_function]
+        if v.slopes:  # which act on the link scale
+            p = p.but(limits=(max(p.limits[0], least), min(p.limits[1], most)))
         parameters |= {each: at_level(p, v.column, place) for place, each in enumerate(v.names)}
         parameters |= dict(zip(v.slope_names, (_slope(name, p, s) for s in v.slopes), strict=True))
 

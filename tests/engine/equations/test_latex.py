@@ -13,7 +13,7 @@ import reafference as rf
 from reafference.engine.compiler.tracing import Names
 from reafference.spec.generalisation import generalised
 from reafference.spec.model import Model, Varying
-from reafference.spec.varying_parameters import by_levels
+from reafference.spec.varying_parameters import with_varying
 
 HEADINGS = dict.fromkeys(["rotated", "clamped", "none", "channel"], "On a reach:")
 HEADINGS |= {"proprio_probe": "On a probe of the felt hand:", "visual_probe": "On a visual probe:"}
@@ -257,7 +257,7 @@ def test_what_is_not_derived_is_marked():
 
 def test_a_parameter_that_varies_is_said_to():
     model = rf.vary("one-state", learning="session")
-    for each in model, by_levels(model, (Varying("learning", "session", ("1", "2")),)):
+    for each in model, with_varying(model, (Varying("learning", "session", ("1", "2")),)):
         text = rf.latex(each)
         assert "learning has a value for each level of the column session" in text
         assert_faithful(rf.MODELS["one-state"], text)

@@ -104,7 +104,9 @@ def clamped(sizes, people):
 def test_groups_with_different_schedules_are_compared_as_one_population(tmp_path):
     analysis = rf.analyse(clamped([3, 15, 60], 5), ["one-state", "pea"], jobs=1)
     assert (out(analysis), analysis.best) == ({"one-state"}, "pea")
-    assert "compared as one population, since the groups had different" in summary(analysis)[0]
+    headline = summary(analysis)[len(analysis.warnings)]
+    assert "compared as one population, since the groups had different" in headline
+    assert "pea predicts a person left out better" in headline
     assert analysis["pea"].method == "ml"
     assert set(analysis.table["group"]) == {3, 15, 60}
     rf.save(analysis, tmp_path / "result.json")

@@ -12,6 +12,8 @@ from scipy.special import expit, logit
 from studies import TYPICAL, localisation, rebound
 
 import reafference as rf
+from reafference.inference.formulas.design_matrices import families
+from reafference.inference.population.regression_effects import Regression
 
 ONE = TYPICAL["one-state"]
 PHASES = rf.schedule(
@@ -175,3 +177,77 @@ def test_a_formula_serves_each_model_that_has_its_parameter():
     analysis = rf.analyse(study(3), ["two-state", sloped], formula="motor_sd ~ phase")
     assert "motor_sd[late]" in analysis["two-state"].table
     assert {"motor_sd[late]", "learning:trial"} <= {*analysis["sloped"].table}
+
+
+def test_unbalanced_designs_keep_their_error_rate():
+    trials, random = study(8).assign(arm=lambda t: t["subject"] < 3), np.random.default_rng(0)
+    trials["age"] = np.where(trials["subject"] == 8, 90, 20 + trials["subject"])
+    fit = rf.fit("one-state", trials, formula=["bias ~ arm", "motor_sd ~ age"])
+    _, _, _, by_age, by_arm = families(fit.model, fit.settings, fit.trials, fit.estimates.notna())
+    for family, sds in (by_arm, np.where(np.arange(8) < 2, 1.5, 1)), (by_age, np.ones(8)):
+        regression, rejected = Regression(family), 0
+        for values in random.normal(0, sds, (1000, 8))[..., None]:
+            variances, df = regression.across_people(values)
+            t = abs(regression.effects(values)[1]) / np.sqrt(variances[1])
+            rejected += t > stats.t.ppf(0.975, df[1])
+        assert 0 < rejected < 80
+    alone = rf.fit("one-state", trials.assign(arm=trials["subject"] == 3), formula="bias ~ arm")
+    assert list(alone.effects().query("parameter == 'bias'")["p"].isna()) == [False, True]
+
+
+def test_someone_whose_predictor_never_changes_says_nothing_of_its_slope():
+    plan = study(6)
+    plan["load"] = np.where(plan["subject"] > 3, np.sin(plan["trial"]), 2)
+    options = {"formula": "bias ~ load"}
+    fit = rf.fit(
+        "one-state", rf.simulate("one-state", plan, ONE | {"bias:load": 3}, **options), **options
+    )
+    assert fit.effects().set_index("term").at["load", "estimate"] == pytest.approx(3, abs=0.5)
+
+
+def test_an_empty_cell_of_a_factor_is_filled_or_refused():
+    trials = study(4).assign(arm=lambda t: np.where(t["subject"] > 2, "a", "b"))
+    options = {"formula": "learning ~ arm + phase"}
+    trials.loc[7, "hand_angle"] = np.nan
+    gappy = trials.copy()
+    gappy.loc[3, "arm"] = gappy.loc[7, "phase"] = None
+    first, second = (rf.fit("one-state", t, **options) for t in (trials, gappy))
+    assert first.effects().equals(second.effects())
+    gappy.loc[9, "phase"] = None
+    with pytest.raises(rf.InputError, match=r"row 9.*'phase': the cell is empty"):
+        rf.fit("one-state", gappy, **options)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (
+            {"formula": "learning ~ trial * age", "fix": {"learning": 0.2}},
+            "its levels must be free",
+        ),
+        ({"formula": "learning ~ trial", "bounds": {"learning": (0, 2)}}, "from 0 to 1, not 2"),
+        ({"formula": "learning ~ year + (0 | subject)"}, r"Write center\(year\)"),
+        ({"formula": "learning ~ age + (age | subject)", "method": "hierarchical"}, "one value of"),
+    ],
+)
+def test_what_would_change_a_formulas_meaning_is_refused(options, message):
+    with pytest.raises(rf.InputError, match=message):
+        rf.fit("one-state", study(4).assign(year=lambda t: 2000 + t["subject"]), **options)
+
+
+def test_a_cues_sd_may_name_the_reliability_that_it_already_varies_by():
+    plan = localisation(60).assign(reliability_visual=np.tile(["high", "low"], 30))
+    trials = rf.simulate("minimum-variance", plan, {"visual_sd": 2, "auditory_sd": 5}, 4)
+    trials["age"] = 20.0 + trials["subject"]
+    fit = rf.fit("minimum-variance", trials, formula="visual_sd ~ reliability_visual + age")
+    assert list(fit.effects().query("term == 'age'")["parameter"]) == [
+        "visual_sd[high]",
+        "visual_sd[low]",
+    ]
+
+
+def test_a_small_recovery_takes_people_from_every_group():
+    plan = study(8).assign(group=lambda t: np.where(t["subject"] > 4, "p", "c"))
+    values = ONE | {"learning[p]": 0.3}
+    recovery = rf.recover("one-state", plan, values, subjects=4, formula="learning ~ group")
+    assert recovery.effects["true"].item() == pytest.approx(logit(0.3) - logit(ONE["learning"]))

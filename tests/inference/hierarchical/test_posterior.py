@@ -225,3 +225,17 @@ def test_a_run_that_was_killed_carries_on_to_the_same_result(monkeypatch, tmp_pa
     rf.fit("one-state", FEW, jobs=1, **QUICK)
     assert len(advanced) - interrupted == interrupted - 1  # only the stretch that was cut is redone
     assert resumed.table.equals(whole.table) and resumed.effects().equals(whole.effects())
+
+
+def test_one_parameter_has_no_correlations_and_every_level_may_be_random(tmp_path):
+    fix = {
+        name: TYPICAL["one-state"][name] for name in ("retention", "state_sd", "motor_sd", "bias")
+    }
+    options = QUICK | {"fix": fix}
+    fit = rf.fit("one-state", FEW, **options)
+    assert fit.correlations().empty and "correlation" not in fit.to_arviz().posterior
+    assert 'id="correlations"' not in rf.write(fit, tmp_path).read_text(encoding="utf-8")
+    halves, formula = FEW.assign(half=FEW["trial"] > 40), "learning ~ half + (0 + half | subject)"
+    assert (
+        rf.fit("one-state", halves, formula=formula, **options).population()["spread"] > 0
+    ).all()

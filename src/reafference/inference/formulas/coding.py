@@ -75,31 +75,37 @@ def _holds_labels(column: pd.Series) -> bool:
     )
 
 
-def numbers(table: pd.DataFrame, predictor: Predictor) -> Array:
-    """[row]. An empty cell takes the person's value if they have only one, and on a row with no
-    response, their previous value.
+def _checked(table: pd.DataFrame) -> Checked:
+    return Checked(table, next(iter(table.attrs.get("sources", [])), "The table"))
+
+
+def filled(table: pd.DataFrame, name: str, values: pd.Series) -> pd.Series:
+    """An empty cell takes the person's value if everyone has only one, and on a row with no
+    response, their previous value. Any other is refused.
     """
-    name, subject = predictor.column, table["subject"]
-    checked = Checked(table, next(iter(table.attrs.get("sources", [])), "The table"))
+    each = values.groupby(subject := subject_codes(table))
+    scored = sum(counted(table, response).notna() for response in responses_of(table)) > 0
+    needed = scored & (each.nunique().max() > 1)
+    values = values.where(values.notna() | needed, each.ffill().groupby(subject).bfill())
+    _checked(table).refuse(
+        values.isna(),
+        name,
+        "the cell is empty, and a formula needs it. Fill it, or leave out that person or mask "
+        "that response.",
+    )
+    return values
+
+
+def numbers(table: pd.DataFrame, predictor: Predictor) -> Array:
+    """[row]"""
+    name, checked = predictor.column, _checked(table)
     values = pd.Series(as_floats(table[name]), table.index)
-    written = table[name].notna() & (table[name].astype(object) != "")
     checked.refuse(
-        written & ~np.isfinite(values),
+        table[name].notna() & (table[name] != "") & ~np.isfinite(values),
         name,
         f"{{cell}} is not a number. Correct it, or write C({name}) to treat the values as labels.",
     )
-    if values.isna().any():
-        each = values.groupby(subject, observed=True)
-        scored = sum(counted(table, response).notna() for response in responses_of(table)) > 0
-        constant = each.transform("nunique").max() <= 1
-        nearest = each.ffill().groupby(subject, observed=True).bfill()
-        values = values.where(values.notna() | (scored & ~constant), nearest)
-        checked.refuse(
-            values.isna(),
-            name,
-            "the cell is empty, and a formula needs it. Fill it, or leave out that person or mask "
-            "that response.",
-        )
+    values = filled(table, name, values) if values.hasnans else values
     if predictor.function == "log":
         checked.refuse(values <= 0, name, "{cell} has no logarithm. Leave out log().")
         values = np.log(values)

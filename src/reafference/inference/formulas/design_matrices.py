@@ -27,6 +27,7 @@ class Family:
 
     `design` is [person, name, effect]. `weights` is [row, name]: multiplied by it, a difference in
     the values has the length of the root mean square difference that it makes across trials.
+    `own_weights` are the same for each person's own trials.
     `within` are the regressors that change within people, each as a change in the values, and
     `constant` is the change that moves every trial by 1. `by` crosses the factors between people,
     and `cells` has the design of each level for a person of average covariates.
@@ -38,6 +39,7 @@ class Family:
     effects: list[Regressor]
     design: Array
     weights: Array
+    own_weights: Array
     within: dict[Regressor, Array]
     constant: Array
     by: str
@@ -56,7 +58,8 @@ def families(
     coder, found = Coder(table), []
     for v, names in members.items():
         for own, formula, part in _parts(v, names, settings):
-            found.append(_Builder(own, resolved(formula, table), coder, informed[part]).family())
+            builder = _Builder(own, resolved(formula, table), coder, informed[part])
+            found.append(builder.family(written=v.parameter in settings.formula))
     if (count := sum(len(family.effects) for family in found)) > MOST_EFFECTS:
         raise InputError(
             f"That is {count:,} values to fit together, over the limit of {MOST_EFFECTS}. "
@@ -71,6 +74,15 @@ def _parts(
     """The whole family, or each value alone if its levels are not all treated alike."""
     ways = {(settings.between.get(k, ""), k in settings.share) for k in names if k in v.names}
     if len(ways) > 1 or not ways:
+        written = parsed(settings.formula.get(v.parameter, "1")).predictors
+        within = {
+            column for p in v.formula.predictors for column in (p.column, *p.column.split(":"))
+        }
+        if apart := [each for each in written if each.column not in within]:
+            raise InputError(
+                f"{apart[0]} acts on all the values of {v.parameter} together, so its levels must "
+                "be free, and all shared or none. Change `fix` or `share`, or the formula."
+            )
         yield from (
             (Varying(k), Formula().crossed(settings.between.get(k, "")), [k]) for k in names
         )
@@ -118,17 +130,18 @@ class _Builder:
                 between *= own.mean() if average and not predictor.is_factor else own
         return np.outer(between, self.change(regressor))
 
-    def effects(self) -> list[Regressor]:
-        """Those that the informed people's values can tell from the ones before."""
+    def effects(self, written: bool) -> list[Regressor]:
+        """Those that the informed people's values can tell from the ones before.
+
+        A term with none is refused if it was `written`. `vary` may cross factors with empty cells.
+        """
         span, found, known = Span(), [], self.informed.to_numpy()
         whole = known.all() and len(self.names) == len(self.gram)
         for term in self.formula.terms:
             own = [
                 each for each in self.coder.regressors(term) if span.add(self.design(each)[known])
             ]
-            if whole and not own and not all(each.is_factor for each in term):
-                raise confounded(self.v.parameter, term)
-            if whole and not own and len(term) == 1:
+            if written and whole and not own:
                 raise confounded(self.v.parameter, term)
             found += sorted(own, key=self._place)
         return found
@@ -137,14 +150,29 @@ class _Builder:
         pairs = zip(regressor.term, regressor.levels, strict=True)
         return [self.coder.read(predictor)[1].index(level) for predictor, level in pairs]
 
-    def family(self) -> Family:
-        effects, span = self.effects(), Span()
+    def own_weights(self) -> Array:
+        if len(self.gram) == 1:
+            return self.informed.to_numpy(float)[..., None]
+        rows_of, rows = (
+            self.coder.table.groupby("subject", observed=True).indices,
+            self.rows[:, self.free],
+        )
+        each = (
+            rows[rows_of[who]] * known
+            for who, known in zip(self.informed.index, self.informed.to_numpy(), strict=True)
+        )
+        return _root(np.array([own.T @ own / len(own) for own in each]))
+
+    def family(self, written: bool) -> Family:
+        effects, span = self.effects(written), Span()
         inside = self.formula.without(self.apart).terms
         changes = {
             each: self.change(each) for term in inside for each in self.coder.regressors(term)
         }
-        eigenvalues, axes = np.linalg.eigh(self.gram[np.ix_(self.free, self.free)])
-        weights, constant = (axes * np.sqrt(eigenvalues.clip(0))).T, self.change(Regressor((), ()))
+        weights, constant = (
+            _root(self.gram[np.ix_(self.free, self.free)]),
+            self.change(Regressor((), ())),
+        )
         by = ":".join(p.column for p in self.formula.predictors if self.apart(p) and p.is_factor)
         subjects = self.informed.index
         levels = level_of(self.coder.table, by)[subjects] if by else pd.Series("", subjects)
@@ -157,12 +185,20 @@ class _Builder:
             effects=effects,
             design=np.stack([self.design(each) for each in effects], -1),
             weights=weights / np.linalg.norm(weights @ constant),
+            own_weights=self.own_weights(),
             within={each: change for each, change in changes.items() if span.add(change)},
             constant=constant,
             by=by,
             levels=levels,
             cells={str(k): average[people[0]] for k, people in members.items()},
         )
+
+
+def _root(grams: Array) -> Array:
+    """R for which R.T @ R is each matrix, with no rounding error left where it is singular."""
+    eigenvalues, axes = np.linalg.eigh(grams)
+    eigenvalues[eigenvalues < 1e-12 * eigenvalues.max(-1, keepdims=True)] = 0
+    return (axes * np.sqrt(eigenvalues.clip(0))[..., None, :]).swapaxes(-1, -2)
 
 
 def labels_of(found: Sequence[Family]) -> pd.DataFrame:

@@ -30,7 +30,7 @@ def conditioned(
     varying = []
     for stem, formula in vary.items():
         for name in named(model, stem):
-            own = _beyond_reliability(name, resolved(formula, table))
+            own = beyond_reliability(name, resolved(formula, table))
             v = _by_level(name, own, table)
             v = replace(v, slopes=slopes[name]) if name in slopes else _with_slopes(v, own, table)
             varying += [v] * bool(v.column or v.slopes)
@@ -41,9 +41,11 @@ def conditioned(
     return with_varying(model, tuple(varying)) if varying else model
 
 
-def _beyond_reliability(name: str, formula: Formula) -> Formula:
+def beyond_reliability(name: str, formula: Formula) -> Formula:
     """A cue's SD has a value for each of its reliabilities already."""
     own = f"reliability_{name.partition('_sd[')[0]}" if "_sd[" in name else None
+    if all(predictor.column != own for predictor in formula.predictors):
+        return formula
     return formula.without(lambda predictor: predictor.column == own)
 
 

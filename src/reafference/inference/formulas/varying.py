@@ -2,7 +2,7 @@
 between them.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,9 +10,10 @@ import pandas as pd
 
 from reafference.errors import InputError
 from reafference.inference.dataset import Dataset
-from reafference.inference.formulas.coding import Coder, resolved
+from reafference.inference.formulas.coding import Coder, filled, resolved
 from reafference.inference.formulas.factor_levels import named
 from reafference.inference.formulas.parsing import Formulas, formulas_by_parameter, written
+from reafference.inference.formulas.row_level import beyond_reliability
 from reafference.models.catalogue import get_model
 from reafference.spec.model import Model
 from reafference.spec.parameters import stem_of
@@ -21,10 +22,12 @@ from reafference.trials.runs import subject_codes
 
 Vary = str | Mapping[str, str | Sequence[str]]
 
-FARTHEST = 10  # SDs between 0 and the mean of a number that changes within people
+# The SDs between 0 and the mean of a number whose slope is a parameter. Beyond them, the value at 0
+# is too extreme to fit.
+FARTHEST, FARTHEST_BETWEEN = 10, 2
 
 
-def vary(model: str | Model, /, *formulas: str, **columns: str | Sequence[str]) -> Model:
+def vary(model: str | Model, *formulas: str, **columns: str | Sequence[str]) -> Model:
     """Make a model whose parameters depend on columns of the table.
 
     With `vary("one-state", learning="session")`, `learning` becomes `learning[1]`, `learning[2]`
@@ -33,7 +36,7 @@ def vary(model: str | Model, /, *formulas: str, **columns: str | Sequence[str]) 
 
     Args:
         model: A model, or the name of a built-in one.
-        *formulas: Formulas, as for `rf.fit`.
+        *formulas: Formulas, as for `rf.fit`, but with no part in (... | subject).
         **columns: For each parameter, the column that it varies by. With several columns, as a list
             or as "drug:reward", each combination of their levels is a level.
 
@@ -41,6 +44,11 @@ def vary(model: str | Model, /, *formulas: str, **columns: str | Sequence[str]) 
         A new model, to simulate, fit or compare like any other.
     """
     model, given = get_model(model), formulas_by_parameter(formulas)
+    for name in (name for name, own in given.items() if own.random is not None):
+        raise InputError(
+            f"Whether people differ in {name} is a matter for the fit. Give that formula to "
+            "rf.fit, or leave out its part with |."
+        )
     by = {k: given.get(k, Formula()).crossed(*_listed(k, own)) for k, own in columns.items()}
     return _depending(model, {**model.vary, **given, **by})
 
@@ -82,7 +90,7 @@ def formulas_for(
         of_levels = stem not in plain.parameters and stem_of(stem) in found
         for name in [stem] if of_levels and "[" in stem else named(plain, stem):
             found[name] = found.get(name, Formula()).crossed(*_listed(name, columns))
-    return {name: resolved(own, table) for name, own in found.items()}
+    return {name: beyond_reliability(name, resolved(own, table)) for name, own in found.items()}
 
 
 def by_row(dataset: Dataset, wanted: Vary | None, formula: Formulas | None) -> Model:
@@ -109,16 +117,27 @@ def varied(
     A `pooled` parameter has no value of a person's own. So unless its formula gives each cell of
     people a value, its predictors all act on the rows.
     """
-    formulas = formulas_for(dataset.model, dataset.table, wanted, formula)
-    apart = _between_people(dataset.table, {p for f in formulas.values() for p in f.predictors})
     given, within, between, texts = formulas_by_parameter(formula), {}, {}, {}
+    dataset = _with_factors_filled(dataset, given.values())
+    formulas, coder = (
+        formulas_for(dataset.model, dataset.table, wanted, formula),
+        Coder(dataset.table),
+    )
+    apart = {p for f in formulas.values() for p in f.predictors if _is_between(coder, p)}
     for name, own in formulas.items():
+        for predictor in apart.intersection(p for term in own.random or () for p in term):
+            raise InputError(
+                f"Each person has one value of {predictor}, so its effect cannot differ between "
+                "them. Leave it out of the part with |."
+            )
         cells = [p.column for p in own.predictors if p in apart and p.is_factor]
         inside = own.without(apart.__contains__)
         if {name, stem_of(name), "all"} & {*pooled} and not _alike(own, inside.crossed(*cells)):
             inside = own
         elif cells:
             between[name] = ":".join(cells)
+        for predictor in inside.predictors:
+            _check_near_zero(coder, predictor, FARTHEST_BETWEEN if predictor in apart else FARTHEST)
         if inside.predictors:
             within[name] = Formula(inside.terms)
         every_cell = Formula().crossed(*(p.column for p in own.predictors))
@@ -140,19 +159,33 @@ def _alike(first: Formula, second: Formula) -> bool:
     return {*map(frozenset, first.terms)} == {*map(frozenset, second.terms)}
 
 
-def _between_people(table: pd.DataFrame, predictors: Collection[Predictor]) -> set[Predictor]:
-    coder, apart = Coder(table), set()
-    for predictor in predictors:
-        values = pd.Series(coder.read(predictor)[0])
-        if values.nunique() < 2:
-            raise InputError(
-                f"Column {predictor.column!r} has one level, so nothing can vary by it."
-            )
-        if values.groupby(subject_codes(table)).nunique().max() == 1:
-            apart.add(predictor)
-        elif not predictor.is_factor and abs(values.mean()) > FARTHEST * values.std():
-            raise InputError(
-                f"Each person's value would be that at {predictor} = 0, which is far from the "
-                f"data. Write center({predictor.column}) in the formula."
-            )
-    return apart
+def _with_factors_filled(dataset: Dataset, formulas: Iterable[Formula]) -> Dataset:
+    """To `vary` an empty cell is a level. To a formula it is missing, as a number would be."""
+    table = dataset.table
+    named = (p.column for f in formulas for p in resolved(f, table).predictors if p.is_factor)
+    gappy = {
+        k: own
+        for k in named
+        if (own := table[k].mask(table[k] == "")).hasnans and not k.startswith("reliability_")
+    }
+    if not gappy:
+        return dataset
+    table = table.assign(**{name: filled(table, name, own) for name, own in gappy.items()})
+    return Dataset(dataset.model, table, dataset.responses, dataset.targets)
+
+
+def _is_between(coder: Coder, predictor: Predictor) -> bool:
+    values = pd.Series(coder.read(predictor)[0])
+    if values.nunique() < 2:
+        raise InputError(f"Column {predictor.column!r} has one level, so nothing can vary by it.")
+    return bool(values.groupby(subject_codes(coder.table)).nunique().max() == 1)
+
+
+def _check_near_zero(coder: Coder, predictor: Predictor, farthest: float) -> None:
+    values = coder.read(predictor)[0]
+    if not predictor.is_factor and abs(values.mean()) > farthest * values.std():
+        remedy = f"Write center({predictor.column}) in the formula."
+        raise InputError(
+            f"The fitted value would be that at {predictor} = 0, which is far from the data. "
+            + ("Divide the column by a typical value." if predictor.function == "log" else remedy)
+        )

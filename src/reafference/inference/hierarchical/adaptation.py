@@ -45,7 +45,7 @@ class Experience(NamedTuple):
     @classmethod
     def none(cls, hierarchy: Hierarchy) -> Self:
         (size, people, _), entries = hierarchy.design.shape, hierarchy.size
-        shapes = (
+        shapes: tuple[Any, ...] = (
             (entries, entries),
             (entries, people),
             entries,
@@ -55,7 +55,8 @@ class Experience(NamedTuple):
 
     @classmethod
     def pooled(cls, several: Iterable[Iterable[Any]]) -> Self:
-        return cls(*map(sum, zip(*several, strict=True)))
+        sums: list[Any] = list(map(sum, zip(*several, strict=True)))
+        return cls(*sums)
 
     def with_point(self, point: Point, step: float, acceptance: Array) -> Self:
         entries, chains, people = point.scores.shape

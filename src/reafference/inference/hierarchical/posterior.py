@@ -16,7 +16,7 @@ from reafference.inference.status import AT_BOUND, NOT_CONVERGED, NOT_IDENTIFIED
 from reafference.spec.links import unlinked
 
 UNINFORMED = 0.7  # a posterior SD, as a share of the default prior's
-FEW_DRAWS = 10  # in a tail, below which its probability is extrapolated
+FEW_DRAWS = 0.004  # the share of them in a tail, below which its probability is extrapolated
 
 
 def central(draws: Array, level: float) -> Array:
@@ -26,11 +26,11 @@ def central(draws: Array, level: float) -> Array:
 
 def tail_probability(draws: Array, people: float) -> float:
     """Twice the probability that the sign is wrong, so that it agrees with the central interval."""
-    beyond = min((draws <= 0).sum(), (draws >= 0).sum())
+    beyond = min((draws <= 0).mean(), (draws >= 0).mean())
     if beyond >= FEW_DRAWS:
-        return min(1.0, 2 * beyond / len(draws))
+        return min(1.0, 2 * beyond)
     student = stdtr(max(people - 1, 2), -abs(draws.mean()) / (draws.std() + 1e-300))
-    return 2 * float(np.clip(student, beyond / len(draws), FEW_DRAWS / len(draws)))
+    return 2 * float(np.clip(student, beyond, FEW_DRAWS))
 
 
 def difference_of(first: Array, second: Array, people: float, level: float) -> Difference:
@@ -79,7 +79,8 @@ class Posterior:
 
     def pooled(self, name: str) -> Array:
         """[draw, ...], of all chains."""
-        return self.draws[name].reshape(-1, *self.draws[name].shape[2:])
+        chains, draws, *rest = self.draws[name].shape
+        return self.draws[name].reshape(chains * draws, *rest)
 
     def _natural(self, cell: Cell, spreads: float = 0) -> Array:
         place = self.places[cell]

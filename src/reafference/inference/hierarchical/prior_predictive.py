@@ -9,12 +9,12 @@ import pandas as pd
 from reafference.engine.protocol import Array, Bound
 from reafference.errors import check_names, check_share, check_whole
 from reafference.inference.dataset import Dataset, admit_for, evenly
+from reafference.inference.fit_request import requested
 from reafference.inference.fitting import fit
 from reafference.inference.hierarchical.specification import FEWEST_PEOPLE, Specification
 from reafference.inference.optimise.objective import Problem
 from reafference.inference.optimise.person_fit import ranges_of
 from reafference.inference.parameter_values import typical_values
-from reafference.inference.request import requested
 from reafference.inference.settings import Settings
 from reafference.inference.simulation import simulate
 from reafference.inference.variants import Variant, model_of

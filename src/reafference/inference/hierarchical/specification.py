@@ -85,7 +85,9 @@ class Specification:
     def _varies(self, family: Family, regressor: Regressor) -> bool:
         moved = (k for k, by in zip(family.names, family.within[regressor], strict=True) if by)
         random = family.formula.random
-        listed = random is None or {*regressor.term} in map(set, random)
+        # As in lme4, (0 + phase | subject) lets each level differ, the first one too.
+        by_level = not regressor.term and any(all(p.is_factor for p in t) for t in random or ())
+        listed = random is None or by_level or {*regressor.term} in map(set, random)
         return listed and not all(name in self.settings.share for name in moved)
 
     def default(self, name: str) -> LinkedPrior:

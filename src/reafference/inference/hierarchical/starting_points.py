@@ -89,7 +89,7 @@ def person_under(
 def _first_site(
     scoring: Scoring, costly: bool, person: Person, mean: Array, spreads: Array, start: Array
 ) -> tuple[Array, Array, Array]:
-    """The site that gives their posterior's moments, and the values that an emulator begins with."""
+    """The site that gives their posterior's moments, and an emulator's first values."""
     found = person_under(scoring, person, mean, np.diag(spreads), start, (256, 512))
     variances, axes = np.linalg.eigh(found.covariance)
     gained = axes * (1 / variances - 1).clip(0) @ axes.T

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from reafference.engine.protocol import Array
 from reafference.errors import InputError, check_whole
 from reafference.inference.analysis import options_for, response_sets
 from reafference.inference.dataset import Dataset
@@ -147,11 +147,18 @@ def _simulated(
         trials.groupby("subject", sort=False, observed=True).indices,
         np.arange(1, subjects + 1),
     )
-    count = len(truth.people)  # a few are taken from all through the table, and so from every group
-    taken = (names - 1) * max(count, subjects) // subjects % count
-    people = truth.people.fillna(truth.typical).iloc[taken]
-    own = count > 1 and people.index.isin(list(rows_of)).all()
-    rows = [rows_of[who] for who in (people.index if own else islice(cycle(rows_of), subjects))]
+
+    def spread(count: int) -> Array:
+        """A few are taken from all through a table, and so from every group."""
+        return (names - 1) * max(count, subjects) // subjects % count
+
+    people, planned = (
+        truth.people.fillna(truth.typical).iloc[spread(len(truth.people))],
+        list(rows_of),
+    )
+    own = len(truth.people) > 1 and people.index.isin(planned).all()
+    whose = people.index if own else [planned[place] for place in spread(len(planned))]
+    rows = [rows_of[who] for who in whose]
     plan = trials.iloc[np.concatenate(rows)].reset_index(drop=True)
     plan["subject"] = names.repeat(list(map(len, rows)))
     for column, labels in truth.levels.items():

@@ -155,7 +155,13 @@ def _as_fitted(truth: Truth, options: Mapping[str, Any], schedule: pd.DataFrame)
     if not (options.get("vary") or options.get("formula")):
         return truth
     alone = Dataset(truth.model, schedule, (), options.get("targets"))
-    model = varied(alone, options.get("vary"), options.get("formula")).dataset.model
+    try:
+        model = varied(alone, options.get("vary"), options.get("formula")).dataset.model
+    except InputError as error:
+        raise InputError(
+            f"{error} A design is of the first person's schedule alone; for a difference between "
+            "people, use `difference`."
+        ) from None
     slopes = {name: 0.0 for v in model.varying for name in v.slope_names}
     people = pd.DataFrame(slopes | by_level(model, dict(truth.people.items())))
     return replace(truth, model=model, people=people)

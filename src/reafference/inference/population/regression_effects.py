@@ -18,17 +18,52 @@ COLUMNS = ["parameter", "term", "estimate", "low", "high", "p"]
 NEAREST = 0.05  # of the median's distance from the end of a link's domain
 
 
+class Regression:
+    """Least squares, in which a person's values count only as far as their own trials use them."""
+
+    def __init__(self, family: Family) -> None:
+        self._weights = family.own_weights
+        self._design = self._weights @ family.design  # [person, row, effect]
+        inverse = np.linalg.pinv(self._design.reshape(-1, len(family.effects)))
+        self._inverse = inverse.reshape(-1, *self._design.shape[:2])
+
+    def effects(self, values: Array) -> Array:
+        """[..., effect], from values[..., person, name]."""
+        return np.tensordot(values, np.einsum("epr,prn->pne", self._inverse, self._weights), 2)
+
+    def across_people(self, values: Array) -> tuple[Array, Array]:
+        """[effect]: the sandwich variance with people as clusters, and its degrees of freedom (CR2;
+        Bell & McCaffrey 2002). For two groups that is nearly Welch's test. An effect that rests on
+        one person alone has neither.
+        """
+        residuals = (self._weights @ values[..., None])[..., 0] - self._design @ self.effects(
+            values
+        )
+        leverages = np.einsum("pre,eps->prs", self._design, self._inverse)
+        left, axes = np.linalg.eigh(np.eye(values.shape[1]) - leverages)
+        turned = np.einsum("epr,prk->epk", self._inverse, axes)
+        alone = left < 1e-9
+        adjusted = np.einsum("epk,prk->epr", turned / np.sqrt(np.where(alone, np.inf, left)), axes)
+        variances = ((adjusted * residuals).sum(2) ** 2).sum(1)
+
+        # The variance is a quadratic form, whose matrix is diag(own) - spanned @ spanned.T.
+        basis = np.linalg.qr(self._design.reshape(-1, len(adjusted)))[0].reshape(self._design.shape)
+        own, spanned = (adjusted**2).sum(2), np.einsum("epr,prk->epk", adjusted, basis)
+        lengths, cross = (spanned**2).sum(2), spanned.swapaxes(1, 2) @ spanned
+        squares = (own**2 - 2 * own * lengths).sum(1) + (cross**2).sum((1, 2))
+        df = (own - lengths).sum(1) ** 2 / (squares + 1e-300)
+        rests_on_one = (turned**2 * alone).sum((1, 2)) > 1e-12 * (turned**2).sum((1, 2))
+        return np.where(rests_on_one, np.nan, variances), df
+
+
 def regressed(fit: FittedModel, values: pd.DataFrame) -> Array:
     """[effect]: what other values[subject, parameter] of the fit's people would give."""
     known = fit.estimates.loc[fit.usable if fit.posterior else fit.informative].notna()
-    found = families(fit.model, fit.settings, fit.trials, known)
-    each = (values.loc[known.index, family.names] for family in found)
-    return np.concatenate([_regression(fit, *pair)[0] for pair in zip(found, each, strict=True)])
-
-
-def _regression(fit: FittedModel, family: Family, own: pd.DataFrame) -> tuple[Array, Array]:
-    weights = _weights(family, own.notna().to_numpy())
-    return np.tensordot(weights, on_link_scale(fit, own, own.to_numpy()), 2), weights
+    found = []
+    for family in families(fit.model, fit.settings, fit.trials, known):
+        own = values.loc[known.index, family.names]
+        found.append(Regression(family).effects(on_link_scale(fit, own, own.to_numpy())))
+    return np.concatenate(found)
 
 
 def effects(fit: FittedModel, level: float) -> pd.DataFrame:
@@ -36,13 +71,15 @@ def effects(fit: FittedModel, level: float) -> pd.DataFrame:
     found = families(fit.model, fit.settings, fit.trials, values.notna())
     rows = []
     for family in found:
-        estimate, weights = _regression(fit, family, own := values[family.names])
-        errors, df = _errors(fit, family, own, weights)
-        half, known = stats.t.ppf((1 + level) / 2, max(df, 1)) * errors, (errors > 0) & (df > 0)
-        with np.errstate(all="ignore"):
-            p = 2 * stats.t.sf(np.abs(estimate) / errors, max(df, 1))
-        tested = np.where(known, [estimate - half, estimate + half, p], np.nan)
-        rows += list(np.column_stack([estimate, *tested]))
+        regression, own = Regression(family), values[family.names]
+        estimate = regression.effects(on_link_scale(fit, own, own.to_numpy()))
+        variances, df = _variances(fit, family, own, regression)
+        errors = np.sqrt(np.where(variances > 1e-24 * (1 + estimate**2), variances, np.nan))
+        half, p = (
+            stats.t.ppf((1 + level) / 2, df) * errors,
+            2 * stats.t.sf(abs(estimate) / errors, df),
+        )
+        rows += list(np.column_stack([estimate, estimate - half, estimate + half, p]))
     return labels_of(found).join(pd.DataFrame(rows, columns=COLUMNS[2:]))
 
 
@@ -62,41 +99,30 @@ def on_link_scale(fit: FittedModel, own: pd.DataFrame, values: Array) -> Array:
     found = []
     for name, each in zip(own, np.moveaxis(values, -1, 0), strict=True):
         link = link_of(fit, name)
-        (least, most), inside = (
-            DOMAINS[link],
-            own[name][own[name].between(*DOMAINS[link], "neither")],
-        )
-        typical = inside.median() if len(inside) else 0.01
+        (least, most), known = DOMAINS[link], own[name].dropna()
+        typical = known[known.between(least, most, "neither")].median()  # NaN if all are at an end
         low = least + NEAREST * (typical - least) if np.isfinite(least) else least
         high = most - NEAREST * (most - typical) if np.isfinite(most) else most
-        found.append(np.nan_to_num(linked(link, each.clip(low, high))))
+        found.append(
+            np.where(np.isnan(each), 0, linked(link, np.minimum(np.maximum(each, low), high)))
+        )
     return np.stack(found, -1)
 
 
-def _weights(family: Family, known: Array) -> Array:
-    """[effect, person, name]: least squares, with each value weighed by its share of the trials."""
-    weighing = family.weights * known[:, None]
-    inverse = np.linalg.pinv((weighing @ family.design).reshape(-1, len(family.effects)))
-    return np.einsum("epr,prn->epn", inverse.reshape(-1, *weighing.shape[:2]), weighing)
-
-
-def _errors(
-    fit: FittedModel, family: Family, own: pd.DataFrame, weights: Array
-) -> tuple[Array, int]:
-    """The effects' standard errors, and their degrees of freedom."""
+def _variances(
+    fit: FittedModel, family: Family, own: pd.DataFrame, regression: Regression
+) -> tuple[Array, Array | int]:
+    """Of the effects, with their degrees of freedom."""
     people, replicates = len(own), _replicates(fit, family, own)
-    between = np.linalg.matrix_rank(family.design.reshape(people, -1))
-    variances = np.zeros(len(weights))
+    variances = np.zeros(len(family.effects))
     if replicates is not None:
-        variances += np.tensordot(
-            on_link_scale(fit, own, replicates), weights, ([1, 2], [1, 2])
-        ).var(0)
+        variances += regression.effects(on_link_scale(fit, own, replicates)).var(0)
     if fit.settings.average == "group":
         people = sum(fit.remembered(GroupBootstrap, 200).sizes.values())
-        return np.sqrt(variances * people / max(people - len(own), 1)), people - len(own)
-    if not {*family.names} <= {*fit.settings.share} and fit.method != "hierarchical":
-        variances += _across_people(family, on_link_scale(fit, own, own.to_numpy()), weights)
-    return np.sqrt(variances), people - between
+        return variances * people / max(people - len(own), 1), people - len(own)
+    across, df = regression.across_people(on_link_scale(fit, own, own.to_numpy()))
+    together = {*family.names} <= {*fit.settings.share} or fit.method == "hierarchical"
+    return variances + (0 if together else across), df
 
 
 def _replicates(fit: FittedModel, family: Family, own: pd.DataFrame) -> Array | None:
@@ -117,19 +143,3 @@ def _replicates(fit: FittedModel, family: Family, own: pd.DataFrame) -> Array | 
         for pair in zip(cells, own.to_numpy(), strict=True)
     ]
     return np.moveaxis(np.array(each), -1, 0)
-
-
-def _across_people(family: Family, values: Array, weights: Array) -> Array:
-    """[effect]: the sandwich variance with people as clusters (CR2; Bell & McCaffrey 2002).
-
-    For one group's mean or two groups' difference, that is Student's or Welch's.
-    """
-    residuals = values - family.design @ np.tensordot(weights, values, 2)
-    leverages = np.einsum("pne,epm->pnm", family.design, weights)
-    eigenvalues, axes = np.linalg.eig(np.eye(values.shape[1]) - leverages)
-    scaled = (
-        np.linalg.solve(axes, residuals[..., None])
-        / np.sqrt(eigenvalues.real.clip(1e-9))[..., None]
-    )
-    moves = np.einsum("epn,pn->pe", weights, (axes @ scaled)[..., 0].real)
-    return (moves**2).sum(0)

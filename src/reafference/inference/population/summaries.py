@@ -140,6 +140,10 @@ def _summarised(
     return cells, varying
 
 
+def _refit(by: str | None) -> str:
+    return f"Refit with vary={by!r}. If it is a number, give it a formula and see `effects`."
+
+
 def _of_quantities(fit: FittedModel, by: str | None, own: Mapping[str, Quantity]) -> Cells:
     inputs = [
         key for quantity in own.values() for key in quantity.inputs.values() if key in fit.estimates
@@ -156,7 +160,7 @@ def _of_quantities(fit: FittedModel, by: str | None, own: Mapping[str, Quantity]
             for cell, people in separate.add(name, column, each_persons(fit, quantity))
         }
     if together and by not in (None, ":".join(columns)):
-        raise InputError(f"Everyone was fitted together. Refit with vary={by!r}.")
+        raise InputError(f"Everyone was fitted together. {_refit(by)}")
     for name, quantity in own.items():
         if together:
             draw_from_joint_fit(drawn, fit, name, quantity, column)
@@ -178,7 +182,7 @@ def _of_parameters(fit: FittedModel, by: str | None) -> Cells:
         if fit.joint and (own := fit.joint.cells["parameter"] == name).any():
             together = fit.joint.cells[own]
             if by not in (None, fit.settings.between.get(name)) and fit.method == "hierarchical":
-                raise InputError(f"Everyone was fitted together. Refit with vary={by!r}.")
+                raise InputError(f"Everyone was fitted together. {_refit(by)}")
             cells |= {(name, c.level): (c.by, c.people, fit.joint) for c in together.itertuples()}
         else:
             column = by or column_between(fit, name)

@@ -104,7 +104,12 @@ def _requested(
     )
     if texts:  # a term that cannot be estimated is refused now, rather than after the fit
         subjects = pd.Index(list(dataset.people), tupleize_cols=False)
-        families(model, settings, dataset.table, pd.DataFrame(True, subjects, written))
+        families(
+            model,
+            settings,
+            dataset.table,
+            pd.DataFrame(True, subjects, [k for k in written if k not in fix]),
+        )
     return dataset, settings
 
 
