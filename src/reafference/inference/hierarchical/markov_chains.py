@@ -63,28 +63,30 @@ class Chains:
     def _by_chain(self, values: Array) -> Array:
         return values.reshape(*values.shape[:-1], self.vectors.shape[1], -1)
 
+    def _proposals(self, z: Array, count: int, step: Array | float) -> Array:
+        """[coordinate, proposal, person], of which the first is z itself.
+
+        They are Crank-Nicolson steps from a common midpoint (Tjelmeland 2004), which leave a
+        Student's t unchanged. With a `step` of 1 they are independent draws from it.
+        """
+        size, people = z.shape
+        scale = np.sqrt((DF + (z**2).sum(0)) / self.random.chisquare(DF + size, people))
+        if np.all(step == 1):
+            scale = np.sqrt(DF / self.random.chisquare(DF, (count, people)))
+        noise = self.random.standard_normal((size, count, people)) * scale * step
+        kept = np.sqrt(1 - step**2)
+        proposals = kept * (kept * z + noise[:, 0])[:, None] + noise
+        proposals[:, 0] = z
+        return proposals
+
     def move_people(self, count: int, step: Array | float = 1.0) -> Array:
         """Redraw each person from among their own place and `count` - 1 proposals.
 
-        The proposals are Crank-Nicolson steps from a common midpoint (Tjelmeland 2004), which leave
-        a Student's t in z unchanged. With a `step` of 1 they are independent draws from it. The
-        result is then the log of an estimate of each person's marginal likelihood, whose reciprocal
-        is unbiased over the posterior.
+        Where those are independent, the result is [chain, person]: the log of an estimate of the
+        marginal likelihood, whose reciprocal is unbiased over the posterior.
         """
-        random, transport = self.random, self.transport
-        z = transport.z(self.u)
-        size, people = z.shape
-        squares = (z**2).sum(0)
-        scale = np.sqrt((DF + squares) / random.chisquare(DF + size, people))
-        if np.all(step == 1):
-            scale = np.sqrt(DF / random.chisquare(DF, (count, people)))
-        noise, kept = (
-            random.standard_normal((size, count, people)) * scale * step,
-            np.sqrt(1 - step**2),
-        )
-        proposals = kept * (kept * z + noise[:, 0])[:, None] + noise
-        proposals[:, 0] = z
-
+        random, transport, (size, people) = self.random, self.transport, self.u.shape
+        proposals = self._proposals(transport.z(self.u), count, step)
         u = transport.u(proposals)
         points = transport.coordinates(u)
         logs = self.likelihoods.guide(points) - (u**2).sum(0) / 2
@@ -146,9 +148,7 @@ class Chains:
         accepted = np.log(self.random.random(len(gain))) < gain + correction
         everyone = accepted.repeat(len(errors) // len(accepted))
         self.vectors = np.where(accepted, end.vectors, self.vectors)
-        self.u, self.errors = (
-            np.where(everyone, end.u, self.u),
-            np.where(everyone, errors, self.errors),
-        )
+        self.u = np.where(everyone, end.u, self.u)
+        self.errors = np.where(everyone, errors, self.errors)
         self.transport = transport_of(self.hierarchy.gaussians(self.vectors), self.sites)
         return start, np.nan_to_num(np.exp(np.minimum(gain, 0)))

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
+from reafference.engine.protocol import Array
 from reafference.errors import InputError, check_names
+from reafference.inference.optimise.unit_cube import Range
 from reafference.inference.parameter_values import by_level
 from reafference.spec.links import DOMAINS, Link, linked, narrowest_link, unlinked
 from reafference.spec.model import Model
@@ -17,6 +19,7 @@ Priors = Mapping[str, Prior | Sequence[float]]
 
 Z = float(ndtri(0.975))
 NARROWEST, WIDEST = 1.0, 1.5  # a default prior's SD, in logits or natural logarithms
+SPREAD, EFFECT = 1.0, 0.5  # likewise
 
 
 class LinkedPrior(NamedTuple):
@@ -34,7 +37,7 @@ class LinkedPrior(NamedTuple):
         return Prior(float(low), float(high), self.spread, self.effect)
 
 
-def link_within(p: Parameter, bounds: tuple[float, float] | None) -> Link:
+def link_within(p: Parameter, bounds: Range | None) -> Link:
     """Its own link, unless the user's bounds reach beyond that one's domain."""
     least, most = DOMAINS[p.link_function]
     return (
@@ -42,22 +45,13 @@ def link_within(p: Parameter, bounds: tuple[float, float] | None) -> Link:
     )
 
 
-def checked_priors(
-    model: Model, priors: Priors, bounds: Mapping[str, tuple[float, float]]
-) -> dict[str, Prior]:
+def checked_priors(model: Model, priors: Priors, bounds: Mapping[str, Range]) -> dict[str, Prior]:
     """For each level of the parameters that they name."""
     found = {}
     for name, given in by_level(model, priors).items():
         check_names(f"parameter of {model.name}", [name], model.parameters)
         try:
-            parts = (
-                astuple(given)
-                if isinstance(given, Prior)
-                else ()
-                if isinstance(given, str)
-                else given
-            )
-            prior = Prior(*(None if part in (None, "") else float(part) for part in parts))  # type: ignore[arg-type]
+            prior = _as_prior(given)
             least, most = DOMAINS[link_within(model.parameters[name], bounds.get(name))]
             within = least < prior.low < prior.high < most
         except (TypeError, ValueError):
@@ -79,30 +73,40 @@ def checked_priors(
     return found
 
 
-def default_prior(p: Parameter, size: float, bounds: tuple[float, float] | None) -> LinkedPrior:
-    """Centred on the typical range, or on as much of it as the user's bounds allow."""
-    link, (low, high) = link_within(p, bounds), np.multiply(p.typical or p.bounds, size)
-    if bounds:
-        overlap = max(low, bounds[0]), min(high, bounds[1])
-        beside = (
-            (bounds[0], bounds[0] + high - low)
-            if high <= bounds[0]
-            else (bounds[1] - high + low, bounds[1])
-        )
-        low, high = overlap if overlap[0] < overlap[1] else np.clip(beside, *bounds)
+def _as_prior(given: Any) -> Prior:
+    """From its fields, which the command line gives as text."""
+    if isinstance(given, str):
+        raise TypeError
+    fields = astuple(given) if isinstance(given, Prior) else given
+    numbers: list[Any] = [None if field in (None, "") else float(field) for field in fields]
+    return Prior(*numbers)
+
+
+def default_prior(p: Parameter, size: float, bounds: Range | None) -> LinkedPrior:
+    """The model's own, or else one that is centred on the typical range."""
+    link, (low, high) = link_within(p, bounds), _typical_within(p, size, bounds)
     if link == "identity":
         weak = LinkedPrior(link, (low + high) / 2, high - low, (high - low) / 2, (high - low) / 4)
     else:  # a range that reaches an end of the domain is taken a hundredth of the way in
-        ends = np.clip([low, high], *np.add(DOMAINS[link], np.array([1, -1]) * (high - low) / 100))
-        low, high = linked(link, np.where(np.isin([low, high], DOMAINS[link]), ends, [low, high]))
-        weak = LinkedPrior(
-            link, (low + high) / 2, np.clip((high - low) / 3, NARROWEST, WIDEST), 1, 0.5
-        )
+        (least, most), inward = DOMAINS[link], (high - low) / 100
+        ends = np.array([low + inward * (low == least), high - inward * (high == most)])
+        low, high = linked(link, ends)
+        width = np.clip((high - low) / 3, NARROWEST, WIDEST)
+        weak = LinkedPrior(link, (low + high) / 2, width, SPREAD, EFFECT)
     if p.prior is None:
         return weak
     on_link = size if link == "identity" else 1
     spread, effect = (each and each * on_link for each in (p.prior.spread, p.prior.effect))
     return replaced(weak, Prior(p.prior.low * size, p.prior.high * size, spread, effect))
+
+
+def _typical_within(p: Parameter, size: float, bounds: Range | None) -> Array:
+    """As much of the typical range as the bounds allow, or else as wide a range inside them."""
+    low, high = np.multiply(p.typical if p.typical and np.ptp(p.typical) else p.bounds, size)
+    least, most = bounds or np.multiply(p.bounds, size)
+    if high <= least or low >= most:
+        low, high = np.array([low, high]) + (least - low if high <= least else most - high)
+    return np.clip([low, high], least, most)
 
 
 def replaced(default: LinkedPrior, given: Prior | None) -> LinkedPrior:

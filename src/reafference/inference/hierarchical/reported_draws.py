@@ -11,6 +11,7 @@ from reafference.engine.protocol import Array
 from reafference.inference.formulas.design_matrices import labels_of
 from reafference.inference.hierarchical.convergence import arviz, diagnose, passes, split_rhat
 from reafference.inference.hierarchical.hierarchy import spread_of
+from reafference.inference.hierarchical.person_values import Coordinates
 from reafference.inference.hierarchical.posterior import Posterior, spelled
 from reafference.inference.hierarchical.specification import Specification
 from reafference.inference.hierarchical.stretches import Draws
@@ -18,6 +19,7 @@ from reafference.inference.hierarchical.stretches import Draws
 Quantities = dict[str, tuple[pd.DataFrame, Array]]  # labels, and draws [chain, draw, row]
 
 MONITORED = {"effect": "effect", "sd": "SD", "group_sd": "SD", "correlation": "correlation"}
+CELL = ["parameter", "by", "level", "people", "link", "lowest", "highest", "width"]
 
 
 def of_population(specification: Specification, vectors: Array) -> Quantities:
@@ -25,60 +27,55 @@ def of_population(specification: Specification, vectors: Array) -> Quantities:
     hierarchy, names = specification.hierarchy, np.array(specification.labels, object)
     flat = vectors.reshape(-1, hierarchy.size).T
     standard, scales, *_ = hierarchy.split(flat)
-    effects, cells, centres, spreads, groups = specification.effects(standard.T), [], [], [], {}
-    first_effect = first_name = 0
-    for family in specification.families:
-        own, members = slice(first_name, first_name + len(family.names)), family.levels.astype(str)
-        for level, design in family.cells.items():
-            person = int((members == level).argmax())
-            _, sds, root, _ = hierarchy.of(np.array([person])).gaussians(flat)
-            roots = np.tensordot(specification.coordinates.basis[own], sds[:, None, :, 0] * root, 1)
-            for k, name in enumerate(family.names):
-                if people := int(specification.informed.loc[members == level, name].sum()):
-                    cells.append((first_name + k, name, family.by, level, people))
-                    centres.append(effects[:, first_effect:][:, : design.shape[1]] @ design[k])
-                    spreads.append(np.linalg.norm(roots[k], axis=0))
-            for j in np.flatnonzero(hierarchy.deviation_of[own, person] >= 0) + first_name:
-                groups[names[j], level] = sds[j, :, 0] * specification.scales[j]
-        first_effect, first_name = first_effect + len(family.effects), own.stop
-
-    order = np.argsort([cell[0] for cell in cells], kind="stable")
-    later, earlier = (each[np.lexsort(hierarchy.pairs)] for each in hierarchy.pairs)
-    correlations = (root[later] * root[earlier]).sum(1)
+    effects = specification.effects(standard.T).T
     sds = spread_of(scales)[0] * specification.scales[hierarchy.random, None]
-    described = _described(specification, [cells[place] for place in order])
+    root = hierarchy.of(np.array([0])).gaussians(flat).root
+    later, earlier = (each[np.lexsort(hierarchy.pairs)] for each in hierarchy.pairs)
+    pairs = pd.DataFrame({"first": names[earlier], "second": names[later]})
     found = {
-        "effect": (labels_of(specification.families), effects.T),
+        "effect": (labels_of(specification.families), effects),
         "sd": (pd.DataFrame({"parameter": names[hierarchy.random]}), sds),
-        "group_sd": (
-            pd.DataFrame(list(groups), columns=["parameter", "level"]),
-            [*groups.values()],
-        ),
-        "correlation": (
-            pd.DataFrame({"first": names[earlier], "second": names[later]}),
-            correlations,
-        ),
-        "centre": (described, np.array(centres)[order]),
-        "spread": (described, np.array(spreads)[order]),
+        "correlation": (pairs, (root[later] * root[earlier]).sum(1)),
     }
     shape = vectors.shape[:2]
     return {
-        name: (labels, np.transpose(draws).reshape(*shape, len(labels)).astype(np.float32))
-        for name, (labels, draws) in found.items()
+        name: (labels, draws.T.reshape(*shape, len(labels)).astype(np.float32))
+        for name, (labels, draws) in (found | _of_cells(specification, flat, effects)).items()
     }
 
 
-def _described(
-    specification: Specification, cells: list[tuple[int, str, str, str, int]]
-) -> pd.DataFrame:
-    table = pd.DataFrame(cells, columns=["place", "parameter", "by", "level", "people"])
-    places, coordinates = table.pop("place"), specification.coordinates
-    return table.assign(
-        link=[coordinates.links[place] for place in places],
-        lowest=coordinates.lowest[places],
-        highest=coordinates.highest[places],
-        width=[specification.default(name).width for name in table["parameter"]],
-    )
+def _of_cells(specification: Specification, flat: Array, effects: Array) -> Quantities:
+    """For each level between people, as [row, draw]: each parameter's mean and SD on its link
+    scale, and the SD of each coordinate that has one of its own there.
+    """
+    hierarchy, coordinates = specification.hierarchy, specification.coordinates
+    edges = np.cumsum([len(family.effects) for family in specification.families])
+    cells, group_sds = {}, {}
+    for family, own_effects in zip(specification.families, np.split(effects, edges), strict=False):
+        places = [specification.names.index(name) for name in family.names]
+        for order, (level, design) in enumerate(family.cells.items()):
+            members = (family.levels.astype(str) == level).to_numpy()
+            gaussians = hierarchy.of(members.argmax(keepdims=True)).gaussians(flat)
+            for place, name, row in zip(places, family.names, design, strict=True):
+                if people := int(specification.informed.loc[members, name].sum()):
+                    limits = coordinates.lowest[place], coordinates.highest[place]
+                    prior = specification.default(name)
+                    root = np.tensordot(coordinates.basis[place], gaussians.roots[..., 0], 1)
+                    label = name, family.by, level, people, prior.link, *limits, prior.width
+                    cells[place, order] = label, row @ own_effects, np.linalg.norm(root, axis=0)
+                if hierarchy.deviation_of[place, 0] >= 0:
+                    sds = gaussians.spreads[place, :, 0] * specification.scales[place]
+                    group_sds[specification.labels[place], level] = sds
+    labels, centres, spreads = zip(*(cells[key] for key in sorted(cells)), strict=True)
+    table, groups = pd.DataFrame(labels, columns=CELL), list(group_sds)
+    return {
+        "centre": (table, np.array(centres)),
+        "spread": (table, np.array(spreads)),
+        "group_sd": (
+            pd.DataFrame(groups, columns=["name", "level"]),
+            np.array([*group_sds.values()]),
+        ),
+    }
 
 
 def monitored(quantities: Quantities) -> Array:
@@ -96,18 +93,14 @@ def posterior_of(
         quantities = of_population(specification, _widened(specification, draws.vectors, scores))
     del quantities["group_sd"]
 
-    coordinates, places = specification.coordinates, specification.coordinates.completion.places
-    people = np.empty(np.take(draws.coordinates.shape, [0, 1, 3, 2]), np.float32)
-    for chain, draw in np.ndindex(len(people), -(-people.shape[1] // 50)):
-        some = slice(50 * draw, 50 * draw + 50)  # at a time, since models may hold many parameters
-        people[chain, some] = coordinates.values(draws.coordinates[chain, some].swapaxes(0, 1))[
-            ..., places
-        ]
     loo, pareto_k = _left_out(draws.evidence)
     each = {"loo": loo, "pareto_k": pareto_k, "rhat": split_rhat(draws.coordinates).max(0)}
     subjects = pd.DataFrame({"subject": specification.informed.index, **each})
     quantities["loglik"] = subjects, draws.evidence.astype(np.float32)
-    quantities["person"] = pd.DataFrame({"parameter": specification.names}), people
+    quantities["person"] = (
+        pd.DataFrame({"parameter": specification.names}),
+        _of_people(specification.coordinates, draws),
+    )
     return Posterior(
         draws={name: own for name, (_, own) in quantities.items()},
         labels={name: own for name, (own, _) in quantities.items() if name != "spread"},
@@ -118,6 +111,16 @@ def posterior_of(
         effective=effective,
         converged=bool(passes(diagnostics, effective).all()),
     )
+
+
+def _of_people(coordinates: Coordinates, draws: Draws) -> Array:
+    """[chain, draw, person, name], a few draws at a time, since a model may have many more."""
+    chains = []
+    for chain in draws.coordinates:
+        parts = (coordinates.values(some.swapaxes(0, 1)) for some in np.array_split(chain, 10))
+        free = [values[..., coordinates.completion.places].astype(np.float32) for values in parts]
+        chains.append(np.concatenate(free))
+    return np.array(chains)
 
 
 def _left_out(evidence: Array) -> tuple[Array, Array]:
@@ -137,8 +140,11 @@ def _widened(specification: Specification, vectors: Array, scores: Array) -> Arr
     So the shared effects' draws are stretched to a sandwich estimate's covariance, in each
     direction in which that is the larger (Shaby 2014).
     """
-    hierarchy, vectors = specification.hierarchy, vectors.copy()
-    shared = hierarchy.shared
+    hierarchy, vectors, shared = (
+        specification.hierarchy,
+        vectors.copy(),
+        specification.hierarchy.shared,
+    )
     flat = vectors.reshape(-1, hierarchy.size)
     covariance = np.atleast_2d(np.cov(flat[:, hierarchy.parts[0]].T))[:, shared]
     influences = (scores.T - scores.mean(1))[:, hierarchy.parts[0]] @ covariance

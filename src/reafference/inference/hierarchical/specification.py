@@ -1,7 +1,7 @@
 """A hierarchical model of one study: its formulas and priors, as the arrays that are sampled."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import astuple
+from dataclasses import asdict
 from functools import cached_property
 
 import numpy as np
@@ -64,23 +64,16 @@ class Specification:
                 f"the limit of {MOST_VALUES:,} values for a hierarchical fit. Fit them separately, "
                 "or a sample of them."
             )
-        table, informed = self.dataset.table, self.informed
-        by = {
-            (k, column)
-            for f in self.families
-            if f.by
-            for k in f.names
-            for column in factors(table, f.by)
-        }
-        levels = {column: level_of(table, column)[informed.index] for _, column in by}
-        for name, column in sorted(by, key=lambda pair: (self.names.index(pair[0]), pair[1])):
-            counts = informed[name].groupby(levels[column], observed=True).sum()
-            for level, count in counts[counts.between(1, FEWEST_PEOPLE - 1)].items():
-                raise InputError(
-                    f"Only {count} of the people whose {column} is {level!r} have trials that "
-                    f"inform {name}, and a joint fit needs {FEWEST_PEOPLE}. Leave them out, fix "
-                    "it, or fit separately."
-                )
+        for family in (family for family in self.families if family.by):
+            for column in factors(self.dataset.table, family.by):
+                levels = level_of(self.dataset.table, column)[self.informed.index]
+                counts = self.informed[family.names].groupby(levels, observed=True).sum().stack()
+                for (level, name), count in counts[counts.between(1, FEWEST_PEOPLE - 1)].items():
+                    raise InputError(
+                        f"Only {count} of the people whose {column} is {level!r} have trials that "
+                        f"inform {name}, and a joint fit needs {FEWEST_PEOPLE}. Leave them out, "
+                        "fix it, or fit separately."
+                    )
 
     def _varies(self, family: Family, regressor: Regressor) -> bool:
         moved = (k for k, by in zip(family.names, family.within[regressor], strict=True) if by)
@@ -99,11 +92,9 @@ class Specification:
         """For each family."""
         given, found = self.settings.priors, []
         for family in self.families:
-            first = family.names[0]
-            levels = (k for k, level in zip(family.names, family.constant, strict=True) if level)
-            if odd := [k for k in family.names if k in given and given[k] != given.get(first)] + [
-                k for k in levels if first in given and k not in given
-            ]:
+            first, is_level = family.names[0], dict(zip(family.names, family.constant, strict=True))
+            own = (name for name in family.names if name in given or is_level[name])
+            if odd := [name for name in own if given.get(name) != given.get(first)]:
                 raise InputError(
                     f"{odd[0]} has no prior of its own. Give one for {family.parameter}, whose "
                     "`effect` says how much its levels and slopes may matter."
@@ -114,16 +105,11 @@ class Specification:
     @property
     def prior_table(self) -> pd.DataFrame:
         rows = [
-            (
-                family.parameter,
-                prior.link,
-                *astuple(prior.natural),
-                family.names[0] in self.settings.priors,
-            )
+            {"parameter": family.parameter, "link": prior.link, **asdict(prior.natural)}
+            | {"given": family.names[0] in self.settings.priors}
             for family, prior in zip(self.families, self.priors, strict=True)
         ]
-        columns = ["parameter", "link", "low", "high", "spread", "effect", "given"]
-        return pd.DataFrame(rows, columns=columns)
+        return pd.DataFrame(rows)
 
     @cached_property
     def _effects(self) -> tuple[Array, Array]:
