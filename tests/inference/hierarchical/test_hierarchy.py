@@ -164,3 +164,14 @@ def test_a_noise_that_most_separate_fits_put_at_zero_is_no_trap():
     table = rf.fit("one-state", trials, method="hierarchical", draws=50).population(0.99)
     row = table.set_index("parameter").loc["state_sd"]
     assert 0.03 < row["low"] < 0.35 < row["high"]
+
+
+def test_a_population_that_presses_on_a_cap_stays_under_it_and_says_so():
+    people = population("two-state", 6, fast_learning=0.05, slow_learning=0.15)
+    fix = {k: TYPICAL["two-state"][k] for k in ("fast_retention", "slow_retention", "bias")}
+    trials = rf.simulate("two-state", rebound(), people.assign(**fix))
+    fit = rf.fit("two-state", trials, method="hierarchical", fix=fix, draws=50)
+    table = fit.population().set_index("parameter")
+    assert (fit.table["slow_learning"] <= fit.table["fast_learning"]).all()
+    assert table.at["slow_learning", "mean"] <= table.at["fast_learning", "mean"]
+    assert table.at["slow_learning", "status"] == "at bound"

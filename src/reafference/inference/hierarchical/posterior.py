@@ -11,7 +11,12 @@ from scipy.special import stdtr
 
 from reafference.engine.protocol import Array
 from reafference.inference.hierarchical.convergence import highest_rhat
-from reafference.inference.population.population_estimates import Cell, Difference, Estimate
+from reafference.inference.population.population_estimates import (
+    EVERYONE,
+    Cell,
+    Difference,
+    Estimate,
+)
 from reafference.inference.status import AT_BOUND, NOT_CONVERGED, NOT_IDENTIFIED, OK
 from reafference.spec.links import unlinked
 
@@ -86,17 +91,28 @@ class Posterior:
         place = self.places[cell]
         own, centres = self.cells.iloc[place], self.pooled("centre")[:, place].astype(float)
         values = unlinked(own.link, centres + spreads * self.pooled("spread")[:, place])
-        return values.clip(own.lowest, own.highest)
+        return values.clip(own.lowest, self._ceiling(cell, spreads))
+
+    def _ceiling(self, cell: Cell, spreads: float = 0) -> Array:
+        """Its upper bound, or the draws of the parameter that it may not exceed."""
+        own = self.cells.iloc[self.places[cell]]
+        for cap in (own.cap, cell[1]), (own.cap, EVERYONE):
+            if cap in self.places:
+                return np.minimum(own.highest, self._natural(cap, spreads))
+        return own.highest
 
     def sample(self, cell: Cell) -> Array:
         """Draws of the population's median, in natural units."""
         return self._natural(cell)
 
     def status(self, cell: Cell, level: float = 0.95) -> str:
-        own, (_, low, high) = self.cells.iloc[self.places[cell]], central(self.sample(cell), level)
+        own, draws = self.cells.iloc[self.places[cell]], self.sample(cell)
         if not self.converged:
             return NOT_CONVERGED
-        if low <= own.lowest or high >= own.highest:
+        if (
+            max((draws <= own.lowest).mean(), (draws >= self._ceiling(cell)).mean())
+            > (1 - level) / 2
+        ):
             return AT_BOUND
         error = self.pooled("centre")[:, self.places[cell]].std()
         return NOT_IDENTIFIED if error > UNINFORMED * own.width else OK

@@ -19,7 +19,7 @@ from reafference.inference.hierarchical.stretches import Draws
 Quantities = dict[str, tuple[pd.DataFrame, Array]]  # labels, and draws [chain, draw, row]
 
 MONITORED = {"effect": "effect", "sd": "SD", "group_sd": "SD", "correlation": "correlation"}
-CELL = ["parameter", "by", "level", "people", "link", "lowest", "highest", "width"]
+CELL = ["parameter", "by", "level", "people", "link", "lowest", "highest", "width", "cap"]
 
 
 def of_population(specification: Specification, vectors: Array) -> Quantities:
@@ -61,7 +61,8 @@ def _of_cells(specification: Specification, flat: Array, effects: Array) -> Quan
                     limits = coordinates.lowest[place], coordinates.highest[place]
                     prior = specification.default(name)
                     root = np.tensordot(coordinates.basis[place], gaussians.roots[..., 0], 1)
-                    label = name, family.by, level, people, prior.link, *limits, prior.width
+                    cap = specification.dataset.model.parameters[name].at_most or ""
+                    label = name, family.by, level, people, prior.link, *limits, prior.width, cap
                     cells[place, order] = label, row @ own_effects, np.linalg.norm(root, axis=0)
                 if hierarchy.deviation_of[place, 0] >= 0:
                     sds = gaussians.spreads[place, :, 0] * specification.scales[place]
