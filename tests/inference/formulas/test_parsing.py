@@ -99,6 +99,8 @@ def test_a_formula_that_would_explode_is_refused():
         ("learning ~ year", r"Write center\(year\)"),
         ("learning ~ typed", r"subject 2\), column 'typed': 'n/a\?' is not a number"),
         ("learning ~ unknown", r"subject 3\), column 'unknown': the cell is empty"),
+        ("learning ~ shouted", "'EVEN' is nearly 'even'"),
+        ("learning ~ slip", "row 5 .*'eben' is on this trial alone"),
         ("learning ~ log(drop)", "has no logarithm"),
         ("learning ~ trial + (1 | subject)", "Only a hierarchical fit"),
         ("learning ~ age + (1 | group)", "Cannot read the formula"),
@@ -108,6 +110,8 @@ def test_mistakes_name_their_remedy(formula, message):
     trials = TRIALS.assign(
         double=2.0 * TRIALS["trial"],
         drop=100 - TRIALS["trial"],
+        shouted=np.where(TRIALS["trial"] % 2, "odd", np.where(TRIALS["trial"] > 4, "even", "EVEN")),
+        slip=np.where(TRIALS.index == 5, "eben", np.where(TRIALS["trial"] % 2, "odd", "even")),
         months=12 * TRIALS["age"],
         year=2020 + TRIALS["trial"] / 1000,
         typed=np.where(TRIALS["subject"] == 2, "n/a?", TRIALS["age"].astype(str)),

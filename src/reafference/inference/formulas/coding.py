@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 from math import prod
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -94,6 +95,21 @@ def filled(table: pd.DataFrame, name: str, values: pd.Series) -> pd.Series:
         "that response.",
     )
     return values
+
+
+def refuse_stray_labels(table: pd.DataFrame, name: str, values: pd.Series) -> None:
+    """A slip in typing would make a level of its own, and perhaps the reference."""
+    counts = values.value_counts()
+    usual: dict[str, object] = {}
+    for label, count in counts[counts > 0].items():
+        meant = usual.setdefault(normalize("NFKC", str(label)).casefold().strip(" ."), label)
+        if meant != label or count == 1:
+            trouble = f"is nearly {meant!r}" if meant != label else "is on this trial alone"
+            _checked(table).refuse(
+                values.isin([label]),
+                name,
+                f"{{cell}} {trouble}, but would be a level of its own. Correct it.",
+            )
 
 
 def numbers(table: pd.DataFrame, predictor: Predictor) -> Array:

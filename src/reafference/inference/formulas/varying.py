@@ -10,7 +10,7 @@ import pandas as pd
 
 from reafference.errors import InputError
 from reafference.inference.dataset import Dataset
-from reafference.inference.formulas.coding import Coder, filled, resolved
+from reafference.inference.formulas.coding import Coder, filled, refuse_stray_labels, resolved
 from reafference.inference.formulas.factor_levels import named
 from reafference.inference.formulas.parsing import Formulas, formulas_by_parameter, written
 from reafference.inference.formulas.row_level import beyond_reliability
@@ -162,12 +162,11 @@ def _alike(first: Formula, second: Formula) -> bool:
 def _with_factors_filled(dataset: Dataset, formulas: Iterable[Formula]) -> Dataset:
     """To `vary` an empty cell is a level. To a formula it is missing, as a number would be."""
     table = dataset.table
-    named = (p.column for f in formulas for p in resolved(f, table).predictors if p.is_factor)
-    gappy = {
-        k: own
-        for k in named
-        if (own := table[k].mask(table[k] == "")).hasnans and not k.startswith("reliability_")
-    }
+    columns = (p.column for f in formulas for p in resolved(f, table).predictors if p.is_factor)
+    labels = {k: table[k].mask(table[k] == "") for k in columns if not k.startswith("reliability_")}
+    for name, own in labels.items():
+        refuse_stray_labels(table, name, own)
+    gappy = {name: own for name, own in labels.items() if own.hasnans}
     if not gappy:
         return dataset
     table = table.assign(**{name: filled(table, name, own) for name, own in gappy.items()})
