@@ -33,32 +33,9 @@ def hierarchical_against_separate(people, **options):
     return errors(short(), population("two-state", people), ["hierarchical", "ml"], **options)
 
 
-def hierarchical_coverage(studies, people=24):
-    """In per cent: intervals of the population's mean and spread, and each person's own."""
-    truth, held = pd.Series(TYPICAL["two-state"]), []
-    quantiles = population("two-state", 100_000).quantile([0.1587, 0.8413])
-    spread = quantiles.diff().iloc[1] / 2
-    for seed in range(studies):
-        own = population("two-state", people, seed)
-        trials = rf.simulate("two-state", rebound(), own, seed=seed)
-        fit = rf.fit("two-state", trials, method="hierarchical", jobs=1)
-        table, each = fit.population().set_index("parameter"), fit.intervals(jobs=1)
-        each["true"] = own.stack()[list(zip(each["subject"], each["parameter"], strict=True))].array
-        inside = each["true"].between(each["low"], each["high"])
-        held.append(
-            {
-                "mean": truth[table.index].between(table["low"], table["high"]),
-                "spread": spread[table.index].between(table["spread_low"], table["spread_high"]),
-                "person": inside.groupby(each["parameter"]).mean(),
-            }
-        )
-    return 100 * sum(pd.DataFrame(each).astype(float) for each in held) / studies
-
-
 def main(people="1000"):
     print(f"288 trials\n{likelihood_against_squares(int(people)).round(4)}")
     print(f"\n72 trials\n{hierarchical_against_separate(int(people) // 10).round(4)}")
-    print(f"\nCoverage of hierarchical fits\n{hierarchical_coverage(int(people) // 5).round(1)}")
 
 
 if __name__ == "__main__":

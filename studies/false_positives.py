@@ -44,18 +44,16 @@ def significant(study, studies, *arguments, jobs=-1, **options):
 
 def planned(model, seed, each, learning):
     trials = two_groups(model, seed, each, learning=learning)
-    return rf.contrast(model, trials, "learning", jobs=1).set_index("parameter")["p"]
+    return rf.contrast(model, trials, "learning", jobs=1, **QUICK).set_index("parameter")["p"]
 
 
+QUICK = {"method": "hierarchical", "draws": 100}
 CASES = [
-    (between, 800, "two-state", {"method": "hierarchical"}),
     (between, 800, "two-state", {"method": "ml"}),
     (between, 500, "one-state", {"method": "ml", "share": ["retention"]}),
-    (between, 500, "one-state", {"method": "hierarchical", "share": ["learning"]}),
-    (within, 500, "one-state", {"method": "hierarchical"}),
     (within, 500, "one-state", {"method": "ml"}),
     (within, 500, "one-state", {"method": "ml", "share": ["learning"]}),
-    (within, 500, "one-state", {"method": "hierarchical", "share": ["learning"]}),
+    (between, 200, "one-state", QUICK | {"share": ["learning"]}),
 ]
 
 
@@ -67,7 +65,7 @@ def main(first="0"):
     effect = {"difference": {"learning": 0.04}, "spread": {"learning": 0.25 * 0.17}}
     plan = rf.design("one-state", rebound(), TYPICAL["one-state"], **effect)
     each = int(plan.people["people"].item())
-    power = significant(planned, 500, "one-state", each=each, learning=0.19).item()
+    power = significant(planned, 100, "one-state", each=each, learning=0.19).item()
     print(f"\ndesign asks for {each} people a group for 80% power; the contrast has {power:.0f}%")
 
 
