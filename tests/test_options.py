@@ -35,7 +35,8 @@ def calls():
         rf.states: model | {"trials": trials, "params": params},
         rf.compare: {"fits": [fit], "jobs": 1},
         rf.contrast: model
-        | {"trials": trials.assign(group=trials["subject"] % 2), "parameters": "bias", "jobs": 1},
+        | {"trials": trials.assign(group=trials["subject"] % 2), "parameters": "bias", "jobs": 1}
+        | {"method": "ml"},
         rf.recover: planning | {"schedule": plan, "subjects": 2},
         rf.design: planning | {"schedules": plan},
         rf.write_simulation: model | {"schedule": None, "out": "made", "values": params},

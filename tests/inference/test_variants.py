@@ -91,7 +91,7 @@ def test_separate_fits_give_a_t_test_of_each_persons_value(groups):
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"method": "lsq", "average": "group"}, {"method": "ml", "share": "retention"}],
+    [{"draws": 100}, {"method": "lsq", "average": "group"}, {"method": "ml", "share": "retention"}],
 )
 def test_every_kind_of_fit_finds_the_difference_in_asymptotes(groups, options):
     found = rf.contrast("one-state", groups, "asymptote", jobs=1, **options)
