@@ -19,6 +19,7 @@ from reafference.inference.freeing import Free
 from reafference.inference.hierarchical.hierarchical_fit import fit_hierarchy
 from reafference.inference.hierarchical.posterior import Posterior
 from reafference.inference.hierarchical.priors import Priors
+from reafference.inference.hierarchical.specification import check_size
 from reafference.inference.optimise.person_fit import Row, fit_person
 from reafference.inference.optimise.unit_cube import Range
 from reafference.inference.parallel import Jobs, for_each
@@ -120,6 +121,8 @@ def fit_dataset(dataset: Dataset, settings: Settings, jobs: Jobs) -> Fit:
     for subject, columns in dataset.people.items():  # refuse now, rather than minutes in
         with dataset.naming(subject):
             dataset.engine.check(columns)
+    if settings.method == "hierarchical":
+        check_size(dataset, settings)
     tasks = [
         (settings, columns, who in dataset.separated) for who, columns in dataset.people.items()
     ]

@@ -239,3 +239,10 @@ def test_one_parameter_has_no_correlations_and_every_level_may_be_random(tmp_pat
     assert (
         rf.fit("one-state", halves, formula=formula, **options).population()["spread"] > 0
     ).all()
+
+
+def test_too_large_a_study_is_refused_before_anyone_is_fitted(monkeypatch):
+    monkeypatch.setattr("reafference.inference.hierarchical.specification.MOST_VALUES", 20)
+    monkeypatch.delattr("reafference.inference.fitting.for_each")
+    with pytest.raises(rf.InputError, match="6 people with 4 parameters each are over the limit"):
+        rf.fit("one-state", FEW, **QUICK)

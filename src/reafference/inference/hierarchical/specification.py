@@ -17,6 +17,7 @@ from reafference.inference.formulas.factor_levels import factors, level_of
 from reafference.inference.hierarchical.hierarchy import Hierarchy
 from reafference.inference.hierarchical.person_values import Completion, Coordinates
 from reafference.inference.hierarchical.priors import LinkedPrior, default_prior, replaced
+from reafference.inference.optimise.objective import Problem
 from reafference.inference.settings import Settings
 from reafference.spec.predictors import Regressor
 
@@ -25,6 +26,19 @@ MOST_CORRELATED = 24  # coordinates
 MOST_VALUES = 100_000  # people times free parameters
 
 Ranges = Mapping[str, tuple[float, float, float]]  # each free parameter's bounds, and its unit
+
+
+def check_size(dataset: Dataset, settings: Settings) -> None:
+    """By the first person's parameters, so that it takes no time."""
+    who, people = next(iter(dataset.people)), len(dataset.people)
+    free = Problem(
+        dataset.model, settings, dataset.people[who], who in dataset.separated
+    ).space.free
+    if people * len(free) > MOST_VALUES:
+        raise InputError(
+            f"{people:,} people with {len(free)} parameters each are over the limit of "
+            f"{MOST_VALUES:,} values for a hierarchical fit. Fit them separately, or a sample."
+        )
 
 
 class Specification:
@@ -57,12 +71,6 @@ class Specification:
         if not any(self.random):
             raise InputError(
                 "Every parameter is shared or fixed, so none has a spread. Use method ml."
-            )
-        if len(self.subjects) * len(self.names) > MOST_VALUES:
-            raise InputError(
-                f"{len(self.subjects):,} people with {len(self.names)} parameters each are over "
-                f"the limit of {MOST_VALUES:,} values for a hierarchical fit. Fit them separately, "
-                "or a sample of them."
             )
         for family in (family for family in self.families if family.by):
             for column in factors(self.dataset.table, family.by):
