@@ -140,7 +140,7 @@ def test_a_mean_that_nobody_informs_is_flagged():
 def test_the_likelihood_beats_least_squares_and_the_hierarchy_beats_both():
     ratio = estimators.likelihood_against_squares(100, jobs=1)["ratio"]
     assert (ratio[["fast_retention", "fast_learning"]] <= 0.9).all()
-    assert (estimators.hierarchical_against_separate(30, jobs=1, draws=50)["ratio"] < 0.85).all()
+    assert (estimators.hierarchical_against_separate(100, jobs=1, draws=50)["ratio"] < 0.85).all()
 
 
 def test_effects_that_are_nothing_are_seldom_found():
