@@ -18,7 +18,7 @@ import reafference as rf
 from reafference.trials.formats import matlab
 from reafference.trials.reading import limits
 
-with warnings.catch_warnings(action="ignore"):  # it sets an option of pandas that is deprecated
+with warnings.catch_warnings(action="ignore"), pd.option_context("future.infer_string", True):
     import matio
     from matio.utils.matclass import MatlabOpaque
 

@@ -78,7 +78,7 @@ def person_under(
     scoring: Scoring, person: Person, mean: Array, root: Array, start: Array, counts: Sequence[int]
 ) -> Weighted:
     """Their posterior in u, if their coordinates are mean + root @ u. `start` is near them."""
-    bound = scoring.bind(person)
+    bound, root = scoring.bind(person), root.copy()  # a view would round otherwise in a worker
 
     def loglik(u: Array) -> Array:
         return bound.loglik(scoring.coordinates.values(mean[:, None] + root @ u.T))

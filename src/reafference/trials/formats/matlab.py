@@ -28,9 +28,11 @@ def load_matlab(path: Path) -> Node:
 
 
 def _by_matio(path: Path) -> Any:
-    import matio  # here, as it sets an option of pandas that is deprecated
+    """Importing mat-io sets this option of pandas, which must not outlast the reading."""
+    with pd.option_context("future.infer_string", True):
+        import matio
 
-    return matio.load_from_mat(path)
+        return matio.load_from_mat(path)
 
 
 def _by_scipy(path: Path) -> Any:
