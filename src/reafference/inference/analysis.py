@@ -12,7 +12,11 @@ from reafference.errors import InputError, check_names
 from reafference.inference.comparison import by_factor
 from reafference.inference.comparison.as_population import as_one_population, why_pool
 from reafference.inference.comparison.by_factor import compare_factors
-from reafference.inference.comparison.criteria import comparison_table, criterion_of, labelled
+from reafference.inference.comparison.criteria import (
+    comparison_table,
+    labelled,
+    ranked_by_criterion,
+)
 from reafference.inference.dataset import Dataset, Targets, admit_for
 from reafference.inference.extensions import describe_extensions, select_extensions
 from reafference.inference.fitting import fit
@@ -118,7 +122,7 @@ class Analysis:
     def standing(self) -> list[str]:
         """The models of the primary comparison that no comparison rules out, best first."""
         out = {name for table in self._tables for name in table.index[table["ruled_out"]]}
-        ranked = criterion_of(self._tables[self.primary]).sort_values(kind="stable")
+        ranked = ranked_by_criterion(self._tables[self.primary])
         return [name for name in ranked.index if name not in out]
 
     @property

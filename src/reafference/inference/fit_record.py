@@ -69,12 +69,7 @@ class FitRecord:
         same += ("priors", "seed", "draws") * (self.method == "hierarchical")
         targets = self.targets if self.targets in ("separate", "generalise") else None
         formula = self.settings.formula
-        written = {
-            k
-            for v in self.model.varying
-            if v.parameter in formula
-            for k in (*v.names, *v.slope_names)
-        }
+        written = {k for v in self.model.varying if v.parameter in formula for k in v.members}
         vary = {k: by for k, by in self.settings.between.items() if k not in {*written, *formula}}
         options = {"vary": vary, "formula": [f"{k} ~ {text}" for k, text in formula.items()]}
         return options | {"targets": targets} | {k: getattr(self.settings, k) for k in same}

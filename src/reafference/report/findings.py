@@ -13,7 +13,7 @@ import pandas as pd
 
 from reafference.errors import InputError, check_names
 from reafference.inference.analysis import Analysis
-from reafference.inference.comparison.criteria import criterion_of, labelled
+from reafference.inference.comparison.criteria import labelled, ranked_by_criterion
 from reafference.inference.dataset import evenly
 from reafference.inference.formulas.factor_levels import factors
 from reafference.inference.hierarchical import convergence, prior_predictive
@@ -84,7 +84,7 @@ class Findings:
         """With the models in the order of the verdict, and then of its ranking."""
         order = [
             *self.analysis.standing,
-            *criterion_of(self.comparisons[self.analysis.primary]).sort_values(kind="stable").index,
+            *ranked_by_criterion(self.comparisons[self.analysis.primary]).index,
             *self.fits,
         ]
         fits = {name: self.fits[name] for name in order if name in self.fits}

@@ -108,6 +108,11 @@ class Varying:
         return tuple(f"{stem}:{each}{self.parameter.removeprefix(stem)}" for each in self.slopes)
 
     @property
+    def members(self) -> tuple[str, ...]:
+        """The values and slopes that stand for the parameter in a fit."""
+        return (*self.names, *self.slope_names)
+
+    @property
     def codes(self) -> str:
         """The name, among a person's columns, of each row's place in `labels`."""
         return f"level of {self.column}"

@@ -107,6 +107,10 @@ def criterion_of(table: pd.DataFrame) -> pd.Series:
     return table[next(name for name in ("delta_loo", "bic", "mse") if name in table)]
 
 
+def ranked_by_criterion(table: pd.DataFrame) -> pd.Series:
+    return criterion_of(table).sort_values(kind="stable")
+
+
 def leader_of(table: pd.DataFrame) -> str:
     return criterion_of(table).fillna(np.inf).idxmin()
 

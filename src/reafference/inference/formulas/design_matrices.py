@@ -51,7 +51,7 @@ def families(
     model: Model, settings: Settings, table: pd.DataFrame, informed: pd.DataFrame
 ) -> list[Family]:
     """`informed` is [subject, parameter]: whose trials say something of each free parameter."""
-    varying = {name: v for v in model.varying for name in (*v.names, *v.slope_names)}
+    varying = {name: v for v in model.varying for name in v.members}
     members: dict[Varying, list[str]] = {}
     for name in informed.columns[informed.any()]:
         members.setdefault(varying.get(name, Varying(name)), []).append(name)
@@ -98,7 +98,7 @@ class _Builder:
     def __init__(self, v: Varying, formula: Formula, coder: Coder, informed: pd.DataFrame) -> None:
         self.v, self.formula, self.coder, self.informed = v, formula, coder, informed
         self.names = list(informed.columns)
-        self.free = [[*v.names, *v.slope_names].index(name) for name in self.names]
+        self.free = [v.members.index(name) for name in self.names]
         self.changing = {str(each) for each in resolved(v.formula, coder.table).predictors}
         subjects = coder.table["subject"].reset_index(drop=True).drop_duplicates()
         self.first_rows = subjects.index[pd.Index(subjects).get_indexer(informed.index)]

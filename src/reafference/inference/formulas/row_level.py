@@ -118,5 +118,5 @@ def recoded(
         np.linalg.lstsq(after[rows_of[who]], before[rows_of[who]] @ own)[0]
         for who, own in zip(values.index, given, strict=True)
     ]
-    columns = [*new.names, *new.slope_names]
+    columns = list(new.members)
     return pd.DataFrame(changed(np.array(found), new, unlinked), values.index, columns)

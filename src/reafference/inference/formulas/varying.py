@@ -146,7 +146,7 @@ def varied(
     if within != dataset.model.vary:
         model = _depending(dataset.model, within)
         dataset = Dataset(model, dataset.table, dataset.responses, dataset.targets)
-    members = {v.parameter: (*v.names, *v.slope_names) for v in dataset.model.varying}
+    members = {v.parameter: v.members for v in dataset.model.varying}
     by = {
         k: between[name]
         for name in between

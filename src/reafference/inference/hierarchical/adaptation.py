@@ -95,29 +95,25 @@ def _sites(old: Sites, seen: Experience) -> tuple[Sites, Array]:
     """
     size, moments = len(old.shift), seen.moments / seen.points
     means = moments[:, 1:, :1]
-    centred = moments[:, 1:, 1:] - means * _turned(means)
+    centred = moments[:, 1:, 1:] - means * means.mT
     before, share = old.information.T, size / (size + seen.points)
     variances = np.einsum("pjj->pj", centred)[:, None, :size] + 1e-10
     expected = np.linalg.inv(before + np.eye(size) / variances)
     covariance = (1 - share) * centred[:, :size, :size] + share * expected
     cross = (1 - share) * centred[:, size:, :size] - share * before @ expected
     root = np.linalg.cholesky(covariance)
-    whiten = _turned(np.linalg.inv(root))
+    whiten = np.linalg.inv(root).mT
 
     def positive_root(whitened: Array, most: float) -> Array:
-        eigenvalues, axes = np.linalg.eigh((whitened + _turned(whitened)) / 2)
+        eigenvalues, axes = np.linalg.eigh((whitened + whitened.mT) / 2)
         return whiten @ axes * np.sqrt(eigenvalues.clip(0, most))[:, None]
 
-    half = positive_root(-_turned(root) @ cross @ whiten, 1)
-    information = half @ _turned(half)
+    half = positive_root(-root.mT @ cross @ whiten, 1)
+    information = half @ half.mT
     shift = means[:, size:] + information @ means[:, :size]
-    left = _turned(root) @ np.dstack([information, np.broadcast_to(np.eye(size), before.shape)])
-    tethers = positive_root(STIFFNESS * left @ centred @ _turned(left), np.inf)
+    left = root.mT @ np.dstack([information, np.broadcast_to(np.eye(size), before.shape)])
+    tethers = positive_root(STIFFNESS * left @ centred @ left.mT, np.inf)
     stacked = [
         np.ascontiguousarray(np.moveaxis(k, 0, -1)) for k in (information, shift[..., 0], tethers)
     ]
     return Sites(*stacked[:2]), stacked[2]
-
-
-def _turned(matrices: Array) -> Array:
-    return matrices.swapaxes(1, 2)

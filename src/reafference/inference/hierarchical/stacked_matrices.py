@@ -1,7 +1,6 @@
 """Linear algebra on a small matrix for each person, as [row, column, person].
 
-With people along the last axis, the compiler works on several at once. That is about ten times as
-fast as LAPACK on each matrix in turn.
+With people along the last axis, the compiler works on several at once.
 """
 
 from typing import Any

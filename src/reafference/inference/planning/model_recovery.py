@@ -181,7 +181,7 @@ def _as_fitted(model: Model, people: pd.DataFrame, result: Fit) -> pd.DataFrame:
     found: dict[str, pd.Series] = {}
     for v in set(model.varying).difference(result.model.varying):
         link = model.parameters[v.names[0]].link_function
-        own = pd.DataFrame({name: true.pop(name) for name in (*v.names, *v.slope_names)})
+        own = pd.DataFrame({name: true.pop(name) for name in v.members})
         wanted = fitted.get(v.parameter, Varying(v.parameter))
         found |= dict(recoded(own, v, wanted, link, result.trials).items())
     given = by_level(result.model, dict(true.items()))

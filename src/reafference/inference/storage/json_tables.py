@@ -97,7 +97,7 @@ def encoded(value: Any) -> Any:
 
 
 def packed(array: np.ndarray) -> list[Any]:
-    """A large array of numbers, in a fifth of the room that its digits would take."""
+    """A large array of numbers, as its bytes, which take less room than its digits."""
     return [array.dtype.str, list(array.shape), base64.b64encode(array.tobytes()).decode()]
 
 

@@ -9,7 +9,12 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import FigureBase
 from matplotlib.ticker import MaxNLocator
 
-from reafference.inference.comparison.criteria import by_person, criterion_of, labelled
+from reafference.inference.comparison.criteria import (
+    by_person,
+    criterion_of,
+    labelled,
+    ranked_by_criterion,
+)
 from reafference.inference.formulas.factor_levels import level_of
 from reafference.inference.population.summaries import column_between
 from reafference.inference.results import Fit
@@ -29,7 +34,7 @@ def comparison(findings: Findings) -> Section:
     comparisons.insert(0, comparisons.pop(analysis.primary))
     criterion = CRITERIA[str(criterion_of(comparisons[0][1]).name)]
     for fits, table in comparisons:
-        ranking = criterion_of(table).sort_values(kind="stable")
+        ranking = ranked_by_criterion(table)
         scores = _scores(fits, str(ranking.name))[ranking.index]
         if len(fits) > 1 and len(scores):
             title = f"On {spoken(fits[0].responses)}"

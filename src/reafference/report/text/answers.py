@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from reafference.inference.analysis import Analysis
-from reafference.inference.comparison.criteria import criterion_of, labelled
+from reafference.inference.comparison.criteria import labelled, ranked_by_criterion
 from reafference.inference.comparison.separating import separations
 from reafference.inference.comparison.verdict import verdict
 from reafference.inference.parallel import Jobs
@@ -39,7 +39,7 @@ def answers(findings: Findings) -> list[Answer]:
     analysis, tables, jobs = findings.analysis, findings.comparisons, findings.jobs
     found = []
     for place, (fits, table) in enumerate(zip(analysis.compared, tables, strict=True)):
-        table = table.loc[criterion_of(table).sort_values(kind="stable").index]
+        table = table.loc[ranked_by_criterion(table).index]
         is_primary = place == analysis.primary
         standing = analysis.standing if is_primary else list(table.index[~table["ruled_out"]])
         headline, evidence = _ranking(fits, table, standing, analysis.n_comparisons, jobs)
